@@ -1,0 +1,112 @@
+// Package finding defines what a run found, how two findings are told apart,
+// and which ones a baseline or an SDK's known faults excuse.
+package finding
+
+import (
+	"slices"
+	"strings"
+)
+
+// A Finding is one broken rule. Its JSON form is part of report.json.
+type Finding struct {
+	Rule    string `json:"rule"`
+	Level   Level  `json:"level"`
+	Failing bool   `json:"failing"`
+	Target  string `json:"target"`
+	Title   string `json:"title"`
+	Detail  string `json:"detail"`
+	// Case is the path of the saved text case.
+	Case string `json:"case"`
+	Key  Key    `json:"key"`
+	// Excuse says why a finding of a failing level does not fail, if it does not.
+	Excuse Excuse `json:"excuse,omitempty"`
+	// Cause names the SDK and its fault, for a known finding.
+	Cause    string  `json:"cause,omitempty"`
+	Dialogue []Line  `json:"dialogue,omitempty"`
+	Stack    []Frame `json:"stack,omitempty"`
+	// Replay is a shell command that repeats the finding.
+	Replay string `json:"replay,omitempty"`
+	// Recurred counts the Reruns in which the finding came back.
+	Recurred int `json:"recurred"`
+	Reruns   int `json:"reruns"`
+}
+
+// An Excuse is the reason that a finding does not fail the run.
+type Excuse string
+
+const (
+	Accepted Excuse = "baseline" // listed in the user's baseline
+	SDKFault Excuse = "sdk"      // a known fault of the SDK in use
+)
+
+// A Line is one turn of the dialogue that led to a finding.
+type Line struct {
+	// From is "peer" or "target", or empty for a remark such as "10m0s pass".
+	From string `json:"from,omitempty"`
+	Text string `json:"text"`
+	// Blamed marks the turn that breaks the rule.
+	Blamed bool `json:"blamed,omitempty"`
+}
+
+// A Frame is one call of the target's stack.
+type Frame struct {
+	Func string `json:"func"`
+	File string `json:"file"`
+	Line int    `json:"line"`
+	// Library marks code of the SDK or another dependency, as against the user's.
+	Library bool `json:"library,omitempty"`
+}
+
+// A Key names a finding: its rule, then the sorted words of its place.
+// It holds no message text or line number, so it survives edits to the target.
+type Key string
+
+// NewKey joins a rule and the words of a place, in any order.
+func NewKey(rule string, place ...string) Key {
+	var words []string
+	for _, p := range place {
+		if p != "" {
+			words = append(words, strings.Map(printable, p))
+		}
+	}
+	slices.Sort(words)
+	return Key(strings.Join(append([]string{rule}, slices.Compact(words)...), " "))
+}
+
+// printable keeps a word from a target to one word on one line of a baseline.
+func printable(r rune) rune {
+	if r <= ' ' || r > '~' || r == '#' {
+		return '_'
+	}
+	return r
+}
+
+// Rule returns the id of the key's rule.
+func (k Key) Rule() string {
+	rule, _, _ := strings.Cut(string(k), " ")
+	return rule
+}
+
+// Covers reports whether other is k, perhaps with more words. A case that has
+// not been shrunk carries departures that have no part in its finding.
+func (k Key) Covers(other Key) bool {
+	if k.Rule() != other.Rule() {
+		return false
+	}
+	have := strings.Fields(string(other))
+	for word := range strings.FieldsSeq(string(k)) {
+		if !slices.Contains(have, word) {
+			return false
+		}
+	}
+	return true
+}
+
+// SameCause reports whether other is f again. Two panics in one function share
+// a key, and are told apart by their lines for as long as the binary is the same.
+func (f Finding) SameCause(other Finding) bool {
+	if f.Level == Crash && len(f.Stack) > 0 && len(other.Stack) > 0 && f.Stack[0] != other.Stack[0] {
+		return false
+	}
+	return f.Key.Covers(other.Key)
+}

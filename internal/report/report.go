@@ -1,0 +1,61 @@
+// Package report writes the outcome of a run for people and for other tools.
+package report
+
+import "github.com/mcpfuzz/mcpfuzz/internal/finding"
+
+// Version is the format version of report.json.
+const Version = 1
+
+// A Report is the outcome of one run. Its JSON form is report.json.
+type Report struct {
+	Version  int     `json:"version"`
+	Seconds  float64 `json:"seconds"`
+	Cases    int64   `json:"cases"`
+	Messages int64   `json:"messages"`
+	Seed     uint64  `json:"seed"`
+	// Interrupted is set when Ctrl-C ended the run early.
+	Interrupted bool              `json:"interrupted,omitempty"`
+	Findings    []finding.Finding `json:"findings"`
+	Targets     []Target          `json:"targets"`
+	Rules       []Rule            `json:"rules"`
+	// Stale lists the baseline entries that did not occur in this run.
+	Stale []string `json:"stale,omitempty"`
+}
+
+// A Target is one fuzz function, command or URL, and what was tried on it.
+type Target struct {
+	Name      string   `json:"name"`
+	Side      string   `json:"side"`
+	Transport string   `json:"transport"`
+	Revisions []string `json:"revisions"`
+	// Clock is "virtual" or "real".
+	Clock    string  `json:"clock"`
+	Seconds  float64 `json:"seconds"`
+	Cases    int64   `json:"cases"`
+	Messages int64   `json:"messages"`
+	// Methods and Tools count what was sent; zero means never exercised.
+	Methods map[string]int64 `json:"methods"`
+	Tools   map[string]int64 `json:"tools"`
+	// SkippedTools were barred because they are not marked read-only.
+	SkippedTools []string `json:"skippedTools,omitempty"`
+	// CoverageUnit is "edges" for Go code, or "response kinds" for a process.
+	CoverageUnit string   `json:"coverageUnit"`
+	Coverage     []Sample `json:"coverage"`
+	// Error says why the target could not be run.
+	Error string `json:"error,omitempty"`
+}
+
+// A Sample is the coverage reached some seconds into the run.
+type Sample struct {
+	Seconds float64 `json:"seconds"`
+	Covered int     `json:"covered"`
+}
+
+// A Rule describes one check, and how often a case gave it something to judge.
+type Rule struct {
+	ID        string        `json:"id"`
+	Level     finding.Level `json:"level"`
+	Doc       string        `json:"doc"`
+	Source    string        `json:"source,omitempty"`
+	Exercised int64         `json:"exercised"`
+}
