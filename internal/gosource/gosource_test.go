@@ -1,0 +1,65 @@
+package gosource
+
+import (
+	"os"
+	"path/filepath"
+	"reflect"
+	"strings"
+	"testing"
+
+	"golang.org/x/tools/txtar"
+)
+
+func project(t *testing.T) string {
+	t.Helper()
+	t.Setenv("GOWORK", "off")
+	archive, err := txtar.ParseFile("testdata/project.txt")
+	if err != nil {
+		t.Fatal(err)
+	}
+	files, err := txtar.FS(archive)
+	if err != nil {
+		t.Fatal(err)
+	}
+	dir, err := filepath.EvalSymlinks(t.TempDir())
+	if err != nil {
+		t.Fatal(err)
+	}
+	if err := os.CopyFS(dir, files); err != nil {
+		t.Fatal(err)
+	}
+	return dir
+}
+
+func TestFuzzFunctions(t *testing.T) {
+	dir := project(t)
+	got, err := FuzzFunctions(t.Context(), dir, []string{"./good/...", "./helper"}, []string{"-tags=extra"})
+	if err != nil {
+		t.Fatal(err)
+	}
+	want := []Package{
+		{"m.test/good/a", filepath.Join(dir, "good", "a"), "m.test", []string{"FuzzDirect", "FuzzExternal", "FuzzInterface", "FuzzLocalHelper", "FuzzTable"}},
+		{"m.test/good/tagged", filepath.Join(dir, "good", "tagged"), "m.test", []string{"FuzzTagged"}},
+	}
+	if !reflect.DeepEqual(got, want) {
+		t.Errorf("got  %v\nwant %v", got, want)
+	}
+}
+
+func TestErrors(t *testing.T) {
+	dir := project(t)
+	for patterns, want := range map[string]string{
+		"./absent":             "./absent",
+		"./empty/...":          "./empty/... matches no packages",
+		"./helper ./empty/...": "./empty/... matches no packages",
+		"good/a/a_test.go":     "is a file",
+		"./bad/types":          "undefined: missing",
+		"./bad/dependency":     "undefined: gone",
+		"./bad/imports":        "m.test/nowhere",
+	} {
+		_, err := FuzzFunctions(t.Context(), dir, strings.Fields(patterns), nil)
+		if err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s: got %v, want %q", patterns, err, want)
+		}
+	}
+}
