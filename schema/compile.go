@@ -16,8 +16,7 @@ import (
 	"github.com/santhosh-tekuri/jsonschema/v5"
 )
 
-// The library takes quadratic time or worse in each of these. The largest
-// official file needs a third of any of them.
+// Limits on a schema, since the library takes quadratic time or worse in each.
 const (
 	maxSchemaBytes = 1 << 20
 	maxSubschemas  = 5000

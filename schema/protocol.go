@@ -171,6 +171,10 @@ func (p *Protocol) narrow(name string, s *jsonschema.Schema) {
 	suggest("io.modelcontextprotocol/protocolVersion", versions...)
 	pin("resultType", resultComplete)
 	switch name {
+	case "InitializeRequest":
+		if params := s.Properties["params"]; params != nil {
+			p.narrow("InitializeRequestParams", params) // unnamed in older revisions
+		}
 	case "InputRequiredResult":
 		pin("resultType", resultInputRequired)
 	case "Root":

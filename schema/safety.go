@@ -63,6 +63,10 @@ func safe(s string) bool {
 	if strings.ContainsAny(s, "`$;|&<>") || strings.ContainsAny(strings.TrimRight(s, "\r\n"), "\r\n") {
 		return false
 	}
+	// Some parsers drop control characters, which joins what they had parted.
+	if joined := strings.Join(strings.FieldsFunc(s, unicode.IsControl), ""); joined != s && !safe(joined) {
+		return false
+	}
 	for _, climb := range []string{"..", "%2e", "%2f", "%5c"} {
 		if strings.Contains(s, climb) {
 			return false
@@ -94,7 +98,7 @@ func safeField(s string) bool {
 	if scheme, _, ok := strings.Cut(s, ":"); ok && networkSchemes[scheme] || strings.Contains(s, ":/") || strings.Contains(s, `:\`) {
 		return false
 	}
-	if _, host, ok := strings.Cut(s, "@"); ok && host != "" {
+	if _, host, ok := strings.Cut(s, "@"); ok {
 		return safeHost(host)
 	}
 	if strings.Contains(s, "::") || strings.Count(s, ":") >= 7 {
