@@ -1,0 +1,85 @@
+package console
+
+import (
+	"io"
+	"os"
+	"strings"
+	"sync"
+	"testing"
+	"testing/synctest"
+	"time"
+)
+
+func printLine(w io.Writer, _ bool) { _, _ = io.WriteString(w, "found\n") }
+
+func TestPlainStatus(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var b strings.Builder
+		s := NewStatus(&b)
+		p := Progress{Left: time.Minute, Covered: 1200, Unit: "edges"}
+		for i := range 25 {
+			time.Sleep(time.Second)
+			p.Left -= time.Second
+			if i < 10 {
+				p.Cases += 500
+			} else {
+				p.Cases, p.Findings, p.Failing = p.Cases+2, 2, 1
+			}
+			s.Update(p)
+		}
+		s.Print(printLine)
+		s.Close()
+		const want = "50s left, 5,000 cases (500/s), 1,200 edges, 0 findings\n" +
+			"40s left, 5,020 cases (2.0/s), 1,200 edges, 2 findings (1 failing)\nfound\n"
+		if b.String() != want {
+			t.Errorf("got %q, want %q", b.String(), want)
+		}
+	})
+}
+
+func TestLiveStatus(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var b strings.Builder
+		s := NewStatus(&b)
+		s.width = func() int { return 8 }
+		s.Update(Progress{Left: 9 * time.Second})
+		s.Update(Progress{Left: 8 * time.Second})
+		s.Print(printLine)
+		time.Sleep(time.Second)
+		s.Update(Progress{Left: -time.Second})
+		s.Close()
+		s.Update(Progress{})
+		s.Print(printLine)
+		if got, want := strings.ReplaceAll(b.String(), eraseLine, "|"), "|9s left|found\n9s left|0s left|found\n"; got != want {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	})
+}
+
+func TestConcurrentUse(t *testing.T) {
+	var b strings.Builder
+	s := NewStatus(&b)
+	s.width = func() int { return 80 }
+	var wg sync.WaitGroup
+	for range 50 {
+		wg.Go(func() {
+			s.Update(Progress{})
+			s.Print(printLine)
+		})
+	}
+	wg.Wait()
+	if n := strings.Count(b.String(), eraseLine+"found\n"); n != 50 {
+		t.Errorf("%d of 50 lines start on a clean line", n)
+	}
+}
+
+func TestNullDeviceIsNoTerminal(t *testing.T) {
+	f, err := os.Open(os.DevNull)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer func() { _ = f.Close() }()
+	if Color(f) || Color(io.Discard) {
+		t.Error("colour is on")
+	}
+}
