@@ -1,0 +1,329 @@
+package peer
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/mcpfuzz/mcpfuzz/internal/jsontree"
+	"github.com/mcpfuzz/mcpfuzz/internal/profile"
+	"github.com/mcpfuzz/mcpfuzz/internal/script"
+	"github.com/mcpfuzz/mcpfuzz/internal/transcript"
+)
+
+// playClient plays a case against a server. kept is a live session to go on with, or nil.
+func (p *Peer) playClient(kept *session) {
+	var bystander *session
+	if p.Profile.Transport != profile.Stdio && !p.Quick {
+		if bystander = p.dial(transcript.Bystander); bystander != nil {
+			bystander.handshake(quietHandshake)
+		}
+	}
+	if p.main = kept; kept != nil {
+		kept.Session, kept.rounds = p.run.Continue(kept.Session), 0
+	} else if p.main = p.dial(transcript.Main); p.main == nil {
+		return
+	}
+	s := p.main
+	if kept == nil && !p.run.Case.Uses(script.Handshake) {
+		s.handshake(script.Step{})
+	}
+	if p.Explore {
+		s.explore()
+	}
+	p.playSteps()
+
+	p.run.Routine = false
+	s.answerWithheld()
+	s.awaitOwed()
+	if !s.Ready.Happened() && !s.Over() && len(p.steps) > 0 {
+		p.run.Routine = true
+		s.handshake(script.Step{})
+	}
+	s.probeServer()
+	if bystander != nil && bystander.Ready.Happened() {
+		bystander.probeServer()
+	}
+	if p.keeps(s) {
+		return
+	}
+	needFresh := !p.Quick || !s.Probe.Passed() && !s.Spoiled.Happened() && !s.Left.Happened()
+	s.leave()
+	// One stdio server must be gone before the next is started.
+	if needFresh && len(p.steps) > 0 && !p.flooded() && (p.Profile.Transport != profile.Stdio || s.Closed.Happened()) {
+		if fresh := p.dial(transcript.Fresh); fresh != nil {
+			fresh.handshake(quietHandshake)
+			fresh.probeServer()
+			fresh.leave()
+		}
+	}
+	if bystander != nil {
+		bystander.leave()
+	}
+}
+
+var quietHandshake = script.Step{Options: []script.Option{{Key: script.Skip, Value: "listen"}}}
+
+func (p *Peer) dial(role transcript.Role) *session {
+	s := p.newSession(role)
+	p.run.Routine = true
+	if p.Profile.Transport == profile.Stdio {
+		pipes, err := p.Target.Spawn()
+		if err != nil {
+			p.run.Err = err
+			return nil
+		}
+		s.link = newStdio(s, pipes)
+	} else {
+		s.link = newHTTPClient(s)
+	}
+	p.sessions = append(p.sessions, s)
+	return s
+}
+
+// keeps reports whether the session can serve the next case: nothing of this one may be left in it.
+func (p *Peer) keeps(s *session) bool {
+	return p.Reuse && p.Profile.Transport == profile.Stdio && s.Probe.Passed() && !s.Over() && s.unsafe == "" &&
+		!s.Disrupted.Happened() && !p.flooded() && !p.run.Case.Uses(script.Handshake) &&
+		s.latest(func(m *message) bool {
+			return m.Kind == transcript.Request && m.Answer() == nil ||
+				m.From == self && m.Flaw != transcript.Intact && (m.Flaw != transcript.BadParams || m.Kind != transcript.Request) ||
+				m.From == self && m.Result.Get("task") != nil || m.Params.Get("task") != nil
+		}) == nil
+}
+
+// keptFor returns the session left by the last case if c can use it, and otherwise ends it.
+func (p *Peer) keptFor(c *script.Case) *session {
+	s := p.main
+	if s != nil && !s.Teardown.Happened() && s.asClient() {
+		p.sleep(0)
+		usesIDs := slices.ContainsFunc(c.Steps, func(step script.Step) bool { return step.Has(script.ID) })
+		if !s.Over() && s.Revision == p.Profile.Nearest(c.Revision) && !c.Uses(script.Handshake) && !usesIDs {
+			return s
+		}
+	}
+	for _, s := range p.sessions {
+		s.link.release()
+	}
+	p.sessions = nil
+	return nil
+}
+
+func (s *session) handshakeStep(i int, step script.Step) {
+	if step.Method = "initialize"; s.Modern() {
+		step.Method = "server/discover"
+	}
+	if step.Form != script.Plain {
+		step, _ = s.resolveParams(step)
+	}
+	resolved := step
+	if resolved.Method = ""; s.p.commit(i, resolved) {
+		s.pause(step.Duration(script.Delay, 0))
+		s.handshake(step)
+	}
+}
+
+// handshake opens the session, with the departures of a handshake step.
+func (s *session) handshake(step script.Step) {
+	p := s.p
+	s.noCaps = step.Has(script.NoCaps)
+	if step.Is(script.Skip, "all") {
+		if s.Modern() {
+			s.Once(&s.Ready)
+		}
+		return
+	}
+	step.Verb, step.Method = script.Handshake, "server/discover"
+	if !s.Modern() {
+		if step.Method = "initialize"; step.Form == script.Plain {
+			step.Form = script.JSON
+			step.Data = fmt.Sprintf(`{"protocolVersion":%q,"capabilities":%s,"clientInfo":%s}`, s.Revision, s.capabilities(step), identity)
+		}
+	}
+	s.openChannel()
+	sent := s.write(s.frames(&step)[0])
+	if len(sent) == 0 {
+		return
+	}
+	m, limit := sent[0], p.Pace.Patience+p.Pace.Start
+	if m.Flaw != transcript.Intact || s.Spoiled.Happened() {
+		limit = p.Pace.Grace + p.Pace.Start
+	}
+	m.Overdue = !p.await(limit, s.allSettled(sent)) && !s.Spoiled.Happened()
+	result := m.Outcome()
+	if s.Modern() {
+		if slices.ContainsFunc(result.Get("supportedVersions").List(), func(v *jsontree.Value) bool { return v.Str() == string(s.Revision) }) {
+			s.Once(&s.Ready)
+		}
+		return
+	}
+	if result == nil {
+		return
+	}
+	s.agree(result)
+	if s.shaken = true; step.Is(script.Skip, "initialized") {
+		return
+	}
+	p.await(p.Pace.Patience, s.allSettled(s.notify("notifications/initialized", nil)))
+	s.Once(&s.Ready)
+	if link, ok := s.link.(*httpClient); ok && !step.Is(script.Skip, "listen") {
+		link.listen(script.Step{}, nil)
+	}
+}
+
+// owed returns the peer's messages that a correct target still has to settle.
+func (s *session) owed() []*message {
+	var owed []*message
+	for _, m := range s.Messages {
+		if m.From != self || m.Method == "subscriptions/listen" || m.Replays != nil || s.settled(m) {
+			continue
+		}
+		// An HTTP exchange has to end whatever it held; elsewhere silence may follow a flaw.
+		exchange := m.Stream != nil && s.asClient() && s.p.Profile.Transport == profile.HTTP
+		if exchange || m.Flaw == transcript.Intact && !m.Cancelled.Happened() && !s.Left.Happened() {
+			owed = append(owed, m)
+		}
+	}
+	return owed
+}
+
+// awaitOwed waits for all that is owed, and marks what is overdue beyond doubt.
+func (s *session) awaitOwed() {
+	p := s.p
+	limit := p.Pace.Patience
+	if s.pendingAsk() || s.Spoiled.Happened() && p.Profile.Transport != profile.HTTP {
+		limit = p.Pace.Step
+	}
+	began := time.Now()
+	for owed := s.owed(); len(owed) > 0; owed = s.owed() {
+		if !p.await(limit, s.allSettled(owed)) {
+			break
+		}
+	}
+	owed := s.owed()
+	if len(owed) == 0 || p.flooded() {
+		return
+	}
+	handlers := slices.ContainsFunc(owed, runsHandler)
+	outlasted := handlers && limit == p.Pace.Patience && p.Outlast(func(d time.Duration) bool { return p.await(d, s.allSettled(owed)) })
+	if owed = s.owed(); len(owed) > 0 {
+		s.Remark("%v pass", time.Since(began).Round(time.Millisecond))
+	}
+	for _, m := range owed {
+		sure := limit == p.Pace.Patience && (!runsHandler(m) || s.knownToBeQuicker(m, limit) || outlasted && !hasLargeNumber(m.Params))
+		if m.Overdue = m.Overdue || sure; m.Stream != nil && s.asClient() {
+			m.Stream.Last().Overdue = sure
+		}
+		p.run.Busy = p.run.Busy || !sure && runsHandler(m) && !s.pendingAsk()
+	}
+}
+
+// pendingAsk reports whether the target is waiting for an answer that the peer has kept back or garbled.
+func (s *session) pendingAsk() bool { return s.asClient() && s.AwaitsPeer() }
+
+// runsHandler reports whether a request runs the user's code, which may take as long as it likes.
+func runsHandler(m *message) bool {
+	return m.Method == "tools/call" || m.Method == "resources/read" || m.Method == "prompts/get" || m.Method == "tasks/result"
+}
+
+// knownToBeQuicker reports whether this very call was timed, and took a fraction of limit.
+func (s *session) knownToBeQuicker(m *message, limit time.Duration) bool {
+	tool := s.p.Profile.Tool(m.Params.Get("name").Str())
+	return m.Method == "tools/call" && tool != nil && tool.Takes > 0 && 3*tool.Takes < limit && m.Params.Get("task") == nil &&
+		m.Params.Get("arguments").String() == s.plainCall(tool).Get("arguments").String() && len(s.Messages) < 40
+}
+
+// hasLargeNumber reports whether a value could ask a tool to sleep for longer than Outlast waits.
+func hasLargeNumber(params *jsontree.Value) (found bool) {
+	params.Get("arguments").Walk(func(v *jsontree.Value) {
+		digits := strings.TrimRight(strings.Trim(v.Text, `"`), "hms")
+		n, err := strconv.ParseFloat(digits, 64)
+		found = found || err == nil && (n > 1e4 || n < -1e4)
+	})
+	return found
+}
+
+// Outlast waits for years of virtual time in growing strides, which tells a slow
+// handler from a stuck one. It reports whether it got that far: it gives up when
+// wait succeeds, on the real clock, and when a ticker makes the waiting costly.
+func (p *Peer) Outlast(wait func(time.Duration) bool) bool {
+	const longest, budget = 2 * 365 * 24 * time.Hour, 10 * time.Millisecond
+	began := WallClock()
+	for d := 4 * p.Pace.Patience; p.Pace.Virtual; d *= 4 {
+		heard := p.heard.frames
+		if wait(d) || p.heard.frames > heard || d > time.Hour && WallClock().Sub(began) > budget {
+			break
+		}
+		if d > longest {
+			return true
+		}
+	}
+	return false
+}
+
+// probeServer asks whether the session still works.
+func (s *session) probeServer() {
+	p := s.p
+	if s.Left.Happened() || p.flooded() || !s.Ready.Happened() && s.Role == transcript.Main && !s.Closed.Happened() {
+		return
+	}
+	p.run.Routine = true
+	s.Probe = &transcript.Probe{Outcome: "silent"}
+	// Half a frame swallows the next, and a streaming parser needs one more to notice.
+	limits := []time.Duration{p.Pace.Patience}
+	if s.unsafe != "" || s.Spoiled.Happened() && p.Profile.Transport == profile.Stdio {
+		limits = []time.Duration{p.Pace.Grace, p.Pace.Grace, p.Pace.Patience}
+	}
+	var m *message
+	for _, limit := range limits {
+		if s.Closed.Happened() || !s.Ready.Happened() {
+			break
+		}
+		if m = s.request(s.probeMethod(), nil); m == nil || p.await(limit, s.allSettled([]*message{m})) {
+			break
+		}
+	}
+	switch {
+	case m.Outcome() != nil:
+		s.Probe.Outcome = "ok"
+	case s.Closed.Happened():
+		s.Probe.Outcome, s.Probe.Detail = "closed", s.ClosedHow
+	case !s.Ready.Happened():
+		s.Probe.Outcome, s.Probe.Detail = "refused", "the handshake failed"
+	case m.Answer() != nil:
+		s.Probe.Outcome, s.Probe.Detail = "refused", m.Answer().Error.Source()
+	case m != nil && m.Stream != nil && m.Stream.Ended.Happened() && !m.Stream.Accepted():
+		s.Probe.Outcome, s.Probe.Detail = "refused", fmt.Sprintf("HTTP %d %s", m.Stream.Status, m.Stream.Body)
+	}
+	s.concludeProbe()
+}
+
+func (s *session) concludeProbe() {
+	if s.Probe.Passed() {
+		s.Probe.Moment = s.Mark()
+		return
+	}
+	s.p.run.Routine = false
+	s.Probe.Moment = s.Remark("the probe (%s) fails: %s", s.probeMethod(), strings.TrimSpace(s.Probe.Outcome+" "+s.Probe.Detail))
+	s.p.run.Routine = true
+}
+
+func (s *session) leave() {
+	s.p.run.Routine = true
+	s.Once(&s.Teardown)
+	began := time.Now()
+	s.link.leave()
+	s.Cleanup = time.Since(began)
+	s.link.release()
+}
+
+// lingers records that the target did not follow the peer's goodbye.
+func (s *session) lingers(what string, waited time.Duration) {
+	if !s.p.flooded() {
+		s.p.run.Routine = false
+		s.Lingers = s.Remark("%v after %s, the target has not finished", waited, what)
+		s.p.run.Routine = true
+	}
+}

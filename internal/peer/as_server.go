@@ -1,0 +1,333 @@
+package peer
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/mcpfuzz/mcpfuzz/internal/script"
+	"github.com/mcpfuzz/mcpfuzz/internal/textsafe"
+	"github.com/mcpfuzz/mcpfuzz/internal/transcript"
+)
+
+// playServer plays a case against a client.
+func (p *Peer) playServer() {
+	if p.main = p.accept(transcript.Main); p.main == nil {
+		return
+	}
+	s := p.main
+	p.playSteps()
+
+	p.run.Routine = false
+	s.answerWithheld()
+	s.awaitCalls()
+	s.awaitOwed()
+	p.standing = nil
+	s.probeClient()
+	needFresh := !p.Quick || !s.Probe.Passed() && s.Calm(transcript.Moment{})
+	s.leave()
+	if needFresh && len(p.steps) > 0 && !p.flooded() && !p.Profile.Undriven {
+		if fresh := p.accept(transcript.Fresh); fresh != nil {
+			fresh.awaitCalls()
+			fresh.probeClient()
+			fresh.leave()
+		}
+	}
+}
+
+// accept starts a client, and serves it until it has connected or needs a step.
+func (p *Peer) accept(role transcript.Role) *session {
+	client, err := p.Target.Start()
+	if err != nil {
+		p.run.Err = err
+		return nil
+	}
+	s := p.newSession(role)
+	s.client, s.cancels = client, map[*transcript.Call]func(){}
+	p.run.Routine = true
+	if client.Pipes != nil {
+		s.link = newStdio(s, client.Pipes)
+	} else {
+		s.link = newHTTPServer(s, client.Listener)
+	}
+	p.sessions = append(p.sessions, s)
+	if role == transcript.Main {
+		p.main = s
+	}
+	if client.Exited != nil {
+		go s.watchProcess(client)
+	}
+	s.connected = s.begin(transcript.Connect, "", p.Pace.Call+p.Pace.Start, func(ctx context.Context) (string, error) {
+		return "", client.Connect(ctx)
+	})
+	p.await(p.Pace.Step+p.Pace.Start, func() bool {
+		return s.connected.Returned.Happened() || len(s.withheld) > 0 || p.Profile.Undriven && s.Ready.Happened()
+	})
+	p.settle()
+	return s
+}
+
+func (s *session) watchProcess(client *Client) {
+	for outcomes := client.Outcomes; ; {
+		select {
+		case outcome := <-outcomes:
+			s.p.post(func() { s.noteOutcome(outcome) })
+		case how := <-client.Exited:
+			s.p.post(func() { s.closed(how) })
+			return
+		case <-s.p.ctx.Done():
+			return
+		}
+	}
+}
+
+// noteOutcome records a call that a client made by itself, with the requests that it must have been.
+func (s *session) noteOutcome(c transcript.Call) {
+	c.Timeout = time.Hour
+	for _, m := range s.Messages {
+		if m.From == target && m.Kind == transcript.Request && m.Method == c.Method {
+			c.Requests, c.Started = append(c.Requests, m), m.Moment
+		}
+	}
+	c.Returned = s.Say(target, "%s returns %s%s", c.Method, c.Result, c.Err)
+	s.Calls = append(s.Calls, &c)
+}
+
+// begin starts a call of the client on a goroutine of its own.
+func (s *session) begin(method, params string, timeout time.Duration, do func(context.Context) (string, error)) *transcript.Call {
+	p := s.p
+	c := &transcript.Call{Method: method, Params: params, Step: p.run.Step, Timeout: timeout}
+	c.Started = s.Remark("the application calls %s %s", method, params)
+	s.Calls = append(s.Calls, c)
+	var ctx context.Context
+	var cancel func()
+	if method == transcript.Connect {
+		// A client may keep this context for its connection, so it ends only if connecting is overdue.
+		ctx, cancel = context.WithCancel(p.ctx)
+		p.later(timeout, func() {
+			if !c.Returned.Happened() {
+				cancel()
+			}
+		})
+	} else {
+		ctx, cancel = context.WithTimeout(p.ctx, timeout)
+	}
+	s.cancels[c] = cancel
+	go func() {
+		result, err := do(ctx)
+		p.post(func() {
+			if c.Result, c.Failed, c.Unsupported = result, err != nil, errors.Is(err, errors.ErrUnsupported); c.Failed {
+				c.Err = err.Error()
+				c.Returned = s.Say(target, "%s fails: %s", method, c.Err)
+			} else {
+				c.Returned = s.Say(target, "%s returns %s", method, textsafe.Clip(result, 150))
+			}
+		})
+	}()
+	return c
+}
+
+// usable reports whether the client can make calls. If its connecting waits for
+// a later reply step, that step is played now.
+func (s *session) usable() bool {
+	p := s.p
+	for !s.connected.Returned.Happened() && len(s.withheld) > 0 && !p.Profile.Undriven {
+		in := s.withheld[0]
+		next := -1
+		for i, step := range slices.Backward(p.steps) {
+			if step.Verb == script.Reply && !p.played[i] && i != p.run.Step && s.wants(step.Method, in) {
+				next = i
+			}
+		}
+		if next < 0 {
+			break
+		}
+		p.playStep(next)
+	}
+	return s.connected.Returned.Happened() && !s.connected.Failed && !p.Profile.Undriven && !s.Teardown.Happened() &&
+		!slices.ContainsFunc(s.Calls, func(c *transcript.Call) bool { return c.Method == transcript.Close })
+}
+
+// call has the client call a method, and waits until the call is on the wire.
+func (s *session) call(step script.Step) *transcript.Call {
+	p, params := s.p, s.payload(step).String()
+	c := s.begin(step.Method, params, p.capped(step.Duration(script.Timeout, p.Pace.Call)), func(ctx context.Context) (string, error) {
+		return s.client.Call(ctx, step.Method, params)
+	})
+	if step.Has(script.Hold) {
+		s.holding = append(s.holding, c)
+	}
+	p.await(p.Pace.Step, func() bool { return c.Returned.Happened() || len(c.Requests) > 0 })
+	return c
+}
+
+func (s *session) plainCallOf(method string, options ...script.Option) *transcript.Call {
+	step, _ := s.resolveParams(script.Step{Verb: script.Call, Method: method, Options: options})
+	return s.call(step)
+}
+
+func (s *session) callStep(i int, step script.Step) {
+	if s.p.Profile.Undriven && step.Has(script.Hold) && s.p.commit(i, step) {
+		s.catch(step.Method)
+	}
+	if !s.usable() {
+		return
+	}
+	if step, _ = s.resolveParams(step); !s.p.commit(i, step) {
+		return
+	}
+	var calls []*transcript.Call
+	held := len(s.withheld)
+	for range min(step.Int(script.Repeat, 1), maxCalls) {
+		calls = append(calls, s.call(step))
+	}
+	if !step.Has(script.Hold) {
+		s.p.await(s.p.Pace.Step, func() bool { return len(s.withheld) > held || !slices.ContainsFunc(calls, running) })
+	}
+}
+
+// maxCalls bounds the repeats of one call step.
+const maxCalls = 150
+
+func running(c *transcript.Call) bool { return !c.Returned.Happened() }
+
+// attribute finds the call that a client's request belongs to: one of its method with nothing in flight.
+func (s *session) attribute(m *message) *transcript.Call {
+	for _, c := range slices.Backward(s.Calls) {
+		idle := len(c.Requests) == 0 || c.Requests[len(c.Requests)-1].Answer() != nil
+		if running(c) && (c.Method == m.Method && idle || c == s.connected && !s.p.Profile.Undriven) {
+			c.Requests = append(c.Requests, m)
+			return c
+		}
+	}
+	return nil
+}
+
+func (s *session) provokeClient(method string) {
+	p := s.p
+	switch {
+	case p.Profile.Undriven:
+		s.catch(method)
+	case method == "GET" && s.usable():
+		if link, ok := s.link.(*httpServer); ok && link.endListening() {
+			p.await(p.Pace.Step, s.hasWithheld(method))
+		}
+	case !s.usable() || s.hasWithheld(method)() || method == "initialize" || strings.HasPrefix(method, "notifications/"):
+	case method == "DELETE":
+		c := s.closeClient()
+		p.await(p.Pace.Step, func() bool { return !running(c) || s.hasWithheld(method)() })
+	case method == script.AnyMethod:
+		s.plainCallOf("tools/call")
+	default:
+		s.plainCallOf(method)
+	}
+}
+
+// catch waits for a client that takes no orders to send a request by itself.
+func (s *session) catch(method string) {
+	s.catching = method
+	s.p.await(s.p.Pace.Step, func() bool { return len(s.withheld) > 0 || s.Closed.Happened() })
+	s.catching = ""
+}
+
+// openChannel makes sure that there is a stream to write on.
+func (s *session) openChannel() {
+	switch link := s.link.(type) {
+	case *httpClient:
+		link.awaitEndpoint()
+	case *httpServer:
+		if link.outlet(frame{}) != nil {
+			return
+		}
+		if s.p.Profile.Undriven {
+			s.catch(script.AnyMethod)
+		} else if s.usable() && link.outlet(frame{}) == nil {
+			s.plainCallOf("tools/call", script.Option{Key: script.Hold})
+		}
+	}
+}
+
+func (s *session) cancelCall() {
+	for _, c := range slices.Backward(s.Calls) {
+		if running(c) && c != s.connected && c.Method != transcript.Close && !c.Cancelled.Happened() {
+			c.Cancelled = s.Remark("the application cancels %s", c.Method)
+			s.cancels[c]()
+			return
+		}
+	}
+}
+
+// awaitCalls waits until every call is well past its deadline, and marks those still running.
+func (s *session) awaitCalls() {
+	p := s.p
+	if p.Profile.Undriven {
+		p.await(p.Pace.Call, func() bool { return s.Closed.Happened() })
+		return
+	}
+	for i := 0; i < len(s.Calls); i++ {
+		c := s.Calls[i]
+		if running(c) && !c.Overdue && !p.await(c.Timeout+p.Pace.Patience, func() bool { return !running(c) }) && !p.flooded() {
+			routine := p.run.Routine
+			p.run.Routine, c.Overdue = false, true
+			s.Remark("%s has not returned, %v after its deadline", c.Method, p.Pace.Patience)
+			p.run.Routine = routine
+		}
+	}
+}
+
+// probeClient has the client make a call. Only one that is seen on the wire counts,
+// since a client may answer some from a cache, or not send them at all.
+func (s *session) probeClient() {
+	p := s.p
+	if p.flooded() || s.Role == transcript.Main && !s.usable() {
+		return
+	}
+	p.run.Routine = true
+	probe := &transcript.Probe{Outcome: "refused", Detail: s.connected.Err}
+	for _, method := range []string{s.probeMethod(), "tools/call", "tools/list"} {
+		if !s.usable() {
+			break
+		}
+		c := s.plainCallOf(method)
+		s.awaitCalls()
+		if len(c.Requests) == 0 && (c.Unsupported || !c.Failed && !running(c)) {
+			continue
+		}
+		switch s.Probe, probe.Detail = probe, c.Err; {
+		case running(c) || c.TimedOut():
+			probe.Outcome = "silent"
+		case !c.Failed:
+			probe.Outcome = "ok"
+		case len(c.Requests) == 0:
+			probe.Outcome = "closed"
+		}
+		// An error for one method may come of an earlier reply, such as a tool's schema.
+		if probe.Outcome != "refused" {
+			break
+		}
+	}
+	if !s.usable() {
+		s.Probe = probe
+	}
+	if s.Probe != nil {
+		s.concludeProbe()
+	}
+}
+
+// closeClient has the application close the client, once.
+func (s *session) closeClient() *transcript.Call {
+	if i := slices.IndexFunc(s.Calls, func(c *transcript.Call) bool { return c.Method == transcript.Close }); i >= 0 {
+		return s.Calls[i]
+	}
+	return s.begin(transcript.Close, "", 0, func(context.Context) (string, error) { return "", s.client.Close() })
+}
+
+// dismissClient closes a client that is connected, and waits for that to end.
+func (s *session) dismissClient() {
+	if s.p.Profile.Undriven || !running(s.connected) && !s.connected.Failed {
+		s.closeClient()
+		s.awaitCalls()
+	}
+}

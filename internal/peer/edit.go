@@ -1,0 +1,140 @@
+package peer
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/mcpfuzz/mcpfuzz/internal/jsontree"
+	"github.com/mcpfuzz/mcpfuzz/internal/script"
+	"github.com/mcpfuzz/mcpfuzz/internal/transcript"
+)
+
+// finish applies a step's edits and encoding to a message. Where an edit names
+// its place by number, the step is given the path that the number came to.
+func (s *session) finish(v *jsontree.Value, step *script.Step) frame {
+	f := frame{}
+	if len(step.Options) > 0 {
+		step.Options = slices.Clone(step.Options)
+	}
+	for i := range step.Options {
+		if flaw := s.edit(v, &step.Options[i], step.Method); flaw != transcript.Intact {
+			f.flaw = flaw
+		}
+	}
+	style := jsontree.Style{Escaped: step.Is(script.Encoding, "escapes"), Reversed: step.Is(script.Encoding, "reversed")}
+	if step.Is(script.Encoding, "spaces") {
+		style.Gap = " \t"
+	}
+	if _, streams := s.link.(*httpServer); streams && step.Is(script.SSE, "multiline") {
+		style.Gap = "\n"
+	}
+	f.text, f.step = v.Format(style), *step
+	if step.Is(script.Encoding, "leading") {
+		f.text = " " + f.text
+	}
+	if step.Is(script.Encoding, "trailing") {
+		f.text += " "
+	}
+	return f
+}
+
+// edit makes one change. It returns a flaw that the schema might not see.
+func (s *session) edit(v *jsontree.Value, o *script.Option, method string) transcript.Flaw {
+	switch o.Key {
+	case script.Set:
+		path, text, _ := strings.Cut(o.Value, "=")
+		if place, ok := locate(v, path, true); ok {
+			value := jsontree.MustParse(text)
+			s.expand(value, method)
+			place.Replace(value)
+		}
+	case script.Grow:
+		g, _ := script.ParseGrowth(o.Value)
+		if place, ok := locate(v, g.Path, true); ok {
+			o.Value = g.Shape + ":" + strconv.Itoa(g.Size) + ":" + place.Path
+			place.Replace(grown(g, place.Value()))
+			if g.Shape == "deep" { // JSON lets a parser set any limit on depth
+				return transcript.Oversize
+			}
+		}
+	case script.Drop, script.Nullify, script.Retype, script.Twice, script.Recase:
+		if place, ok := locate(v, o.Value, false); ok {
+			o.Value = place.Path
+			return damage(o.Key, place)
+		}
+	}
+	return transcript.Intact
+}
+
+// locate resolves a path in a message. "*" is its params, result or error, and "#N" the Nth place in that.
+func locate(v *jsontree.Value, path string, create bool) (jsontree.Place, bool) {
+	body := "params"
+	if v.Get("method") == nil {
+		if body = "result"; v.Get("result") == nil {
+			body = "error"
+		}
+	}
+	first, _, _ := strings.Cut(path, "/")
+	switch {
+	case first == "*":
+		path = body + path[1:]
+	case (first == "params" || first == "result") && first != path && first != body:
+		return jsontree.Place{}, false
+	case strings.HasPrefix(path, "#"):
+		n, err := strconv.ParseUint(path[1:], 10, 31)
+		if v.Get(body) == nil || err != nil || len(v.Get(body).Items) == 0 {
+			return jsontree.Place{}, false
+		}
+		places := v.Get(body).Places()
+		path = body + "/" + places[int(n)%len(places)].Path
+	}
+	return v.Find(path, create)
+}
+
+func damage(how script.Key, place jsontree.Place) transcript.Flaw {
+	parent := place.Parent
+	switch how {
+	case script.Drop:
+		place.Remove()
+	case script.Nullify:
+		place.Replace(jsontree.MustParse("null"))
+	case script.Retype:
+		other := map[jsontree.Kind]string{jsontree.String: "7", jsontree.Object: "[]", jsontree.Array: "{}"}[place.Value().Kind]
+		if other == "" {
+			other = `"7"`
+		}
+		place.Replace(jsontree.MustParse(other))
+	case script.Twice:
+		if parent.Kind == jsontree.Array {
+			parent.Items = append(parent.Items, place.Value())
+			break
+		}
+		parent.Add(parent.Keys[place.Index], place.Value())
+		return transcript.BadParams
+	case script.Recase:
+		if parent.Kind == jsontree.Object {
+			parent.Keys[place.Index] = strings.ToUpper(parent.Keys[place.Index])
+			return transcript.BadParams
+		}
+	}
+	return transcript.Intact
+}
+
+func grown(g script.Growth, old *jsontree.Value) *jsontree.Value {
+	var text string
+	switch g.Shape {
+	case "long":
+		// The old value stays at the front, so that long ids still differ.
+		return jsontree.NewString(strings.Trim(old.Source(), `"{}[]`) + strings.Repeat("x", g.Size))
+	case "deep":
+		text = strings.Repeat("[", g.Size) + strings.Repeat("]", g.Size)
+	default:
+		item := "0"
+		if items := old.List(); len(items) > 0 && len(items[0].String()) < 200 {
+			item = items[0].String()
+		}
+		text = "[" + strings.Repeat(item+",", g.Size-1) + item + "]"
+	}
+	return &jsontree.Value{Kind: jsontree.Opaque, Text: text}
+}

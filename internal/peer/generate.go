@@ -1,0 +1,332 @@
+package peer
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/mcpfuzz/mcpfuzz/internal/jsontree"
+	"github.com/mcpfuzz/mcpfuzz/internal/profile"
+	"github.com/mcpfuzz/mcpfuzz/internal/script"
+	"github.com/mcpfuzz/mcpfuzz/internal/transcript"
+	"github.com/mcpfuzz/mcpfuzz/schema"
+)
+
+// resolveParams writes out the params of a step: generated, or naming "some tool".
+// It reports false if the step has nothing to work on.
+func (s *session) resolveParams(step script.Step) (script.Step, bool) {
+	var params *jsontree.Value
+	switch {
+	case step.Form.Generated():
+		params = s.generateParams(step)
+	case step.Form == script.JSON:
+		params = jsontree.MustParse(step.Data)
+	case plainParams[step.Method] != "":
+		params = jsontree.MustParse(plainParams[step.Method])
+	}
+	if params != nil && !s.nameFromCatalog(step.Method, params) {
+		return step, false
+	}
+	return withPayload(step, params), true
+}
+
+func withPayload(step script.Step, v *jsontree.Value) script.Step {
+	step.Form, step.Data = script.Plain, ""
+	if v != nil && script.Storable(v) {
+		step.Form, step.Data = script.JSON, v.String()
+	}
+	return step
+}
+
+// resolveResult writes out the result of a reply step.
+func (s *session) resolveResult(step script.Step, in *inbound) script.Step {
+	if !step.Form.Generated() {
+		return step
+	}
+	g := s.generator(step.Data, in.method)
+	if in.method == "elicitation/create" && in.request != nil {
+		if form := compiled(in.request.Params.Get("requestedSchema").Source()); form != nil && g.Source.Byte()%4 != 3 {
+			content := generate(g, form, step.Form)
+			return withPayload(step, jsontree.MustParse(`{"action":"accept","content":`+content.String()+"}"))
+		}
+	}
+	var result *schema.Schema
+	if def := s.definition(target, in.method); def != nil {
+		result = def.Result()
+	}
+	if s.Modern() && in.method == "tools/call" && g.Source.Byte()%4 == 3 {
+		v := generate(g, s.p.run.Protocol(s.Revision).Definition("InputRequiredResult"), step.Form)
+		v.Set("resultType", jsontree.NewString("input_required"))
+		return withPayload(step, v)
+	}
+	return withPayload(step, generate(g, result, step.Form))
+}
+
+// definition finds a method in the session's revision, or else in the latest one that has it.
+func (s *session) definition(from transcript.Party, method string) *schema.Method {
+	if def := s.Method(from, method); def != nil {
+		return def
+	}
+	for _, rev := range slices.Backward(schema.Revisions()) {
+		for _, side := range []schema.Side{schema.Client, schema.Server} {
+			if def := schema.For(rev).Method(side, method); def != nil {
+				return def
+			}
+		}
+	}
+	return nil
+}
+
+func generate(g *schema.Generator, from *schema.Schema, form script.Form) *jsontree.Value {
+	var text []byte
+	switch {
+	case from == nil:
+		return nil
+	case form == script.Boundary:
+		text = g.Boundary(from)
+	case form == script.Defective:
+		text, _, _ = g.Defective(from)
+	}
+	if text == nil {
+		text = g.Valid(from)
+	}
+	v, err := jsontree.Parse(string(text))
+	if err != nil {
+		return &jsontree.Value{Kind: jsontree.Object}
+	}
+	return v
+}
+
+func (s *session) generateParams(step script.Step) *jsontree.Value {
+	g, catalog := s.generator(step.Data, step.Method), s.catalog()
+	from := self
+	if step.Verb == script.Call {
+		from = target
+	}
+	def := s.definition(from, step.Method)
+	if def == nil {
+		return nil
+	}
+	// The target's own schemas get the first decisions and most of the defects.
+	var own []*jsontree.Value
+	which, frameForm := int(g.Source.Byte()), script.Valid
+	mode := g.Source.Byte() % 8
+	switch tools := s.toolMenu(); {
+	case step.Method == "tools/call" && len(tools) > 0 && mode != 7:
+		tool := tools[which%len(tools)]
+		own = []*jsontree.Value{jsontree.NewString(tool.Name), s.arguments(tool, step.Form, g)}
+	case step.Method == "prompts/get" && len(catalog.Prompts) > 0 && mode != 7:
+		prompt := catalog.Prompts[which%len(catalog.Prompts)]
+		own = []*jsontree.Value{jsontree.NewString(prompt.Name), generate(g, promptSchema(prompt), step.Form)}
+	default:
+		frameForm = step.Form
+	}
+	params := &jsontree.Value{Kind: jsontree.Object}
+	if own == nil || mode == 6 {
+		params = generate(g, def.Params(), frameForm)
+	}
+	if params == nil {
+		return nil
+	}
+	if own != nil {
+		params.Set("name", own[0])
+		params.Set("arguments", own[1])
+	}
+	// addMeta puts these back, and a saved case is shorter without them.
+	if meta := params.Get("_meta"); meta.Is(jsontree.Object) && s.Modern() {
+		meta.Delete(transcript.MetaPrefix + "protocolVersion")
+		if mode != 5 {
+			meta.Delete(transcript.MetaPrefix + "clientCapabilities")
+		}
+		if len(meta.Items) == 0 {
+			params.Delete("_meta")
+		}
+	}
+	return params
+}
+
+// toolMenu returns the tools to choose from. On the real clock a slow one is seldom worth its time.
+func (s *session) toolMenu() []*profile.Tool {
+	if !s.asClient() {
+		return ownCatalog.Tools
+	}
+	tools := s.p.Profile.Callable()
+	if s.p.Pace.Virtual || !slices.ContainsFunc(tools, (*profile.Tool).Slow) {
+		return tools
+	}
+	quick := slices.DeleteFunc(slices.Clone(tools), (*profile.Tool).Slow)
+	return slices.Concat(slices.Repeat(quick, max(1, 120/max(len(quick), 1))), tools)
+}
+
+// ownCatalog is what the peer offers as a server.
+var ownCatalog = profile.Catalog{
+	Tools: []*profile.Tool{{
+		Name: "echo", ReadOnly: true,
+		Input: []byte(jsontree.MustParse(plainResults["tools/list"]).Get("tools").Items[0].Get("inputSchema").Text),
+	}},
+	Prompts:   []profile.Prompt{{Name: "greet", Arguments: []string{"topic"}}},
+	Resources: []string{plainURI},
+}
+
+func (s *session) catalog() *profile.Catalog {
+	if s.asClient() {
+		return &s.p.Profile.Catalog
+	}
+	return &ownCatalog
+}
+
+func (s *session) arguments(tool *profile.Tool, form script.Form, g *schema.Generator) *jsontree.Value {
+	input, _ := tool.Schemas()
+	own := *g
+	own.Hint = nil // a tool's "uri" or "cursor" is not the protocol's
+	if v := generate(&own, input, form); v != nil {
+		return v
+	}
+	return &jsontree.Value{Kind: jsontree.Object}
+}
+
+func promptSchema(prompt profile.Prompt) *schema.Schema {
+	var properties, required []string
+	for _, name := range prompt.Arguments {
+		properties = append(properties, jsontree.Quote(name)+`:{"type":"string"}`)
+	}
+	for _, name := range prompt.Required {
+		required = append(required, jsontree.Quote(name))
+	}
+	doc := fmt.Sprintf(`{"type":"object","properties":{%s},"required":[%s]}`, strings.Join(properties, ","), strings.Join(required, ","))
+	if compiled := compiled(doc); compiled != nil {
+		return compiled
+	}
+	return compiled(`{"type":"object"}`)
+}
+
+var schemas = struct {
+	sync.Mutex
+	of map[string]*schema.Schema
+}{of: map[string]*schema.Schema{}}
+
+// compiled returns the schema in doc, or nil. Targets send the same few again and again.
+func compiled(doc string) *schema.Schema {
+	schemas.Lock()
+	defer schemas.Unlock()
+	compiled, known := schemas.of[doc]
+	if !known {
+		if len(schemas.of) >= 256 {
+			clear(schemas.of)
+		}
+		compiled, _ = schema.Compile([]byte(doc))
+		schemas.of[strings.Clone(doc)] = compiled
+	}
+	return compiled
+}
+
+// memberHints are the members that mean most when they name something of the session's.
+var memberHints = map[string]string{
+	"cursor": `"$cursor"`, "taskId": `"$task"`, "requestId": `"$pending"`, "requestState": `"$state"`,
+	"protocolVersion": `"$revision"`, "resultType": `"complete"`, "supportedVersions": `["$revision"]`,
+}
+
+func (s *session) generator(decisions, method string) *schema.Generator {
+	g := &schema.Generator{Source: script.NewDecisions([]byte(decisions)), Words: s.p.Profile.Words, Numbers: s.p.Profile.Numbers}
+	g.Hint = func(path []string) []byte {
+		name, top := path[len(path)-1], len(path) == 1
+		text := ""
+		switch {
+		case name == "uri" && (top || path[0] == "ref"):
+			text = s.someURI(g)
+		case name == "resourceSubscriptions":
+			text = `["$uri"]`
+		case name == "name" && path[0] == "ref" || name == "name" && top && method == "prompts/get":
+			text = `"$prompt"`
+		case name == "name" && top && method == "tools/call":
+			return []byte(`"$tool"`)
+		case name == "name" && path[0] == "argument" && len(s.catalog().Prompts) > 0:
+			text = jsontree.Quote(append(slices.Clip(s.catalog().Prompts[0].Arguments), "")[0])
+		case name == "progressToken" && top:
+			text = `"$token"`
+		case top:
+			text = memberHints[name]
+		}
+		if text == "" || g.Source.Byte()%8 == 7 {
+			return nil
+		}
+		return []byte(text)
+	}
+	return g
+}
+
+var templateVariable = regexp.MustCompile(`\{[^}]*\}`)
+
+// someURI picks a listed resource, or a template as it is or filled in.
+func (s *session) someURI(g *schema.Generator) string {
+	uris := slices.Concat(s.catalog().Resources, s.catalog().Templates, s.catalog().Templates)
+	if len(uris) == 0 {
+		return ""
+	}
+	uri := uris[int(g.Source.Byte())%len(uris)]
+	if g.Source.Byte()%8 != 7 {
+		uri = templateVariable.ReplaceAllStringFunc(uri, func(string) string {
+			return generate(&schema.Generator{Source: g.Source, Words: g.Words}, compiled(`{"type":"string"}`), script.Valid).Str()
+		})
+	}
+	if !harmlessHost(uri, s.p.Profile) {
+		return ""
+	}
+	return jsontree.Quote(uri)
+}
+
+// nameFromCatalog replaces "$tool", "$prompt" and the like with what the target has.
+func (s *session) nameFromCatalog(method string, params *jsontree.Value) bool {
+	for _, holder := range []*jsontree.Value{params, params.Get("ref")} {
+		if holder.Get("name").Str() != "$prompt" {
+			continue
+		}
+		prompt := append(slices.Clip(s.catalog().Prompts), profile.Prompt{Name: "no-such-prompt"})[0]
+		if holder.Set("name", jsontree.NewString(prompt.Name)); holder == params {
+			params.Default("arguments", generate(s.generator("", ""), promptSchema(prompt), script.Valid).String())
+		}
+	}
+	if method != "tools/call" || !params.Get("name").Is(jsontree.String) {
+		return true
+	}
+	name, known := params.Get("name").Str(), s.p.Profile
+	if !strings.HasPrefix(name, "$") && (!s.asClient() || known.MayCall(name) || unlisted(name)) {
+		return true
+	}
+	if known.Tool(name) != nil {
+		s.p.run.Barred = append(s.p.run.Barred, name)
+		return false
+	}
+	// A name from another target's case could be a hidden tool here, so it too means "some tool".
+	tool := s.someTool(name)
+	if tool == nil {
+		params.Set("name", jsontree.NewString("no-such-tool"))
+		return true
+	}
+	params.Set("name", jsontree.NewString(tool.Name))
+	params.Default("arguments", s.plainCall(tool).Get("arguments").String())
+	return true
+}
+
+func (s *session) someTool(selector string) *profile.Tool {
+	tools := ownCatalog.Tools
+	if s.asClient() {
+		tools = s.p.Profile.Callable()
+	}
+	fits := map[string]func(*profile.Tool) bool{
+		"$slow-tool":   (*profile.Tool).Slow,
+		"$asking-tool": func(t *profile.Tool) bool { return t.Asks != "" && t.Asks != "ping" },
+	}[selector]
+	if fits == nil {
+		fits = func(t *profile.Tool) bool { return !t.Slow() && t.Asks == "" }
+	}
+	if i := slices.IndexFunc(tools, fits); i >= 0 {
+		return tools[i]
+	}
+	if len(tools) == 0 {
+		return nil
+	}
+	return tools[0]
+}

@@ -1,0 +1,108 @@
+package peer
+
+import (
+	"fmt"
+	"maps"
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/mcpfuzz/mcpfuzz/internal/script"
+	"github.com/mcpfuzz/mcpfuzz/internal/transcript"
+)
+
+// alterHeaders applies a step's header options, and returns the names of the headers that changed.
+func (s *session) alterHeaders(header http.Header, step script.Step) (altered []string) {
+	for _, o := range step.Options {
+		if o.Key != script.Header && o.Key != script.Extra && o.Key != script.NoHeader {
+			continue
+		}
+		name, value, _ := strings.Cut(o.Value, ":")
+		if name = http.CanonicalHeaderKey(name); name == "Mcp-Param" { // stands for whichever the call has
+			for _, other := range slices.Sorted(maps.Keys(header)) {
+				if strings.HasPrefix(other, "Mcp-Param-") {
+					name = other
+				}
+			}
+		}
+		value = strings.NewReplacer("$session", s.ID, "$event", s.lastEventID()).Replace(strings.TrimSpace(value))
+		before := header[name]
+		switch o.Key {
+		case script.Header:
+			header[name] = []string{value}
+		case script.Extra:
+			header[name] = append(slices.Clone(before), value)
+		default:
+			delete(header, name)
+		}
+		if !slices.Equal(before, header[name]) && !slices.Contains(altered, name) {
+			altered = append(altered, name)
+		}
+	}
+	for _, name := range altered {
+		s.p.run.AddTrait("header:" + strings.ToLower(name[:min(len(name), len("Mcp-Protocol-Version"))]))
+	}
+	if len(altered) > 0 {
+		s.Spoil(transcript.BadHTTP)
+	}
+	return altered
+}
+
+func (s *session) lastEventID() string {
+	for _, st := range slices.Backward(s.Streams) {
+		if id := st.LastEventID(); id != "" {
+			return id
+		}
+	}
+	return ""
+}
+
+// head writes the first line and the headers of a request or response, in a step's spelling.
+func head(first string, header http.Header, step script.Step) string {
+	var b strings.Builder
+	b.Grow(400)
+	b.WriteString(first)
+	for _, name := range slices.Sorted(maps.Keys(header)) {
+		for _, value := range header[name] {
+			spelled := name
+			if step.Is(script.Respell, "names") {
+				spelled = strings.ToLower(name)
+			}
+			if step.Is(script.Respell, "media") {
+				value = respellMedia(name, value)
+			}
+			b.WriteString("\r\n")
+			b.WriteString(spelled)
+			b.WriteString(": ")
+			b.WriteString(value)
+		}
+	}
+	b.WriteString("\r\n\r\n")
+	return b.String()
+}
+
+func respellMedia(name, value string) string {
+	switch {
+	case name == "Content-Type":
+		return value + "; charset=utf-8"
+	case name == "Accept" && value == acceptBoth:
+		return "text/event-stream;q=1.0,application/json;q=1.0"
+	}
+	return value
+}
+
+const (
+	typeJSON   = "application/json"
+	typeEvents = "text/event-stream"
+	acceptBoth = typeJSON + ", " + typeEvents
+	lastChunk  = "0\r\n\r\n"
+)
+
+func chunk(data string) string {
+	if data == "" {
+		return ""
+	}
+	return fmt.Sprintf("%x\r\n%s\r\n", len(data), data)
+}
+
+func asIs(data string) string { return data }

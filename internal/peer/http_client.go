@@ -1,0 +1,351 @@
+package peer
+
+import (
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/mcpfuzz/mcpfuzz/internal/jsontree"
+	"github.com/mcpfuzz/mcpfuzz/internal/profile"
+	"github.com/mcpfuzz/mcpfuzz/internal/script"
+	"github.com/mcpfuzz/mcpfuzz/internal/sse"
+	"github.com/mcpfuzz/mcpfuzz/internal/transcript"
+	"github.com/mcpfuzz/mcpfuzz/schema"
+)
+
+// httpClient is the peer's side of Streamable HTTP, or of the legacy HTTP+SSE pair, against a server.
+type httpClient struct {
+	s      *session
+	legacy bool
+	idle   []*clientConn
+	open   map[*transcript.Stream]*clientConn
+	// resuming holds the streams that the peer is about to resume.
+	resuming map[*transcript.Stream]bool
+	resumed  int
+	// issued is every session id that the server gave, so that each can be ended.
+	issued []string
+	// events is the legacy stream, and endpoint the path that it named.
+	events   *transcript.Stream
+	endpoint string
+}
+
+func newHTTPClient(s *session) *httpClient {
+	return &httpClient{
+		s: s, legacy: s.p.Profile.Transport == profile.SSE,
+		open: map[*transcript.Stream]*clientConn{}, resuming: map[*transcript.Stream]bool{},
+	}
+}
+
+// header returns what every request of the session carries.
+func (l *httpClient) header(accept string) http.Header {
+	s := l.s
+	header := http.Header{"Host": {s.p.Target.URL.Host}, "Accept": {accept}}
+	for name, values := range s.p.Target.Header {
+		header[name] = values
+	}
+	if s.ID != "" {
+		header[transcript.SessionHeader] = []string{s.ID}
+	}
+	if s.Modern() || s.shaken && s.Revision >= schema.Rev20250618 && !l.legacy {
+		header[transcript.VersionHeader] = []string{string(s.Revision)}
+	}
+	return header
+}
+
+func (l *httpClient) write(f frame) []*message {
+	s := l.s
+	path := s.p.Target.URL.RequestURI()
+	if l.legacy {
+		if path = l.endpoint; path == "" {
+			return nil
+		}
+	}
+	header := l.header(acceptBoth)
+	header["Content-Type"] = []string{typeJSON}
+	if s.Modern() {
+		l.mirror(header, f.text)
+	}
+	st := l.start("POST", path, header, f.step)
+	body, isCut := cutShort(f.text, f.step)
+	flaw := f.flaw
+	if isCut {
+		flaw = transcript.NotMessage
+	} else if len(st.Altered) > 0 && flaw == transcript.Intact {
+		flaw = transcript.BadHTTP
+	}
+	if s.Left.Happened() && flaw == transcript.Intact {
+		flaw = transcript.Early
+	}
+	sent := s.Record(self, body, st, flaw)
+	l.transmit(st, f.text, f.step)
+	return sent
+}
+
+func (l *httpClient) mirror(header http.Header, body string) {
+	request, err := jsontree.Parse(body)
+	if err != nil {
+		return
+	}
+	var input *jsontree.Value
+	if tool := l.s.p.Profile.Tool(request.Get("params", "name").Str()); tool != nil && strings.Contains(string(tool.Input), "x-mcp-header") {
+		input, _ = jsontree.Parse(string(tool.Input))
+	}
+	for name, value := range transcript.Mirrored(request, input) {
+		header[name] = []string{transcript.EncodeHeader(value)}
+	}
+}
+
+// start records the head of a request, after a step's changes to it.
+func (l *httpClient) start(verb, path string, header http.Header, step script.Step) *transcript.Stream {
+	s := l.s
+	altered := s.alterHeaders(header, step)
+	if other := step.Get(script.HTTPVerb); other != "" && other != verb {
+		verb, altered = other, append(altered, "verb")
+		s.Spoil(transcript.BadHTTP)
+	}
+	if step.Has(script.CutAt) {
+		altered = append(altered, "cut")
+	}
+	if verb == "DELETE" && s.ID != "" && !slices.Contains(altered, transcript.SessionHeader) {
+		s.Once(&s.Left)
+	}
+	return s.Open(self, verb, path, header, altered)
+}
+
+// settled reports whether the exchange that carried a message has run its course.
+func (l *httpClient) settled(m *message) bool {
+	st := m.Stream.Last()
+	switch {
+	case l.legacy:
+		return st.Ended.Happened() && (m.Kind != transcript.Request || m.Answer() != nil || !st.Accepted() || l.s.Over())
+	case st != m.Stream && m.Answer() != nil:
+		return true // a resumed stream is a GET, and may stay open
+	case slices.Contains(st.Altered, "cut") || slices.Contains(st.Altered, "verb") && st.Answered.Happened():
+		return true
+	}
+	return st.Ended.Happened() && !l.resuming[st]
+}
+
+func (l *httpClient) onHead(st *transcript.Stream, status int, header http.Header) {
+	s := l.s
+	s.Respond(target, st, status, header)
+	id := header.Get(transcript.SessionHeader)
+	if id != "" && !slices.Contains(l.issued, id) {
+		l.issued = append(l.issued, id)
+	}
+	if id != "" && !s.shaken && !s.Modern() && len(st.Up) > 0 && st.Up[0].Method == "initialize" && len(st.Altered) == 0 {
+		s.ID = id
+	}
+	if status == http.StatusTooManyRequests || status == http.StatusServiceUnavailable && header.Get("Retry-After") != "" {
+		s.Once(&s.Disrupted)
+		if !s.p.Pace.Virtual {
+			s.notBefore = time.Now().Add(retryAfter(header))
+		}
+	}
+	inSession := l.legacy && st != l.events || s.ID != "" && st.Request.Get(transcript.SessionHeader) == s.ID
+	if status == http.StatusNotFound && inSession && len(st.Altered) == 0 && !s.Over() && len(st.Up) > 0 && st.Up[0].Plain && st.Up[0].Method == "ping" {
+		s.closed("has ended the session")
+	}
+}
+
+// retryAfter reads the header of that name, within reason.
+func retryAfter(header http.Header) time.Duration {
+	wait, err := time.ParseDuration(header.Get("Retry-After") + "s")
+	if date, dateErr := http.ParseTime(header.Get("Retry-After")); dateErr == nil {
+		wait = time.Until(date)
+	} else if err != nil {
+		wait = time.Second
+	}
+	return min(wait, time.Minute)
+}
+
+func (l *httpClient) onEvent(st *transcript.Stream, e sse.Event) {
+	s := l.s
+	if !s.hear(len(e.Data)) {
+		return
+	}
+	st.Events = append(st.Events, transcript.StreamEvent{Event: e, Moment: s.Mark()})
+	switch {
+	case e.IsMessage():
+		s.receive(s.RecordEvent(target, e.Data, st, transcript.Intact, e.ID), nil)
+	case e.Type == "endpoint" && st == l.events && l.endpoint == "":
+		s.Say(target, "endpoint %s", e.Data)
+		// Only the path is taken: whatever host the event names, the peer dials the target.
+		if u, err := s.p.Target.URL.Parse(strings.TrimSpace(e.Data)); err == nil {
+			l.endpoint = u.RequestURI()
+		}
+	}
+}
+
+func (l *httpClient) onBody(st *transcript.Stream, body string) {
+	s := l.s
+	st.Body = body
+	if !s.hear(len(body)) || strings.TrimSpace(body) == "" || l.legacy && st.Accepted() {
+		return
+	}
+	if st.Accepted() && transcript.MediaType(st.Response) == typeJSON || !st.Accepted() && strings.Contains(body, `"jsonrpc"`) {
+		s.receive(s.Record(target, strings.TrimSpace(body), st, transcript.Intact), nil)
+	}
+}
+
+// maxResumptions bounds how often one session follows a server that keeps closing its streams.
+const maxResumptions = 30
+
+func (l *httpClient) onEnd(st *transcript.Stream, broken bool) {
+	s := l.s
+	s.End(target, st, broken)
+	if st == l.events && !s.Over() {
+		s.closed("ends the event stream")
+	}
+	first := st
+	for first.Resumes != nil {
+		first = first.Resumes
+	}
+	unanswered := slices.ContainsFunc(first.Up, func(m *message) bool {
+		return m.Kind == transcript.Request && m.Answer() == nil && !m.Cancelled.Happened()
+	})
+	if !unanswered || !st.Accepted() || st.LastEventID() == "" || s.Modern() || l.legacy || s.Over() || l.resumed >= maxResumptions {
+		return
+	}
+	l.resumed++
+	l.resuming[st] = true
+	wait, _ := st.Retry()
+	s.p.later(s.p.capped(min(wait, time.Minute)), func() {
+		if delete(l.resuming, st); !s.Teardown.Happened() && st.ResumedBy == nil {
+			l.get(script.Step{}, st)
+		}
+	})
+}
+
+// get opens an event stream, which resumes from if that is set.
+func (l *httpClient) get(step script.Step, from *transcript.Stream) *transcript.Stream {
+	header := l.header(typeEvents)
+	if from != nil {
+		id := from.LastEventID()
+		if i := slices.IndexFunc(from.Events, func(e transcript.StreamEvent) bool { return e.ID != "" }); i >= 0 && step.Is(script.Resume, "first") {
+			id = from.Events[i].ID
+		}
+		header.Set("Last-Event-ID", id)
+	}
+	st := l.start("GET", l.s.p.Target.URL.RequestURI(), header, step)
+	if from != nil && len(st.Altered) == 0 {
+		st.Resumes, from.ResumedBy = from, st
+	}
+	l.transmit(st, "", step)
+	return st
+}
+
+// listen opens a stream and waits for its head, which some servers hold back until they have an event.
+func (l *httpClient) listen(step script.Step, from *transcript.Stream) {
+	if !l.legacy || step.Verb == script.Listen {
+		st := l.get(step, from)
+		l.s.p.await(l.s.p.Pace.Grace, func() bool { return st.Answered.Happened() || st.Ended.Happened() })
+	}
+}
+
+func (l *httpClient) listenStep(step script.Step) {
+	for range min(step.Int(script.Repeat, 1), maxResumptions) {
+		var from *transcript.Stream
+		for _, st := range l.s.Streams {
+			if step.Has(script.Resume) && st.LastEventID() != "" && st.ResumedBy == nil {
+				from = st
+			}
+		}
+		if from != nil && !from.Ended.Happened() {
+			l.drop(from, "close")
+			l.s.p.settle()
+		}
+		l.listen(step, from)
+	}
+	l.s.p.settle()
+}
+
+// awaitEndpoint opens the legacy stream, once.
+func (l *httpClient) awaitEndpoint() {
+	if p := l.s.p; l.legacy && l.events == nil {
+		l.events = l.get(script.Step{}, nil)
+		l.events.Overdue = !p.await(p.Pace.Patience, func() bool { return l.endpoint != "" || l.events.Ended.Happened() })
+	}
+}
+
+// cancel closes the stream of a request, which is how 2026-07-28 cancels over HTTP.
+func (l *httpClient) cancel(m *message) bool {
+	if !l.legacy {
+		m.Cancelled = l.s.Mark()
+		l.drop(m.Stream, "close")
+	}
+	return !l.legacy
+}
+
+func (l *httpClient) cut(step script.Step) {
+	s := l.s
+	manner := how(step)
+	switch {
+	case l.legacy:
+		if l.events != nil {
+			s.Once(&s.Left)
+			l.drop(l.events, manner)
+		}
+	case manner == "delete":
+		l.delete(s.ID, step, s.p.Pace.Step)
+	case manner == "lose":
+		s.Say(self, "forgets the session")
+		s.Once(&s.Left)
+		l.dropAll()
+	default:
+		for _, st := range s.Streams {
+			if listens := st.Verb == "GET" && st.Resumes == nil; listens == (manner == "stream") {
+				l.drop(st, manner)
+			}
+		}
+	}
+}
+
+func (l *httpClient) delete(id string, step script.Step, limit time.Duration) *transcript.Stream {
+	header := l.header(acceptBoth)
+	if id != "" {
+		header.Set(transcript.SessionHeader, id)
+	}
+	st := l.start("DELETE", l.s.p.Target.URL.RequestURI(), header, step)
+	l.transmit(st, "", step)
+	l.s.p.await(limit, st.Done)
+	return st
+}
+
+func (l *httpClient) dropAll() {
+	for _, st := range l.s.Streams {
+		l.drop(st, "close")
+	}
+}
+
+func (l *httpClient) leave() {
+	s, p := l.s, l.s.p
+	deleted := ""
+	for _, st := range s.Streams {
+		if st.Verb == "DELETE" && st.Accepted() && len(st.Altered) == 0 {
+			deleted = st.Request.Get(transcript.SessionHeader)
+		}
+	}
+	if deleted != "" && s.Role == transcript.Main {
+		p.run.Routine = false
+		if m := s.request("ping", nil); m != nil {
+			p.await(p.Pace.Step, m.Stream.Done)
+		}
+		p.run.Routine = true
+	}
+	s.Once(&s.Left)
+	l.dropAll()
+	for _, id := range l.issued {
+		if id == deleted || p.flooded() {
+			continue
+		}
+		if p.run.Busy {
+			l.delete(id, script.Step{}, p.Pace.Step)
+		} else if st := l.delete(id, script.Step{}, p.Pace.Patience); !st.Done() {
+			if p.Outlast(func(d time.Duration) bool { return p.await(d, st.Done) }); !st.Done() {
+				s.lingers("DELETE", p.Pace.Patience)
+			}
+		}
+	}
+}

@@ -1,0 +1,259 @@
+package peer
+
+import (
+	"fmt"
+	"net"
+	"net/http"
+	"slices"
+	"strconv"
+
+	"github.com/mcpfuzz/mcpfuzz/internal/script"
+	"github.com/mcpfuzz/mcpfuzz/internal/sse"
+	"github.com/mcpfuzz/mcpfuzz/internal/transcript"
+	"github.com/mcpfuzz/mcpfuzz/internal/wire"
+)
+
+// served is one HTTP request of a client, and the peer's response to it.
+type served struct {
+	*transcript.Stream
+	l    *httpServer
+	conn net.Conn
+	out  *wire.Outbox
+	// streaming is set once the response is an event stream, and begun once that has bytes.
+	streaming, begun bool
+	// stalled is set when the response has stopped in the middle, for good.
+	stalled bool
+}
+
+// respond records the head of the response, and returns it for writing. A length below zero makes it chunked.
+func (x *served) respond(status int, mediaType string, length int, step script.Step) string {
+	s := x.l.s
+	header := http.Header{}
+	if mediaType != "" {
+		header.Set("Content-Type", mediaType)
+	}
+	if len(x.Up) > 0 && x.Up[0].Method == "initialize" && !x.l.legacy {
+		s.ID = fmt.Sprintf("session-%d", len(x.l.lost)+1)
+		header.Set(transcript.SessionHeader, s.ID)
+	}
+	x.Altered = s.alterHeaders(header, step)
+	if other := step.Int(script.Status, status); other != status {
+		status, x.Altered = other, append(x.Altered, "status")
+		if s.Once(&s.Disrupted); status == http.StatusNotFound && s.ID != "" {
+			s.Once(&s.Left) // that is how a server says that the session is over
+		} else if status < 400 {
+			s.Spoil(transcript.BadHTTP)
+		}
+	}
+	if length < 0 && status != http.StatusNoContent {
+		header.Set("Transfer-Encoding", "chunked")
+	} else if status != http.StatusNoContent {
+		header.Set("Content-Length", strconv.Itoa(length))
+	}
+	if status == http.StatusNoContent { // what follows would be read as the next response
+		header.Set("Connection", "close")
+	}
+	s.Respond(self, x.Stream, status, header)
+	return head(fmt.Sprintf("HTTP/1.1 %d %s", status, http.StatusText(status)), header, step)
+}
+
+func (x *served) refuse(status int) { x.writePlain(status, http.StatusText(status), script.Step{}) }
+
+func (x *served) writePlain(status int, body string, step script.Step) {
+	mediaType := ""
+	if body != "" {
+		mediaType = "text/plain"
+	}
+	x.out.Write(x.respond(status, mediaType, len(body), step) + body)
+	x.l.s.End(self, x.Stream, false)
+}
+
+// acknowledge answers an exchange that holds no request, or any POST of the legacy transport.
+func (x *served) acknowledge(step script.Step) {
+	l, s := x.l, x.l.s
+	body := ""
+	if step.Form == script.Bytes {
+		body = step.Data
+	}
+	switch {
+	case x.Done():
+	case x.Verb == "GET" && s.Modern() && !l.legacy && len(step.Options) == 0:
+		x.refuse(http.StatusMethodNotAllowed)
+	case x.Verb == "GET" && !step.Has(script.Status):
+		x.openListening(step)
+	case step.Has(script.CutAt):
+		s.Once(&s.Disrupted)
+		x.end(map[bool]string{true: "stall", false: "reset"}[how(step) == "stall"])
+	case x.Verb == "POST" && l.legacy:
+		x.writePlain(http.StatusAccepted, "Accepted", step) // with a body, as most servers do
+	case x.Verb == "POST":
+		x.writePlain(http.StatusAccepted, body, step)
+	default:
+		x.writePlain(http.StatusOK, body, step)
+	}
+}
+
+func (x *served) openListening(step script.Step) {
+	s := x.l.s
+	x.startEvents(step)
+	data := ""
+	if step.Form == script.Bytes {
+		data = step.Data
+		s.Say(self, "writes %q", data)
+		s.Spoil(transcript.BadFraming)
+	}
+	if x.l.legacy {
+		data += x.frameEvent(sse.Event{Type: "endpoint", Data: LegacyEndpoint}, step)
+	} else if step.Has(script.SSE) {
+		data += x.frameEvent(sse.Event{Type: "message"}, step)
+	}
+	if x.writeStream(data, step) && polls(step) {
+		s.Once(&s.Disrupted)
+		x.end("close")
+	}
+}
+
+func (x *served) startEvents(step script.Step) {
+	if !x.streaming {
+		x.streaming = true
+		x.out.Write(x.respond(http.StatusOK, typeEvents, -1, step.Without(func(o script.Option) bool { return o.Key == script.Status })))
+	}
+}
+
+func polls(step script.Step) bool {
+	return step.Is(script.SSE, "poll") || step.Is(script.SSE, "poll-retry")
+}
+
+// frameEvent records an event, and returns it in the step's framing.
+func (x *served) frameEvent(e sse.Event, step script.Step) string {
+	l, s := x.l, x.l.s
+	var forms []string
+	for _, o := range step.Options {
+		if o.Key == script.SSE {
+			forms = append(forms, o.Value)
+		}
+	}
+	has := func(names ...string) bool {
+		return slices.ContainsFunc(names, func(name string) bool { return slices.Contains(forms, name) })
+	}
+	if has("id") || e.Data == "" && has("primed", "poll", "poll-retry") {
+		l.eventIDs++
+		e.ID, e.HasID = "event-"+strconv.Itoa(l.eventIDs), true
+	}
+	if has("retry", "poll-retry") {
+		e.Retry = "300"
+	}
+	if has("unended", "mistyped", "capital") {
+		s.Spoil(transcript.BadFraming)
+	}
+	text := sse.Frame(e, forms, !x.begun)
+	at := s.Mark()
+	if len(forms) > 0 {
+		at = s.Say(self, "event on #%d: %q", x.Number, text)
+	}
+	x.begun, x.Events = true, append(x.Events, transcript.StreamEvent{Event: e, Moment: at})
+	return text
+}
+
+// writeStream writes to the event stream, and reports whether it was whole.
+func (x *served) writeStream(data string, step script.Step) bool {
+	data, isCut := cutShort(data, step)
+	writeSplit(x.out, data, step, chunk)
+	if x.begun = x.begun || data != ""; isCut {
+		x.cutOff(len(data), step)
+	}
+	return !isCut
+}
+
+func (x *served) cutOff(after int, step script.Step) {
+	s := x.l.s
+	s.Say(self, "stops #%d after %d bytes", x.Number, after)
+	x.Altered = append(x.Altered, "cut")
+	if s.Once(&s.Disrupted); x.l.legacy {
+		s.Once(&s.Left)
+	}
+	x.end(how(step))
+}
+
+// writeEvent sends a frame as an event. If it is the last that the stream owes, the stream ends.
+func (x *served) writeEvent(f frame, last bool) (sent []*message) {
+	l, s := x.l, x.l.s
+	x.startEvents(f.step)
+	if f.step.Has(script.Bare) {
+		s.Say(self, "writes into the stream: %q", f.text)
+		s.Spoil(transcript.BadFraming)
+		x.writeStream(f.text, f.step)
+		return nil
+	}
+	data := ""
+	if polling := polls(f.step) && last && !l.legacy; polling || f.step.Is(script.SSE, "primed") {
+		data = x.frameEvent(sse.Event{}, f.step)
+		if polling {
+			s.Once(&s.Disrupted) // a client need not resume
+			l.parked[x.LastEventID()] = f
+			if x.writeStream(data, f.step) {
+				x.end("close")
+			}
+			return nil
+		}
+	}
+	data += x.frameEvent(sse.Event{Type: "message", Data: f.text}, f.step)
+	if f.flaw == transcript.Intact && (len(x.Altered) > 0 || s.Flaw == transcript.BadFraming) {
+		f.flaw = transcript.BadFraming
+	}
+	if !f.step.Has(script.CutAt) {
+		sent = s.Record(self, f.text, x.Stream, f.flaw)
+	}
+	if x.writeStream(data, f.step) && last && !slices.ContainsFunc(x.Up[min(1, len(x.Up)):], unanswered) {
+		x.end("close")
+	}
+	return sent
+}
+
+func unanswered(m *message) bool { return m.Kind == transcript.Request && m.Answer() == nil }
+
+// writeBody sends a frame as the whole response.
+func (x *served) writeBody(f frame) (sent []*message) {
+	s, length, wrap := x.l.s, len(f.text), asIs
+	if f.step.Is(script.Respell, "chunked") {
+		length, wrap = -1, chunk
+	}
+	x.out.Write(x.respond(http.StatusOK, typeJSON, length, f.step))
+	data, isCut := cutShort(f.text, f.step)
+	if f.flaw == transcript.Intact && len(x.Altered) > 0 && x.Accepted() {
+		f.flaw = transcript.BadHTTP
+	}
+	if !isCut {
+		sent = s.Record(self, f.text, x.Stream, f.flaw)
+	}
+	writeSplit(x.out, data, f.step, wrap)
+	if isCut {
+		x.cutOff(len(data), f.step)
+		return nil
+	}
+	if length < 0 {
+		x.out.Write(lastChunk)
+	}
+	s.End(self, x.Stream, false)
+	return sent
+}
+
+// end finishes the response in one of the manners of a cut step.
+func (x *served) end(manner string) {
+	switch {
+	case x.Done():
+		return
+	case manner == "stall":
+		x.stalled = true
+		return
+	case manner == "reset":
+		x.out.Then(func() { wire.Reset(x.conn) })
+	case manner == "half" || x.Answered.Happened() && !x.streaming:
+		x.out.Then(func() { _ = x.conn.Close() })
+	default:
+		x.startEvents(script.Step{})
+		x.out.Write(lastChunk)
+		x.l.s.End(self, x.Stream, false)
+	}
+	x.l.s.End(self, x.Stream, true)
+}

@@ -1,0 +1,232 @@
+// Package peer plays the other side of an MCP session, client or server, over any
+// transport. Left alone it behaves correctly; the steps of a case are its departures.
+//
+// One goroutine does all the thinking. Readers hand it their news as closures,
+// which run while it waits, so nothing here needs a lock. It waits with ordinary
+// timers, and so runs unchanged on the virtual clock of a synctest bubble.
+package peer
+
+import (
+	"context"
+	"io"
+	"net"
+	"net/http"
+	"net/url"
+	"time"
+
+	"github.com/mcpfuzz/mcpfuzz/internal/profile"
+	"github.com/mcpfuzz/mcpfuzz/internal/script"
+	"github.com/mcpfuzz/mcpfuzz/internal/transcript"
+	"github.com/mcpfuzz/mcpfuzz/schema"
+)
+
+// A Target says how to reach what is under test. Only the fields for its side and transport are set.
+type Target struct {
+	// Spawn starts a stdio server.
+	Spawn func() (*Pipes, error)
+
+	// Dial connects to an HTTP server, which is asked for URL with Header added.
+	Dial   func(context.Context) (net.Conn, error)
+	URL    *url.URL
+	Header http.Header
+
+	// Start makes a client, not yet connected.
+	Start func() (*Client, error)
+}
+
+// Pipes are the peer's ends of a stdio connection.
+type Pipes struct {
+	In  io.WriteCloser
+	Out io.ReadCloser
+	// Exited tells how a server ended, and Kill ends one that lingers. Both may be nil.
+	Exited <-chan string
+	Kill   func()
+}
+
+// A Client is a client under test, and the wire on which the peer serves it.
+type Client struct {
+	Pipes    *Pipes       // on stdio
+	Listener net.Listener // on HTTP
+
+	Connect func(context.Context) error
+	// Call returns the result as JSON. params is "" for none.
+	Call  func(ctx context.Context, method, params string) (string, error)
+	Close func() error
+	// Exited tells how a client process ended, and Outcomes what came of calls that it
+	// made by itself. Both may be nil.
+	Exited   <-chan string
+	Outcomes <-chan transcript.Call
+}
+
+// A Pace says how long the peer waits.
+type Pace struct {
+	Virtual bool
+	// Settle lets a target react to something that needs no answer.
+	Settle time.Duration
+	// Grace is for an answer that may never come.
+	Grace time.Duration
+	// Step is for an answer, before the next step is played all the same.
+	Step time.Duration
+	// Patience is for an answer at the end of the case, before it is overdue.
+	Patience time.Duration
+	// Call is the deadline of a client's call, and Start what a new process gets on top.
+	Call, Start time.Duration
+	// Longest caps the waits that a case asks for, if it is set.
+	Longest time.Duration
+}
+
+// VirtualPace can be generous, since time passes only when the target is idle.
+var VirtualPace = Pace{
+	Virtual: true, Settle: 10 * time.Millisecond, Grace: time.Second, Step: 5 * time.Second,
+	Patience: 3 * time.Minute, Call: 20 * time.Second,
+}
+
+// A Config is what a peer needs besides a case.
+type Config struct {
+	Target  Target
+	Profile *profile.Profile
+	Pace    Pace
+	Schema  *schema.Protocol
+	// Quick skips the bystander and the fresh session, unless the first probe fails.
+	Quick bool
+	// Reuse keeps a healthy stdio server running for the next case.
+	Reuse bool
+	// Mutated marks a case that no person wrote. Its hosts and paths are made harmless.
+	Mutated bool
+	// Explore has the peer list everything that a server offers, in place of steps.
+	Explore bool
+	// Throttle, if set, is called before each message to the target.
+	Throttle func()
+	// Avoid may veto a step, once it is known what the step would send.
+	Avoid func(script.Step) bool
+	// OnStep and OnTurn follow a run as it goes, for a process that may die.
+	OnStep func(index int, resolved script.Step)
+	OnTurn func(transcript.Turn)
+}
+
+// A Run is what came of one case.
+type Run struct {
+	*transcript.Transcript
+	// Case is the case as played, with every generated value written out.
+	Case *script.Case
+	// Catalog is filled when exploring.
+	Catalog profile.Catalog
+	// Barred names the tools that steps were not allowed to call.
+	Barred []string
+	// Busy is set if a handler may still be at work, so that its goroutines prove nothing.
+	Busy bool
+	// Err says why the target could not be started.
+	Err error
+}
+
+// A Peer plays cases against one target, one at a time.
+type Peer struct {
+	Config
+	run *Run
+
+	steps  []script.Step
+	played []bool
+	// standing are the reply steps that answer for ever.
+	standing []script.Step
+	main     *session
+	sessions []*session
+
+	inbox chan func()
+	timer *time.Timer
+	ctx   context.Context
+	stop  context.CancelFunc
+	gate  gate
+	// heard counts what the target has sent in this case, and room is how much it may.
+	heard, room traffic
+	tags        int
+}
+
+// New returns a peer, which must be closed.
+func New(cfg Config) *Peer {
+	p := &Peer{Config: cfg, inbox: make(chan func(), 32), timer: time.NewTimer(time.Hour)}
+	p.timer.Stop()
+	p.ctx, p.stop = context.WithCancel(context.Background())
+	p.gate.opened.L = &p.gate.mu
+	return p
+}
+
+// Close lets go of the target, and ends the peer's goroutines.
+func (p *Peer) Close() {
+	p.stop()
+	p.gate.set(false)
+	for _, s := range p.sessions {
+		s.link.release()
+	}
+}
+
+// Play runs a case: its steps, then the probes, then a polite goodbye.
+func (p *Peer) Play(c *script.Case) *Run {
+	kept := p.keptFor(c)
+	t := transcript.New(p.Profile)
+	t.Schema, t.Watch, t.Routine, t.Virtual = p.Schema, p.OnTurn, true, p.Pace.Virtual
+	p.steps, p.played = append([]script.Step(nil), c.Steps...), make([]bool, len(c.Steps))
+	p.run = &Run{Transcript: t, Case: c.With(p.steps)}
+	p.run.Case.Revision = p.Profile.Nearest(c.Revision)
+	p.standing, p.heard, p.room = nil, traffic{}, allowance(c, p.Explore)
+	if p.Profile.Side == schema.Server {
+		p.playClient(kept)
+	} else {
+		p.playServer()
+	}
+	return p.run
+}
+
+// playSteps plays each step that a lookahead has not already played.
+func (p *Peer) playSteps() {
+	for i := range p.steps {
+		if !p.played[i] && !p.flooded() {
+			p.playStep(i)
+		}
+	}
+	p.main.flush()
+	p.gate.set(false)
+}
+
+func (p *Peer) playStep(i int) {
+	t, s := p.run.Transcript, p.main
+	defer func(step int, routine bool) { t.Step, t.Routine = step, routine }(t.Step, t.Routine)
+	t.Step, t.Routine = i, false
+	step := p.steps[i]
+	if p.Mutated {
+		step = tame(step, p.Profile)
+	}
+	if step.Verb != script.Send && step.Verb != script.Reply {
+		s.flush()
+	}
+	if step.Verb == script.Reply {
+		s.reply(i, step) // which stays unplayed while it waits for its request
+		return
+	}
+	p.played[i] = true
+	switch step.Verb {
+	case script.Send:
+		s.send(i, step)
+	case script.Call:
+		s.callStep(i, step)
+	case script.Handshake:
+		s.handshakeStep(i, step)
+	default:
+		if p.commit(i, step) {
+			s.act(step)
+		}
+	}
+}
+
+// commit notes what a step has turned out to be, and reports whether to go on with it.
+func (p *Peer) commit(i int, step script.Step) bool {
+	if p.Avoid != nil && p.Avoid(step) {
+		p.steps[i] = script.Step{Verb: script.Wait, Options: []script.Option{{Key: script.For, Value: "0s"}}}
+		return false
+	}
+	p.steps[i] = step
+	p.run.AddTrait(traits(step, p.main.probeMethod())...)
+	if p.OnStep != nil {
+		p.OnStep(i, step)
+	}
+	return true
+}

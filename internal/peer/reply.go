@@ -1,0 +1,169 @@
+package peer
+
+import (
+	"slices"
+
+	"github.com/mcpfuzz/mcpfuzz/internal/jsontree"
+	"github.com/mcpfuzz/mcpfuzz/internal/script"
+	"github.com/mcpfuzz/mcpfuzz/internal/transcript"
+)
+
+// reply plays a reply step: it gets the target to ask, if it has not, and answers.
+func (s *session) reply(i int, step script.Step) {
+	p := s.p
+	in := s.takeWithheld(step.Method)
+	if in == nil {
+		s.flush()
+		s.provoke(step.Method)
+		in = s.takeWithheld(step.Method)
+	}
+	p.played[i] = true
+	if in == nil && step.Method != script.AnyMethod {
+		return
+	}
+	if in == nil { // nobody asked, so the answer is a stray one
+		s.openChannel()
+		in = &inbound{method: "ping"}
+	}
+	step = s.resolveResult(step, in)
+	frames := s.replyFrames(in, &step)
+	if !p.commit(i, step) {
+		s.answer(in, script.Step{Verb: script.Reply})
+		return
+	}
+	if step.Has(script.Forever) {
+		p.standing = append(p.standing, step)
+	}
+	s.pause(step.Duration(script.Delay, 0))
+	if step.Has(script.Batch) || len(s.batch) > 0 {
+		if s.batch = append(s.batch, frames...); !step.Has(script.Batch) {
+			s.flush()
+		}
+		return
+	}
+	s.deliver(in, step, frames)
+	s.awaitEffect(in, step)
+}
+
+func (s *session) takeWithheld(method string) *inbound {
+	i := slices.IndexFunc(s.withheld, func(in *inbound) bool { return s.wants(method, in) })
+	if i < 0 {
+		return nil
+	}
+	in := s.withheld[i]
+	s.withheld = slices.Delete(s.withheld, i, i+1)
+	s.holding = slices.DeleteFunc(s.holding, func(c *transcript.Call) bool { return slices.Contains(c.Requests, in.request) })
+	return in
+}
+
+func (s *session) hasWithheld(method string) func() bool {
+	return func() bool {
+		return slices.ContainsFunc(s.withheld, func(in *inbound) bool { return s.wants(method, in) })
+	}
+}
+
+func (s *session) provoke(method string) {
+	if !s.asClient() {
+		s.provokeClient(method)
+		return
+	}
+	for _, tool := range s.p.Profile.Callable() {
+		if tool.Asks == "" || tool.Asks != method && method != script.AnyMethod || s.Modern() {
+			continue
+		}
+		if m := s.request("tools/call", s.plainCall(tool)); m != nil {
+			s.p.run.AddTrait("tools/call")
+			asked := s.hasWithheld(method)
+			s.p.await(s.p.Pace.Step, func() bool { return asked() || s.settled(m) })
+		}
+		return
+	}
+}
+
+// awaitEffect lets the call or request that was waiting for an answer run its course.
+func (s *session) awaitEffect(in *inbound, step script.Step) {
+	held := len(s.withheld)
+	for _, c := range s.Calls {
+		if !step.Has(script.Never) && (slices.Contains(c.Requests, in.request) || c == s.connected) {
+			s.p.await(s.p.Pace.Step, func() bool { return c.Returned.Happened() || len(s.withheld) > held })
+		}
+	}
+	s.p.settle()
+}
+
+// answer replies to in at once, as a step says; a bare step gives the ordinary answer.
+func (s *session) answer(in *inbound, step script.Step) {
+	step = s.resolveResult(step, in)
+	s.deliver(in, step, s.replyFrames(in, &step))
+}
+
+func (s *session) deliver(in *inbound, step script.Step, frames []frame) {
+	if step.Has(script.Never) {
+		s.Remark("the peer never answers %s", in.method)
+		if in.method == "ping" || in.request == nil { // a target may give up on such a peer
+			s.Once(&s.Disrupted)
+		}
+		return
+	}
+	if in.request == nil && in.exchange != nil {
+		in.exchange.acknowledge(step)
+		return
+	}
+	if len(frames) == 0 {
+		s.openSubscription(in)
+	}
+	for _, f := range frames {
+		for _, m := range s.write(f) {
+			m.Plain = step.Form == script.Plain && !slices.ContainsFunc(step.Options, departs)
+			s.noteAgreement(m)
+		}
+	}
+}
+
+func departs(o script.Option) bool { return o.Key != script.Delay }
+
+// replyFrames builds the answer to in. An answer under another id is followed by
+// the real one, as it would be after a mix-up.
+func (s *session) replyFrames(in *inbound, step *script.Step) []frame {
+	natural := jsontree.MustParse(unusedID)
+	if in.request != nil {
+		natural = in.request.ID
+	}
+	if step.Form == script.Bytes {
+		return []frame{{text: step.Data, step: *step, to: in, flaw: transcript.NotMessage}}
+	}
+	if in.method == "subscriptions/listen" && s.Modern() && step.Form == script.Plain && len(step.Options) == 0 {
+		return nil
+	}
+	id := s.chooseID(step.Get(script.ID), natural)
+	var frames []frame
+	for range step.Int(script.Repeat, 1) {
+		frames = append(frames, s.finish(s.response(in, *step, id), step))
+	}
+	if in.request != nil && id != nil && !transcript.SameID(id, natural) {
+		frames = append(frames, frame{text: s.response(in, script.Step{}, natural).String(), step: script.Step{Verb: script.Reply}})
+	}
+	for i := range frames {
+		frames[i].to, frames[i].more = in, i < len(frames)-1
+		if s.asClient() && s.Modern() && frames[i].flaw == transcript.Intact {
+			frames[i].flaw = transcript.Early
+		}
+	}
+	return frames
+}
+
+func (s *session) response(in *inbound, step script.Step, id *jsontree.Value) *jsontree.Value {
+	v, result := envelope(id), s.payload(step)
+	if result == nil {
+		result = s.plainResult(in, step)
+	}
+	if code := step.Get(script.Error); code != "" || result == nil {
+		v.Add("error", s.plainError(step))
+		return v
+	}
+	if s.Modern() && !s.asClient() && in.method != "initialize" {
+		completeResult(in.method, result)
+	}
+	v.Add("result", result)
+	return v
+}

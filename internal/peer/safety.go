@@ -1,0 +1,158 @@
+package peer
+
+import (
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/mcpfuzz/mcpfuzz/internal/jsontree"
+	"github.com/mcpfuzz/mcpfuzz/internal/profile"
+	"github.com/mcpfuzz/mcpfuzz/internal/script"
+)
+
+// unlisted reports whether a tool name is one that steps use to name no tool at all.
+func unlisted(name string) bool { return name == "" || strings.HasPrefix(name, "no-such-") }
+
+// safe reports whether the final bytes of a frame cannot call a barred tool, however
+// laxly the target reads them: in any letter case, by either of two duplicates, or
+// joined to the broken frames before them.
+func (s *session) safe(f frame) bool {
+	known := s.p.Profile
+	if slices.Contains(known.Allowed, "*") {
+		return true
+	}
+	for _, o := range f.step.Options {
+		name, value, _ := strings.Cut(o.Value, ":")
+		if (o.Key == script.Header || o.Key == script.Extra) && strings.EqualFold(name, "Mcp-Name") {
+			if value = strings.TrimSpace(value); known.Tool(value) != nil && !known.MayCall(value) {
+				return false
+			}
+		}
+	}
+	broken := f.step.Form == script.Bytes || f.step.Has(script.CutAt)
+	if !broken && s.unsafe == "" && !mentionsCall(f.text) {
+		return true
+	}
+	v, err := jsontree.Parse(f.text)
+	if err != nil && mentionsCall(s.unsafe+f.text) || err == nil && !callsOnly(v, known) {
+		return false
+	}
+	if broken || s.unsafe != "" {
+		s.unsafe += f.text
+	}
+	return true
+}
+
+var unicodeEscape = regexp.MustCompile(`\\u[0-9a-fA-F]{4}`)
+
+func mentionsCall(text string) bool {
+	if strings.Contains(text, `\u`) {
+		text = unicodeEscape.ReplaceAllStringFunc(text, func(escape string) string {
+			r, _ := strconv.ParseUint(escape[2:], 16, 16)
+			return string(rune(r))
+		})
+	}
+	return strings.Contains(strings.ToUpper(strings.ReplaceAll(text, `\`, "")), "TOOLS/CALL")
+}
+
+// callsOnly reports whether every tools/call in v names a tool that may be called.
+func callsOnly(v *jsontree.Value, known *profile.Profile) bool {
+	if v.Is(jsontree.Array) {
+		return !slices.ContainsFunc(v.Items, func(item *jsontree.Value) bool { return !callsOnly(item, known) })
+	}
+	if v.Is(jsontree.Opaque) {
+		return !mentionsCall(v.Text)
+	}
+	if !slices.ContainsFunc(members(v, "method"), func(method *jsontree.Value) bool { return mentionsCall(method.Text) }) {
+		return true
+	}
+	for _, params := range members(v, "params") {
+		names := members(params, "name")
+		if params.Is(jsontree.Array) { // JSON-RPC also knows params by position
+			names = params.Items
+		}
+		for _, name := range names {
+			barred := false
+			name.Walk(func(v *jsontree.Value) { // a lax reader may turn ["x"] or 7 into a string
+				text := v.Str()
+				if v.Is(jsontree.String) {
+					barred = barred || !known.MayCall(text) && (!unlisted(text) || known.Tool(text) != nil)
+				} else {
+					barred = barred || known.Tool(v.Text) != nil && !known.MayCall(v.Text)
+				}
+			})
+			if barred {
+				return false
+			}
+		}
+	}
+	return true
+}
+
+// members returns every member that a decoder might take for name.
+func members(v *jsontree.Value, name string) []*jsontree.Value {
+	var found []*jsontree.Value
+	for key, member := range v.Members() {
+		if strings.EqualFold(strings.NewReplacer("_", "", "-", "").Replace(key), name) {
+			found = append(found, member)
+		}
+	}
+	return found
+}
+
+var (
+	hostInText = regexp.MustCompile(`(?i)(?:\b(?:https?|wss?|ftp|file):/+|^//)([^/?#\s"]*)`)
+	bareHost   = regexp.MustCompile(`(?i)^(?:[^@\s]*@)?(?:localhost|(?:[a-z0-9-]+\.)+[a-z0-9-]*inval[a-z0-9-]*)(?::\d+)?$`)
+	shellText  = regexp.MustCompile("\\$\\(|`|[;|&] *[a-zA-Z/]{2,} ")
+)
+
+// harmlessHost reports whether every host in text is made up, or one that the target lists itself.
+func harmlessHost(text string, known *profile.Profile) bool {
+	for _, found := range hostInText.FindAllStringSubmatch(text, -1) {
+		host, _, _ := strings.Cut(found[1][strings.LastIndex(found[1], "@")+1:], ":")
+		listed := func(uri string) bool { return strings.HasPrefix(uri, found[0]+"/") || uri == found[0] }
+		if !strings.HasSuffix(host, ".invalid") && !slices.ContainsFunc(known.Resources, listed) && !slices.ContainsFunc(known.Templates, listed) {
+			return false
+		}
+	}
+	return true
+}
+
+func harmless(text string, known *profile.Profile) bool {
+	if !strings.ContainsAny(text, "/\\.`$;|&~") || slices.Contains(known.Resources, text) {
+		return true
+	}
+	return harmlessHost(text, known) && !strings.Contains(text, "..") && !shellText.MatchString(text) &&
+		!strings.ContainsAny(text[:1], `/\~`) && (!bareHost.MatchString(text) || strings.Contains(text, ".invalid"))
+}
+
+// tame undoes what an engine's byte mutations may have made of the text in a step:
+// a real host, a path out of the working folder, or a shell command.
+func tame(step script.Step, known *profile.Profile) script.Step {
+	tameJSON := func(v *jsontree.Value) {
+		v.Walk(func(v *jsontree.Value) {
+			if v.Is(jsontree.String) && !harmless(v.Str(), known) {
+				*v = *jsontree.NewString("tamed")
+			}
+		})
+	}
+	if v, err := jsontree.Parse(step.Data); err == nil && !step.Form.Generated() {
+		before := v.String()
+		if tameJSON(v); v.String() != before {
+			step.Data = v.String()
+		}
+	} else if step.Form == script.Bytes && !harmlessHost(step.Data, known) {
+		step.Data = "tamed"
+	}
+	return step.Without(func(o script.Option) bool {
+		if _, text, ok := strings.Cut(o.Value, "="); ok && o.Key == script.Set {
+			v := jsontree.MustParse(text)
+			before := v.String()
+			tameJSON(v)
+			return v.String() != before
+		}
+		_, value, _ := strings.Cut(o.Value, ":")
+		return !harmlessHost(value, known)
+	})
+}

@@ -1,0 +1,255 @@
+package peer
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/mcpfuzz/mcpfuzz/internal/jsontree"
+	"github.com/mcpfuzz/mcpfuzz/internal/script"
+	"github.com/mcpfuzz/mcpfuzz/internal/transcript"
+)
+
+func envelope(id *jsontree.Value) *jsontree.Value {
+	v := &jsontree.Value{Kind: jsontree.Object, Keys: make([]string, 0, 4), Items: make([]*jsontree.Value, 0, 4)}
+	v.Add("jsonrpc", jsontree.NewString("2.0"))
+	if id != nil {
+		v.Add("id", id)
+	}
+	return v
+}
+
+// compose builds a request or notification, with what the revision adds to each.
+func (s *session) compose(step script.Step, params *jsontree.Value) *jsontree.Value {
+	var id *jsontree.Value
+	if !strings.HasPrefix(step.Method, "notifications/") {
+		id = s.newID()
+	}
+	v := envelope(s.chooseID(step.Get(script.ID), id))
+	v.Add("method", jsontree.NewString(step.Method))
+	if params = s.addMeta(step, id, params); params != nil {
+		v.Add("params", params)
+	}
+	return v
+}
+
+// request sends an ordinary request, and returns it or nil.
+func (s *session) request(method string, params *jsontree.Value) *message {
+	step := script.Step{Method: method}
+	sent := s.write(frame{text: s.compose(step, params).String(), step: step})
+	if len(sent) == 0 {
+		return nil
+	}
+	sent[0].Plain = true
+	return sent[0]
+}
+
+// notify sends an ordinary notification.
+func (s *session) notify(method string, params *jsontree.Value) []*message {
+	if m := s.request(method, params); m != nil {
+		return []*message{m}
+	}
+	return nil
+}
+
+// send plays a send step.
+func (s *session) send(i int, step script.Step) {
+	s.openChannel()
+	step, ok := s.resolveParams(step)
+	if !ok {
+		return
+	}
+	frames := s.frames(&step)
+	if !s.p.commit(i, step) {
+		return
+	}
+	s.pause(step.Duration(script.Delay, 0))
+	if s.batch = append(s.batch, frames...); !step.Has(script.Batch) {
+		s.flush()
+	}
+}
+
+// frames builds each repeat of a step. It writes into the step the places that its edits chose.
+func (s *session) frames(step *script.Step) []frame {
+	frames := make([]frame, step.Int(script.Repeat, 1))
+	for n := range frames {
+		frames[n] = s.finish(s.compose(*step, s.payload(*step)), step)
+		if frames[n].flaw == transcript.Intact && s.outOfOrder(step.Method) {
+			frames[n].flaw = transcript.Early
+		}
+	}
+	return frames
+}
+
+// outOfOrder reports whether a correct peer would not send the method now.
+func (s *session) outOfOrder(method string) bool {
+	switch {
+	case method == "initialize":
+		return s.Modern() || s.shaken || !s.asClient()
+	case method == "notifications/initialized":
+		return true
+	case s.asClient():
+		return !s.Ready.Happened() && !s.Modern() && method != "ping"
+	}
+	return !s.Ready.Happened() || s.Modern() && !strings.HasPrefix(method, "notifications/")
+}
+
+// flush writes the frames that are waiting, as one array if a step asked for a batch.
+func (s *session) flush() {
+	frames := s.batch
+	if s.batch = nil; len(frames) == 0 {
+		return
+	}
+	last := frames[len(frames)-1]
+	if frames[0].step.Has(script.Batch) {
+		texts := make([]string, len(frames))
+		for i, f := range frames {
+			if texts[i] = f.text; last.flaw == transcript.Intact {
+				last.flaw = f.flaw
+			}
+			if last.to == nil {
+				last.to = f.to
+			}
+			if f.step.Method == "initialize" || (f.step.Verb == script.Reply) != (last.step.Verb == script.Reply) {
+				last.flaw = transcript.StrayBatch
+			}
+		}
+		last.text, last.more = "["+strings.Join(texts, ",")+"]", false
+		frames = []frame{last}
+	}
+	var sent []*message
+	for _, f := range frames {
+		sent = append(sent, s.write(f)...)
+	}
+	if last.step.Has(script.Hold) || last.step.Verb == script.Reply {
+		s.p.settle()
+		return
+	}
+	s.awaitReaction(sent)
+	s.notePingsIgnored(sent)
+}
+
+// notePingsIgnored judges a ping on a call's own stream while that stream is open;
+// once it has ended, nobody can say whether the client read the ping.
+func (s *session) notePingsIgnored(sent []*message) {
+	for _, m := range sent {
+		if !s.asClient() && m.Method == "ping" && m.Stream != nil && !m.Stream.Ended.Happened() && !s.p.gate.shut {
+			m.Overdue = !s.settled(m)
+		}
+	}
+}
+
+// unusedID is an id that neither side reaches by counting.
+const unusedID = "987654"
+
+// chooseID resolves the value of an id option; nil leaves the id out.
+func (s *session) chooseID(choice string, natural *jsontree.Value) *jsontree.Value {
+	var m *message
+	switch choice {
+	case "":
+		return natural
+	case "none":
+		return nil
+	case "quoted":
+		return jsontree.NewString(natural.Source())
+	case "pending":
+		m = s.pending(self)
+	case "theirs":
+		m = s.latest(func(m *message) bool { return m.From == target && m.Kind == transcript.Request })
+	case "last":
+		m = s.latest(func(m *message) bool { return m.Kind == transcript.Response && m.Request != nil })
+	default:
+		return jsontree.MustParse(choice)
+	}
+	if m == nil {
+		return natural
+	}
+	return m.ID
+}
+
+// payload returns the params or result of a resolved step, with its placeholders filled in.
+func (s *session) payload(step script.Step) *jsontree.Value {
+	if step.Form != script.JSON {
+		return nil
+	}
+	v := jsontree.MustParse(step.Data)
+	if strings.Contains(step.Data, `"$`) {
+		s.expand(v, step.Method)
+	}
+	return v
+}
+
+func (s *session) expand(v *jsontree.Value, method string) {
+	v.Walk(func(v *jsontree.Value) {
+		if name := v.Str(); strings.HasPrefix(name, "$") {
+			if text := s.placeholder(name, method); text != "" {
+				*v = *jsontree.MustParse(text)
+			}
+		}
+	})
+}
+
+// placeholder returns the JSON that a name stands for now, or "" if it is no placeholder.
+func (s *session) placeholder(name, method string) string {
+	if said := s.said[name]; said != "" {
+		return said
+	}
+	first := func(values []string, otherwise string) string {
+		return jsontree.Quote(append(slices.Clip(values), otherwise)[0])
+	}
+	switch name {
+	case "$revision":
+		return jsontree.Quote(string(s.Revision))
+	case "$pending":
+		if m := s.pending(self); m != nil {
+			return m.ID.Text
+		}
+		return unusedID
+	case "$theirs":
+		return s.chooseID("theirs", jsontree.MustParse(unusedID)).Text
+	case "$cursor":
+		return jsontree.Quote(s.p.Profile.Cursors[method])
+	case "$uri":
+		return first(s.p.Profile.Resources, plainURI)
+	case "$tag":
+		return jsontree.Quote(s.p.newTag())
+	case "$token", "$task", "$state":
+		return jsontree.Quote("no-such-" + name[1:])
+	}
+	return ""
+}
+
+// addMeta adds what a correct peer puts in _meta, wherever the step has not.
+func (s *session) addMeta(step script.Step, id, params *jsontree.Value) *jsontree.Value {
+	add := func(name, text string) {
+		if params == nil {
+			params = &jsontree.Value{Kind: jsontree.Object}
+		}
+		params.Default("_meta", "{}").Default(name, text)
+	}
+	if !s.asClient() {
+		if listen := s.listening(); listen != nil && subscribed(step.Method) {
+			add(transcript.MetaPrefix+"subscriptionId", listen.ID.Text)
+		}
+		return params
+	}
+	if step.Method == "tools/call" {
+		add("progressToken", `"p`+id.Text+`"`)
+	}
+	if s.Modern() && id != nil && step.Method != "initialize" {
+		add(transcript.MetaPrefix+"protocolVersion", jsontree.Quote(string(s.Revision)))
+		add(transcript.MetaPrefix+"clientCapabilities", s.capabilities(step))
+	}
+	return params
+}
+
+// subscribed reports whether a notification belongs on a stream that a client listens to.
+func subscribed(method string) bool {
+	return strings.HasSuffix(method, "/list_changed") || strings.HasSuffix(method, "/updated") || strings.HasSuffix(method, "/acknowledged")
+}
+
+// listening returns the client's open subscriptions/listen request, or nil.
+func (s *session) listening() *message {
+	return s.latest(func(m *message) bool {
+		return m.From == target && m.Method == "subscriptions/listen" && m.Kind == transcript.Request && m.Answer() == nil
+	})
+}

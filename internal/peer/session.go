@@ -1,0 +1,313 @@
+package peer
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/mcpfuzz/mcpfuzz/internal/jsontree"
+	"github.com/mcpfuzz/mcpfuzz/internal/script"
+	"github.com/mcpfuzz/mcpfuzz/internal/transcript"
+	"github.com/mcpfuzz/mcpfuzz/schema"
+)
+
+const self, target = transcript.Peer, transcript.Target
+
+type message = transcript.Message
+
+// A link is one transport in one role.
+type link interface {
+	// write records a frame and sends it. It returns no messages if there is no way to send it.
+	write(f frame) []*message
+	cut(step script.Step)
+	// leave ends the session as a polite peer would, and waits for the target to follow.
+	leave()
+	// release closes everything at once.
+	release()
+}
+
+// A frame is text to send, with the step that says how.
+type frame struct {
+	text string
+	step script.Step
+	flaw transcript.Flaw
+	// to is what the frame answers, if anything.
+	to *inbound
+	// more says that another frame for the same request follows.
+	more bool
+}
+
+// An inbound is something of the target's that awaits the peer's answer: a request,
+// or on HTTP also a notification's POST, a GET or a DELETE.
+type inbound struct {
+	method   string
+	request  *message
+	exchange *served
+}
+
+// A session adds what the peer must remember to what the transcript records.
+type session struct {
+	*transcript.Session
+	p    *Peer
+	link link
+
+	lastID   int
+	withheld []*inbound
+	batch    []frame
+	// said holds the latest value of each placeholder that the target supplies.
+	said map[string]string
+	// unsafe is all that was sent since the first bytes that were no whole message.
+	unsafe string
+	// notBefore is when a server's Retry-After runs out.
+	notBefore time.Time
+
+	// Against a server:
+	noCaps, shaken bool
+	rounds         int
+	// Against a client:
+	client    *Client
+	connected *transcript.Call
+	cancels   map[*transcript.Call]func()
+	holding   []*transcript.Call
+	// catching is the method that a reply step is waiting for.
+	catching string
+}
+
+func (p *Peer) newSession(role transcript.Role) *session {
+	return &session{Session: p.run.NewSession(role, p.run.Case.Revision), p: p, said: map[string]string{}}
+}
+
+func (s *session) asClient() bool { return s.p.Profile.Side == schema.Server }
+
+func (s *session) probeMethod() string {
+	if s.Modern() {
+		return "server/discover"
+	}
+	return "ping"
+}
+
+// newID skips the ids that steps have taken.
+func (s *session) newID() *jsontree.Value {
+	for {
+		s.lastID++
+		if id := jsontree.MustParse(strconv.Itoa(s.lastID)); len(s.Requests(self, id)) == 0 {
+			return id
+		}
+	}
+}
+
+// write sends a frame, unless it might call a barred tool.
+func (s *session) write(f frame) []*message {
+	if s.asClient() && !s.safe(f) {
+		return nil
+	}
+	if wait := time.Until(s.notBefore); wait > 0 {
+		time.Sleep(wait)
+	}
+	if s.p.Throttle != nil {
+		s.p.Throttle()
+	}
+	return s.link.write(f)
+}
+
+// latest returns the last message that match picks, or nil.
+func (s *session) latest(match func(*message) bool) *message {
+	for _, m := range slices.Backward(s.Messages) {
+		if match(m) {
+			return m
+		}
+	}
+	return nil
+}
+
+// pending returns the latest request of a party that is in flight, or nil.
+func (s *session) pending(from transcript.Party) *message {
+	return s.latest(func(m *message) bool {
+		return m.From == from && m.Kind == transcript.Request && m.Replays == nil && !s.settled(m) && !m.Cancelled.Happened()
+	})
+}
+
+// settled reports whether nothing more is to come of a message.
+func (s *session) settled(m *message) bool {
+	if st := m.Stream; st != nil && m.From == self && s.asClient() {
+		return s.link.(*httpClient).settled(m)
+	}
+	return m.Kind != transcript.Request || m.Answer() != nil || s.Closed.Happened()
+}
+
+func (s *session) allSettled(messages []*message) func() bool {
+	return func() bool {
+		for len(messages) > 0 && s.settled(messages[0]) {
+			messages = messages[1:]
+		}
+		return len(messages) == 0
+	}
+}
+
+// receive takes in messages of the target, and answers or withholds its requests.
+func (s *session) receive(messages []*message, exchange *served) {
+	for _, m := range messages {
+		switch {
+		case m.Replays != nil:
+		case m.Kind == transcript.Request:
+			s.remember("$token", m.Token())
+			s.arrive(&inbound{m.Method, m, exchange}, s.attribute(m))
+		case m.Kind == transcript.Response && m.Request != nil:
+			s.remember("$cursor", m.Result.Get("nextCursor"))
+			s.remember("$task", m.Result.Get("task", "taskId"))
+			s.remember("$state", m.Result.Get("requestState"))
+			if s.asClient() && m.Result.Get("resultType").Str() == "input_required" {
+				s.supplyInput(m)
+			}
+		case m.Method == "notifications/initialized" && !s.asClient():
+			s.Once(&s.Ready)
+		}
+	}
+}
+
+func (s *session) remember(placeholder string, v *jsontree.Value) {
+	if transcript.IsID(v) {
+		s.said[placeholder] = v.Text
+	}
+}
+
+// arrive answers something now, unless a step wants it.
+func (s *session) arrive(in *inbound, call *transcript.Call) {
+	if s.Role == transcript.Main && !s.Teardown.Happened() {
+		for _, step := range s.p.standing {
+			if s.wants(step.Method, in) {
+				s.answer(in, step)
+				return
+			}
+		}
+		if s.awaited(in) || call != nil && slices.Contains(s.holding, call) {
+			s.withheld = append(s.withheld, in)
+			return
+		}
+	}
+	s.answer(in, script.Step{Verb: script.Reply})
+}
+
+// wants reports whether a reply step for the method is meant for in. A star passes
+// over what a client sends by itself, while it connects.
+func (s *session) wants(method string, in *inbound) bool {
+	if method != script.AnyMethod {
+		return method == in.method
+	}
+	return in.request != nil && !slices.Contains([]string{"initialize", "server/discover", "subscriptions/listen"}, in.method)
+}
+
+// awaited reports whether the reply steps to come outnumber what is withheld for them.
+func (s *session) awaited(in *inbound) bool {
+	spare := 0
+	for i, step := range s.p.steps {
+		if step.Verb == script.Reply && !s.p.played[i] && s.wants(step.Method, in) {
+			spare++
+		}
+	}
+	for _, other := range s.withheld {
+		if other.method == in.method {
+			spare--
+		}
+	}
+	return spare > 0 || s.catching != "" && s.wants(s.catching, in) && len(s.withheld) == 0
+}
+
+// answerWithheld answers in the ordinary way whatever no step has taken.
+func (s *session) answerWithheld() {
+	s.holding = nil
+	for i := range s.p.played {
+		s.p.played[i] = true
+	}
+	for _, in := range s.withheld {
+		s.answer(in, script.Step{Verb: script.Reply})
+	}
+	s.withheld = nil
+}
+
+// act plays a step that sends no message of its own making.
+func (s *session) act(step script.Step) {
+	p := s.p
+	switch step.Verb {
+	case script.Raw:
+		s.raw(step)
+	case script.Wait:
+		s.pause(step.Duration(script.For, time.Second))
+		p.gate.set(false)
+	case script.Stall:
+		s.Say(self, "stops reading")
+		s.Once(&s.Disrupted)
+		p.gate.set(true)
+	case script.Cancel:
+		s.cancel(step)
+		p.settle()
+	case script.Cut:
+		s.link.cut(step)
+		p.settle()
+	case script.Listen:
+		if link, ok := s.link.(*httpClient); ok {
+			link.listenStep(step)
+		}
+	}
+}
+
+func (s *session) raw(step script.Step) {
+	text := step.Data
+	if size := step.Int(script.Size, 0); size > 0 && text != "" {
+		text = strings.Repeat(text, size/len(text)+1)[:size]
+	}
+	f := frame{text: text, step: step}
+	if step.Has(script.Bare) || strings.ContainsAny(text, "\r\n") {
+		f.flaw = transcript.NotMessage
+	}
+	s.openChannel()
+	s.pause(step.Duration(script.Delay, 0))
+	var sent []*message
+	for range step.Int(script.Repeat, 1) {
+		sent = append(sent, s.write(f)...)
+	}
+	s.awaitReaction(sent)
+}
+
+// awaitReaction waits for what the messages bring, or until the target needs a later step.
+func (s *session) awaitReaction(sent []*message) {
+	p, limit, settled, held := s.p, s.p.Pace.Step, s.allSettled(sent), len(s.withheld)
+	if settled() || p.gate.shut {
+		p.settle()
+		return
+	}
+	if first := sent[0]; first.Flaw != transcript.Intact && first.Stream == nil || first.Method == "subscriptions/listen" {
+		limit = p.Pace.Grace
+	}
+	p.await(limit, func() bool { return settled() || len(s.withheld) > held || s.acknowledged(sent[0]) })
+	if s.rounds > 0 {
+		p.await(p.Pace.Step, s.allSettled(s.owed()))
+	}
+}
+
+func (s *session) acknowledged(m *message) bool {
+	return m.Method == "subscriptions/listen" && s.Messages[len(s.Messages)-1].Method == "notifications/subscriptions/acknowledged"
+}
+
+func (s *session) cancel(step script.Step) {
+	if !s.asClient() {
+		s.cancelCall()
+		return
+	}
+	m := s.pending(self)
+	if s.Modern() && m != nil && m.Stream != nil && s.link.(*httpClient).cancel(m) {
+		return
+	}
+	id := jsontree.MustParse(unusedID)
+	if step.Has(script.ID) {
+		id = s.chooseID(step.Get(script.ID), id)
+	} else if m != nil {
+		id = m.ID
+	}
+	params := &jsontree.Value{Kind: jsontree.Object}
+	if id != nil {
+		params.Add("requestId", id)
+	}
+	s.p.await(s.p.Pace.Step, s.allSettled(s.notify("notifications/cancelled", params)))
+}

@@ -1,0 +1,206 @@
+package peer
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"github.com/mcpfuzz/mcpfuzz/internal/script"
+	"github.com/mcpfuzz/mcpfuzz/internal/transcript"
+	"github.com/mcpfuzz/mcpfuzz/internal/wire"
+)
+
+// stdio carries lines over a pair of pipes, in either role.
+type stdio struct {
+	s      *session
+	pipes  *Pipes
+	out    *wire.Outbox
+	exited bool
+	// midLine is set while the last bytes sent did not end a line.
+	midLine bool
+	// deaf is set once the peer has closed its reading end.
+	deaf, leaving, released bool
+}
+
+func newStdio(s *session, pipes *Pipes) *stdio {
+	l := &stdio{s: s, pipes: pipes, out: wire.NewOutbox(pipes.In)}
+	go l.read()
+	return l
+}
+
+func (l *stdio) read() {
+	s, p := l.s, l.s.p
+	lines := bufio.NewScanner(gatedReader{l.pipes.Out, &p.gate})
+	lines.Buffer(make([]byte, 0, 2048), MaxFrame)
+	searched := 0
+	lines.Split(func(data []byte, _ bool) (int, []byte, error) { // a cut last line is no message
+		i := bytes.IndexByte(data[searched:], '\n')
+		if i < 0 {
+			searched = len(data)
+			return 0, nil, nil
+		}
+		i, searched = i+searched, 0
+		return i + 1, data[:i], nil
+	})
+	for lines.Scan() {
+		line := strings.TrimSuffix(lines.Text(), "\r")
+		if !p.post(func() {
+			if !l.released && s.hear(len(line)) && strings.TrimSpace(line) != "" {
+				s.receive(s.Record(target, line, nil, transcript.Intact), nil)
+			}
+		}) {
+			return
+		}
+	}
+	tooLong := errors.Is(lines.Err(), bufio.ErrTooLong)
+	p.post(func() {
+		if tooLong && !l.released {
+			s.frameTooLong()
+		} else if !l.deaf && !l.released {
+			s.closed("closes its output")
+		}
+		if l.leaving {
+			l.closeInput()
+		}
+	})
+	if l.pipes.Exited == nil {
+		return
+	}
+	select {
+	case how := <-l.pipes.Exited:
+		p.post(func() {
+			if l.exited = true; !l.released {
+				s.closed(how)
+			}
+		})
+	case <-p.ctx.Done():
+	}
+}
+
+// closed records that the target has ended the session.
+func (s *session) closed(how string) {
+	s.ClosedHow = how
+	if at := s.Say(target, "%s", how); !s.Closed.Happened() {
+		s.Closed = at
+	}
+}
+
+func (l *stdio) write(f frame) []*message {
+	s := l.s
+	if s.Over() {
+		return nil
+	}
+	end := "\n"
+	switch {
+	case f.step.Has(script.Bare):
+		end = ""
+	case f.step.Is(script.Encoding, "crlf"):
+		end = "\r\n"
+	}
+	if l.midLine && len(f.step.Options) == 0 && f.step.Form == script.Plain {
+		l.out.Write("\n") // a correct peer starts on a line of its own
+	}
+	data, isCut := cutShort(f.text+end, f.step)
+	if isCut {
+		f.text, f.flaw = data, transcript.NotMessage
+	}
+	sent := s.Record(self, f.text, nil, f.flaw)
+	l.midLine = !strings.HasSuffix(data, "\n")
+	writeSplit(l.out, data, f.step, asIs)
+	if isCut && how(f.step) != "stall" {
+		l.cut(f.step)
+	}
+	return sent
+}
+
+// cutShort returns as much of data as a step's cut option lets through.
+func cutShort(data string, step script.Step) (string, bool) {
+	if !step.Has(script.CutAt) {
+		return data, false
+	}
+	return data[:max(0, min(step.Int(script.CutAt, 0), len(data)-2))], true
+}
+
+// splitPause is long enough for a reader to see a write on its own.
+const splitPause = time.Millisecond
+
+// writeSplit writes data in the pieces that a step asks for, each passed through wrap.
+// split=0 parts it inside each character and each CRLF, for the first few of them.
+func writeSplit(out *wire.Outbox, data string, step script.Step, wrap func(string) string) {
+	var at []int
+	if n := step.Int(script.Split, -1); n > 0 && len(data) > 1 {
+		at = []int{1 + (n-1)%(len(data)-1)}
+	} else if n == 0 {
+		for i := 1; i < len(data) && len(at) < 12; i++ {
+			if !utf8.RuneStart(data[i]) || data[i] == '\n' {
+				at = append(at, i)
+			}
+		}
+	}
+	start := 0
+	for _, end := range at {
+		out.Write(wrap(data[start:end]))
+		out.Pause(splitPause)
+		start = end
+	}
+	out.Write(wrap(data[start:]))
+}
+
+func (l *stdio) cut(step script.Step) {
+	s := l.s
+	if !s.asClient() && how(step) == "delete" {
+		if s.usable() {
+			s.closeClient()
+		}
+		return
+	}
+	s.Once(&s.Left)
+	if how(step) == "reset" || how(step) == "close" {
+		s.Say(self, "closes the pipe that it reads")
+		l.deaf = true
+		_ = l.pipes.Out.Close()
+	}
+	if how(step) != "reset" {
+		s.Say(self, "closes the pipe that it writes")
+		l.closeInput()
+	}
+}
+
+func (l *stdio) closeInput() { l.out.Then(func() { _ = l.pipes.In.Close() }) }
+
+func (l *stdio) leave() {
+	s, p := l.s, l.s.p
+	if !s.asClient() {
+		// A server exits when its input ends, and a client may wait for that.
+		if l.leaving = true; s.Closed.Happened() || l.deaf {
+			l.closeInput()
+		}
+		s.dismissClient()
+		return
+	}
+	s.Say(self, "closes the server's input")
+	s.Once(&s.Left)
+	l.closeInput()
+	gone := func() bool { return l.exited }
+	if p.run.Busy && !p.await(p.Pace.Step, gone) || !p.await(p.Pace.Patience, gone) {
+		if !p.run.Busy && !p.Outlast(func(d time.Duration) bool { return p.await(d, gone) }) && l.exited {
+			return // a handler was slow, and no more
+		}
+		if !p.run.Busy {
+			s.lingers("its input ended", p.Pace.Patience)
+		}
+		l.pipes.Kill()
+		p.await(p.Pace.Step, gone)
+	}
+}
+
+func (l *stdio) release() {
+	l.released = true
+	_, _ = l.pipes.In.Close(), l.pipes.Out.Close()
+	if l.pipes.Kill != nil && !l.exited {
+		l.pipes.Kill()
+	}
+}

@@ -1,0 +1,63 @@
+package peer
+
+import (
+	"strings"
+
+	"github.com/mcpfuzz/mcpfuzz/internal/jsontree"
+	"github.com/mcpfuzz/mcpfuzz/internal/script"
+)
+
+// traits puts a step in the coarse words that keys are made of. An edit has no
+// word of its own: the class of the frame that it makes stands for it. The probe's
+// method has none either, so a fault that any request shows has one key.
+func traits(step script.Step, probe string) []string {
+	var words []string
+	switch {
+	case step.Verb == script.Send && step.Method != probe:
+		words = append(words, step.Method)
+	case step.Verb == script.Reply && (step.Method == "initialize" || step.Method == "GET" || step.Method == "DELETE"):
+		words = append(words, "reply:"+step.Method)
+	case step.Verb == script.Cut:
+		words = append(words, "cut:"+how(step))
+	case step.Verb == script.Cancel || step.Verb == script.Stall || step.Verb == script.Listen:
+		words = append(words, step.Verb.String())
+	}
+	for _, o := range step.Options {
+		switch o.Key {
+		case script.Batch, script.Repeat, script.Forever, script.Never, script.Error, script.Resume, script.Split, script.NoCaps, script.Ask:
+			words = append(words, string(o.Key))
+		case script.Encoding, script.SSE, script.Respell, script.Skip, script.As:
+			words = append(words, string(o.Key)+":"+o.Value)
+		case script.CutAt:
+			words = append(words, "cut:"+how(step))
+		case script.Status:
+			words = append(words, "status:"+o.Value[:1]+"xx")
+		case script.Grow:
+			shape, _, _ := strings.Cut(o.Value, ":")
+			words = append(words, "grow:"+shape)
+		}
+	}
+	return words
+}
+
+func how(step script.Step) string {
+	if how, ok := step.Lookup(script.How); ok {
+		return how
+	}
+	return "close"
+}
+
+// Signature names the kind of a resolved step, closely enough to steer a campaign
+// away from a crash and loosely enough to catch the crash's variants.
+func Signature(step script.Step) string {
+	signature := step.Verb.String() + " " + step.Method
+	if step.Form == script.JSON && (step.Method == "tools/call" || step.Method == "prompts/get") {
+		signature += " " + jsontree.MustParse(step.Data).Get("name").Str()
+	}
+	for _, o := range step.Options {
+		if o.Key == script.Grow || o.Key == script.Size {
+			return string(o.Key)
+		}
+	}
+	return signature
+}

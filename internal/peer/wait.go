@@ -1,0 +1,139 @@
+package peer
+
+import (
+	"io"
+	"sync"
+	"time"
+
+	"github.com/mcpfuzz/mcpfuzz/internal/script"
+)
+
+// post hands news to the peer's goroutine. It reports false once the peer is closed.
+func (p *Peer) post(news func()) bool {
+	select {
+	case p.inbox <- news:
+		return true
+	case <-p.ctx.Done():
+		return false
+	}
+}
+
+// later runs do on the peer's goroutine after d.
+func (p *Peer) later(d time.Duration, do func()) {
+	go func() {
+		select {
+		case <-time.After(d):
+			p.post(do)
+		case <-p.ctx.Done():
+		}
+	}()
+}
+
+// await handles news until done holds or the time is up, and returns done.
+func (p *Peer) await(limit time.Duration, done func() bool) bool {
+	if done() {
+		return true
+	}
+	p.timer.Reset(limit)
+	defer p.timer.Stop()
+	for !p.flooded() {
+		select {
+		case news := <-p.inbox:
+			if news(); done() {
+				return true
+			}
+		case <-p.timer.C:
+			for range len(p.inbox) {
+				(<-p.inbox)()
+			}
+			return done()
+		}
+	}
+	return false
+}
+
+func (p *Peer) sleep(d time.Duration) { p.await(d, func() bool { return false }) }
+
+func (p *Peer) settle() { p.sleep(p.Pace.Settle) }
+
+// capped returns a wait that a case asks for, within the pace.
+func (p *Peer) capped(d time.Duration) time.Duration {
+	if p.Pace.Longest > 0 {
+		return min(d, p.Pace.Longest)
+	}
+	return d
+}
+
+// pause lets time pass because a step says so.
+func (s *session) pause(d time.Duration) {
+	if d = s.p.capped(d); d > 0 {
+		s.Remark("%v pass", d)
+		s.p.sleep(d)
+	}
+}
+
+// MaxFrame is the longest line, event or body that the peer reads.
+const MaxFrame = 32 << 20
+
+type traffic struct{ frames, bytes int }
+
+// allowance is how much a target may send in one case. It is far above what the
+// case can account for, and low enough to end a loop soon.
+func allowance(c *script.Case, exploring bool) traffic {
+	room := traffic{frames: 3000, bytes: 3 * MaxFrame}
+	for _, s := range c.Steps {
+		room.frames += 40 * s.Int(script.Repeat, 0)
+	}
+	if exploring {
+		room.frames *= 10
+	}
+	return room
+}
+
+// hear counts a frame or HTTP request of the target, and reports whether there is room for it.
+func (s *session) hear(size int) bool {
+	p := s.p
+	p.heard.frames++
+	if p.heard.bytes += size; p.heard.frames > p.room.frames || p.heard.bytes > p.room.bytes {
+		s.flood("has sent %d frames, %d bytes, and goes on", p.heard.frames, p.heard.bytes)
+	}
+	return !p.flooded()
+}
+
+func (s *session) flood(format string, args ...any) {
+	if !s.p.flooded() {
+		s.p.run.Flood = s.Say(target, format, args...)
+	}
+}
+
+func (s *session) frameTooLong() { s.flood("sends a frame of over %d bytes", MaxFrame) }
+
+func (p *Peer) flooded() bool { return p.run.Flood.Happened() }
+
+// A gate stops the peer's readers during a stall.
+type gate struct {
+	mu     sync.Mutex
+	opened sync.Cond
+	shut   bool
+}
+
+func (g *gate) set(shut bool) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.shut = shut
+	g.opened.Broadcast()
+}
+
+type gatedReader struct {
+	io.Reader
+	*gate
+}
+
+func (r gatedReader) Read(b []byte) (int, error) {
+	r.mu.Lock()
+	for r.shut {
+		r.opened.Wait()
+	}
+	r.mu.Unlock()
+	return r.Reader.Read(b)
+}

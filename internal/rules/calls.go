@@ -1,0 +1,165 @@
+package rules
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/mcpfuzz/mcpfuzz/internal/finding"
+	"github.com/mcpfuzz/mcpfuzz/internal/transcript"
+)
+
+// callRules judge a client by what its calls return.
+var callRules = []*Rule{
+	{
+		ID: "call-hang", Level: finding.Hang, Scope: client, symptom: true, check: callHang,
+		Doc: "Connecting and every call return once their deadline has passed, and Close returns.",
+	},
+	{
+		ID: "own-result", Level: finding.Violation, Scope: client, symptom: true, check: ownResult,
+		Doc: "A call returns the response that has its id, and no other.", Source: "JSON-RPC 2.0 § 5",
+	},
+	{
+		ID: "reply-delivered", Level: finding.Recovery, Scope: client, symptom: true, check: replyDelivered,
+		Doc: "After legal traffic, a call that is answered in time does not time out, and an ordinary result is not an error.",
+	},
+	{
+		ID: "call-waits", Level: finding.Warning, Scope: client, check: callWaits,
+		Doc: "A call fails as soon as the stream that should carry its response is gone, and does not wait for its timeout.",
+	},
+	{
+		ID: "error-as-success", Level: finding.Warning, Scope: client, check: errorAsSuccess,
+		Doc: "A call that is answered with an error, or an HTTP error, does not succeed.",
+	},
+	{
+		ID: "lax-client", Level: finding.Note, Scope: client, check: laxClient,
+		Doc: "A call does not succeed on a malformed response. MCP binds only the sender.",
+	},
+}
+
+func lastRequest(c *transcript.Call) *message {
+	if len(c.Requests) == 0 {
+		return nil
+	}
+	return c.Requests[len(c.Requests)-1]
+}
+
+func succeeded(c *transcript.Call) bool {
+	return c.Returned.Happened() && !c.Failed && c.Method != transcript.Connect && len(c.Requests) > 0
+}
+
+func callHang(j *judge) {
+	for _, c := range j.Calls {
+		if !j.broken(c.Overdue && (!c.Returned.Happened() || c.Returned.At-c.Started.At > 2*c.Timeout)) {
+			continue
+		}
+		kind := "call"
+		if c.Method == transcript.Connect || c.Method == transcript.Close {
+			kind = c.Method
+		}
+		j.accuse(j.cause(kind), "%s does not return", c.Method).at(c.Started, j.Teardown)
+		return
+	}
+}
+
+func ownResult(j *judge) {
+	for _, c := range j.Calls {
+		if !succeeded(c) {
+			continue
+		}
+		for _, tag := range transcript.TagPattern.FindAllString(c.Result, 8) {
+			i := slices.IndexFunc(j.Messages, func(m *message) bool {
+				return m.From == transcript.Peer && m.Kind == transcript.Response && strings.Contains(m.Frame, tag)
+			})
+			if i < 0 || !transcript.IsID(j.Messages[i].ID) {
+				continue
+			}
+			reply := j.Messages[i]
+			own := slices.ContainsFunc(c.Requests, func(m *message) bool { return transcript.AlikeID(m.ID, reply.ID) })
+			cached := reply.Request != nil && reply.Request.Method == c.Method && transcript.Cacheable(c.Method)
+			if j.broken(!own && !cached) {
+				j.accuse(nil, "%s returns the response to id %s, and not to its own", c.Method, reply.ID.Text).at(reply.Moment, c.Returned)
+			}
+		}
+	}
+}
+
+func replyDelivered(j *judge) {
+	ordinary := true
+	for _, m := range j.Messages {
+		ordinary = ordinary && (m.From == transcript.Target || m.Kind != transcript.Response || m.Plain)
+	}
+	for _, c := range j.Calls {
+		reply := lastRequest(c).Answer()
+		if reply == nil || c.Step < 0 || c.Cancelled.Happened() || !c.Returned.Happened() || !j.Calm(c.Returned) || j.closing(c.Returned) {
+			continue
+		}
+		// On the real clock a reply just before the deadline may lose the race.
+		if reply.At-c.Started.At > c.Timeout/2 || reply.Result.Get("resultType").Str() == "input_required" || c.Method == "subscriptions/listen" {
+			continue
+		}
+		rejected := c.Failed && ordinary && reply.Result != nil && (c.Params == "" || c.Method == "tools/call" && !strings.Contains(c.Params, `"task"`))
+		if j.broken(c.TimedOut() && reply.Result.Get("task") == nil || rejected) {
+			j.accuse(j.cause(), "%s fails although it was answered", c.Method).at(reply.Moment, c.Returned).got(c.Err)
+			return
+		}
+	}
+}
+
+// closing reports whether the application had closed the client by the moment.
+func (j *judge) closing(at moment) bool {
+	return slices.ContainsFunc(j.Calls, func(c *transcript.Call) bool { return c.Method == transcript.Close && c.Started.Before(at) })
+}
+
+func callWaits(j *judge) {
+	for _, c := range j.Calls {
+		m := lastRequest(c)
+		if m == nil || m.Answer() != nil || c.Step < 0 || !c.Returned.Happened() {
+			continue
+		}
+		gone := j.Left
+		if st := m.Stream; st != nil && j.t.Profile.Transport == "http" {
+			// After an event id the client may resume; after a body it may take the stream for open.
+			if gone = st.Ended; st.EndedBy != transcript.Peer || st.LastEventID() != "" || len(st.Down) > 0 && st.Accepted() {
+				continue
+			}
+		} else if slices.Contains(j.t.Traits, "cut:reset") || slices.Contains(j.t.Traits, "cut:stall") {
+			continue
+		}
+		if gone.Before(c.Returned) && !j.Spoiled.Happened() && j.broken(c.TimedOut() && c.Returned.At-gone.At > max(c.Timeout/2, 200*time.Millisecond)) {
+			where := place("ended")
+			if m.Stream != nil && m.Stream.Status >= 300 {
+				where = place("http-error")
+			}
+			j.accuse(where, "%s waits out its timeout after its stream has ended", c.Method).at(gone, c.Returned)
+		}
+	}
+}
+
+func errorAsSuccess(j *judge) {
+	for _, c := range j.Calls {
+		m := lastRequest(c)
+		if m == nil || len(c.Requests) > 1 || len(m.Answers) > 1 || c.Method == transcript.Connect || c.Method == "subscriptions/listen" || !c.Returned.Happened() {
+			continue
+		}
+		switch reply := m.Answer(); {
+		case m.Stream != nil && m.Stream.Status >= 400:
+			if j.broken(!c.Failed) {
+				j.accuse(place("http-error"), "%s succeeds on HTTP %d", c.Method, m.Stream.Status).at(m.Stream.Answered, c.Returned)
+			}
+		case reply != nil && reply.Flaw == transcript.Intact && reply.Error != nil:
+			if j.broken(!c.Failed) {
+				j.accuse(nil, "%s succeeds on an error response", c.Method).at(reply.Moment, c.Returned)
+			}
+		}
+	}
+}
+
+func laxClient(j *judge) {
+	for _, c := range j.Calls {
+		reply := lastRequest(c).Answer()
+		if reply != nil && (reply.Flaw == transcript.BadVersion || reply.Flaw == transcript.NotOneOutcome) && j.broken(succeeded(c)) {
+			j.accuse(place(string(reply.Flaw)), "%s succeeds although %s", c.Method, reply.Why).at(reply.Moment, c.Returned)
+		}
+	}
+}

@@ -1,0 +1,114 @@
+package rules
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/mcpfuzz/mcpfuzz/internal/jsontree"
+	"github.com/mcpfuzz/mcpfuzz/internal/transcript"
+)
+
+type jsonValue = jsontree.Value
+
+// outcomes reduces a run to what the target made of each step. A server's results
+// may hold times and counters, so only their kind counts; a client hands back what it was sent.
+func outcomes(t *transcript.Transcript) map[string]string {
+	s := t.Main()
+	if s == nil || !s.Calm(s.Teardown) {
+		return nil
+	}
+	out := map[string]string{}
+	add := func(step int, method, outcome string) {
+		name := fmt.Sprintf("%s of step %d", method, step+1)
+		if _, taken := out[name]; !taken {
+			out[name] = outcome
+		}
+	}
+	for _, m := range s.Messages {
+		if m.From == transcript.Peer && m.Kind == transcript.Request && m.Step >= 0 {
+			add(m.Step, m.Method, answerKind(m.Answer()))
+		}
+	}
+	for _, c := range s.Calls {
+		switch {
+		case c.Step < 0 && c.Method != transcript.Connect:
+		case c.Failed || !c.Returned.Happened():
+			add(c.Step, "the call "+c.Method, "a failure")
+		default:
+			add(c.Step, "the call "+c.Method, "the result "+transcript.TagPattern.ReplaceAllString(sorted(c.Result), ""))
+		}
+	}
+	if s.Probe != nil {
+		out["the probe"] = s.Probe.Outcome
+	}
+	return out
+}
+
+// sorted rewrites JSON so that member order and escapes, which a client may pass through, do not show.
+func sorted(text string) string {
+	v, err := jsontree.Parse(text)
+	if err != nil {
+		return text
+	}
+	var leaves []string
+	for _, p := range v.Places() {
+		if item := p.Value(); item.Is(jsontree.String) {
+			leaves = append(leaves, p.Path+"="+item.Str())
+		} else if len(item.Items) == 0 {
+			leaves = append(leaves, p.Path+"="+item.String())
+		}
+	}
+	slices.Sort(leaves)
+	return strings.Join(leaves, " ")
+}
+
+func answerKind(a *message) string {
+	switch {
+	case a == nil:
+		return "no answer"
+	case a.Error != nil:
+		return "an error"
+	case strings.Contains(a.Frame, "\uFFFD") || strings.Contains(a.Frame, `\ufffd`):
+		return "a result with damaged text"
+	case a.Result.Get("isError").Source() == "true":
+		return "a tool error"
+	}
+	return "a result"
+}
+
+// Differs names an outcome on which t departs from its twins while they agree, or returns "".
+func Differs(t *transcript.Transcript) (name, got, want string) {
+	if len(t.Twins) == 0 {
+		return "", "", ""
+	}
+	mine, plain := outcomes(t), outcomes(t.Twins[0])
+	other := plain
+	if len(t.Twins) > 1 {
+		other = outcomes(t.Twins[1])
+	}
+	for _, name := range slices.Sorted(maps.Keys(plain)) {
+		if got, ok := mine[name]; ok && got != plain[name] && other[name] == plain[name] {
+			return name, got, plain[name]
+		}
+	}
+	return "", "", ""
+}
+
+func reencoding(j *judge, ofStreams bool) {
+	var spellings []string
+	streams := false
+	for _, trait := range j.t.Traits {
+		if kind, _, _ := strings.Cut(trait, ":"); slices.Contains([]string{"enc", "sse", "respell", "split", "as"}, kind) {
+			spellings, streams = append(spellings, trait), streams || kind == "sse" || kind == "as"
+		}
+	}
+	if streams != ofStreams || len(j.t.Twins) == 0 {
+		return
+	}
+	if name, got, want := Differs(j.t); j.broken(name != "" && len(j.t.Twins) > 1) {
+		a := j.accuse(spellings, "a legal re-encoding (%s) changes the outcome of %s", strings.Join(spellings, ", "), name)
+		a.v.Detail = fmt.Sprintf("got:  %.300s\nwant: %.300s, as in two runs without the re-encoding", got, want)
+	}
+}

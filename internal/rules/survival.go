@@ -1,0 +1,361 @@
+package rules
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/mcpfuzz/mcpfuzz/internal/finding"
+	"github.com/mcpfuzz/mcpfuzz/internal/profile"
+	"github.com/mcpfuzz/mcpfuzz/internal/transcript"
+)
+
+var survivalRules = []*Rule{
+	{
+		ID: "crash", Level: finding.Crash, whole: true, check: crashes,
+		Doc: "No input causes a panic (recovered or not), a fatal error, a data race or the death of the process.",
+	},
+	{
+		ID: "spin", Level: finding.Hang, whole: true, symptom: true,
+		Doc: "No input keeps the target computing for seconds on end.",
+		check: func(j *judge) {
+			if stack := j.t.Spinning; j.broken(stack != nil) {
+				j.accuse(place(packageOf(stack)), "the target computes without end in %s", topFunc(stack)).v.Stack = stack
+			}
+		},
+	},
+	{
+		ID: "deadlock", Level: finding.Hang, whole: true, symptom: true,
+		Doc: "No goroutine waits for a lock that is never released.",
+		check: func(j *judge) {
+			if stack := j.t.Deadlocked; j.broken(stack != nil) {
+				j.accuse(place(topFunc(stack)), "%s waits for a lock for ever", topFunc(stack)).v.Stack = stack
+			}
+		},
+	},
+	{
+		ID: "endless-traffic", Level: finding.Hang, symptom: true, check: endlessTraffic,
+		Doc: "Retries, reconnections, paging and output come to an end, or slow down.",
+	},
+	{
+		ID: "both-reply-types", Level: finding.Violation, Scope: client.over(profile.HTTP, profile.SSE), whole: true, symptom: true,
+		Doc:    "A client gets the same outcome from a JSON reply and from every legal framing of an event stream.",
+		Source: "basic/transports § Sending Messages to the Server; WHATWG HTML § 9.2.6",
+		check:  func(j *judge) { reencoding(j, true) },
+	},
+	{
+		ID: "same-meaning", Level: finding.Violation, whole: true, symptom: true,
+		Doc:    "Whitespace, escapes, member order, line ends, write boundaries and the spelling of headers do not change an outcome.",
+		Source: "RFC 8259 § 2, § 7; RFC 9110 § 5.1, § 8.3",
+		check:  func(j *judge) { reencoding(j, false) },
+	},
+	{
+		ID: "batch-received", Level: finding.Violation, Scope: both.in(revB, revB), symptom: true, check: batchReceived,
+		Doc: "A valid batch is processed, and not refused for being an array.", Source: "basic/index § Batching",
+	},
+	{
+		ID: "request-answered", Level: finding.Hang, symptom: true, check: requestAnswered,
+		Doc: "A valid request that is not cancelled gets a response while the session is live.", Source: "JSON-RPC 2.0 § 5",
+	},
+	{
+		ID: "exchange-hang", Level: finding.Hang, Scope: server.over(profile.HTTP), symptom: true, check: exchangeHang,
+		Doc: "A POST that will get no response is ended, and not left open for good.",
+	},
+}
+
+// recoveryRules come after the rules on calls, which say more about the same faults.
+var recoveryRules = []*Rule{
+	{
+		ID: "session-dead", Level: finding.Recovery, symptom: true,
+		Doc: "A session that stays open still answers the probe.",
+		check: func(j *judge) {
+			if j.Role == transcript.Main && j.Probe != nil && !j.Left.Before(j.Probe.Moment) && j.broken(j.Probe.Outcome == "silent") {
+				j.accuse(j.cause(), "the session is open, but the probe gets no answer").at(j.Probe.Moment).softly(!j.isServer() && !j.Calm(j.Probe.Moment))
+			}
+		},
+	},
+	{
+		ID: "session-lost", Level: finding.Recovery, symptom: true,
+		Doc: "After legal traffic the session still answers the probe.",
+		check: func(j *judge) {
+			if j.Role == transcript.Main && j.Probe != nil && j.Calm(j.Probe.Moment) && j.broken(j.probeRefused() && !j.mayHaveExpired()) {
+				j.accuse(j.cause(), "the session ends after legal traffic").at(j.Probe.Moment).got(j.Probe.Detail)
+			}
+		},
+	},
+	{
+		ID: "other-session", Level: finding.Recovery, symptom: true,
+		Doc: "Nothing that happens in one session harms another, or keeps a new one from starting.",
+		check: func(j *judge) {
+			if j.Role != transcript.Main && j.Probe != nil && !j.Disrupted.Before(j.Probe.Moment) && j.broken(!j.Probe.Passed() && !j.mayHaveExpired()) {
+				j.accuse(j.cause(string(j.Role)), "the %s session fails its probe", j.Role).at(j.Probe.Moment).got(j.Probe.Outcome + " " + j.Probe.Detail)
+			}
+		},
+	},
+	{
+		ID: "shutdown-hang", Level: finding.Hang, Scope: server, symptom: true, check: shutdownHang,
+		Doc: "A server finishes with a session once its input has ended or it is deleted.",
+	},
+	{
+		ID: "exit-on-eof", Level: finding.Warning, Scope: server.over(profile.Stdio), Source: "basic/transports/stdio § Shutdown",
+		Doc: "A server exits soon after its input ends. This stands in for shutdown-hang on the real clock, which cannot tell slow from stuck.",
+		check: func(j *judge) {
+			if !j.t.Virtual && j.broken(j.Lingers.Happened()) {
+				j.accuse(j.lingeringCause(), "the server is still running after its input ended").at(j.Lingers)
+			}
+		},
+	},
+	{
+		ID: "session-closed", Level: finding.Warning, symptom: true, check: sessionClosed,
+		Doc: "A session outlives one invalid message, HTTP error or cut stream. MCP allows it to close.",
+	},
+	leakRule("goroutine", "Every goroutine that a case starts ends with it, beyond those that a plain session leaves."),
+	leakRule("body", "A client closes each HTTP response body, or reads it to the end."),
+	leakRule("process", "No child process of the target outlives it."),
+	{
+		ID: "connection-leak", Level: finding.Leak, Scope: client.over(profile.HTTP, profile.SSE), symptom: true, check: connectionLeak,
+		Doc: "A client reuses or closes its connections; it does not lose one with each message.",
+	},
+}
+
+func (j *judge) isServer() bool { return j.t.Profile.Side.String() == "server" }
+
+func (j *judge) probeRefused() bool {
+	return j.Probe.Outcome == "closed" || j.Probe.Outcome == "refused"
+}
+
+// mayHaveExpired reports whether an HTTP session was idle for long enough that ending it is the server's choice.
+func (j *judge) mayHaveExpired() bool {
+	return j.isServer() && j.t.Profile.Transport != profile.Stdio && j.Probe.Outcome != "silent" && j.Ready.Happened() && j.Probe.At-j.Ready.At > 4*time.Second
+}
+
+func topFunc(stack []finding.Frame) string {
+	if len(stack) == 0 {
+		return ""
+	}
+	name := stack[0].Func
+	return name[strings.LastIndex(name, "/")+1:]
+}
+
+// packageOf stands for the place of a loop, whose top frame differs from one look to the next.
+func packageOf(stack []finding.Frame) string {
+	name, _, _ := strings.Cut(topFunc(stack), ".")
+	return name
+}
+
+func crashes(j *judge) {
+	j.exercised = true
+	for _, c := range j.t.Crashes {
+		where := place(c.Kind, topFunc(c.Stack))
+		switch {
+		case c.Stack == nil:
+			where = j.cause(c.Kind)
+		case c.Kind == "stack-overflow":
+			where = place(c.Kind, packageOf(c.Stack))
+		}
+		v := j.accuse(where, "%s", c.Title).v
+		v.Detail, v.Stack = c.Text, c.Stack
+		return
+	}
+	for _, s := range j.t.Sessions {
+		for _, m := range s.Messages {
+			if text := recoveredPanic(s, m); text != "" {
+				v := j.accuse(place(transcript.CrashKind(text), subject(m), toolOf(m.Request)), "the target recovered from a panic: %s", text).at(m.Moment).v
+				v.Detail = "The SDK turned the panic into an error, and kept no stack.\n" + text
+				return
+			}
+		}
+	}
+}
+
+// recoveredPanic returns the text of an error that reports a panic, unless the peer supplied those words.
+func recoveredPanic(s *transcript.Session, m *message) string {
+	text := m.Error.Get("message").Str()
+	if m.From != transcript.Target || text == "" {
+		return ""
+	}
+	for _, sign := range []string{"internal panic", "panic recovered", "runtime error: "} {
+		echoed := func(sent *message) bool { return sent.From == transcript.Peer && mentions(sent, sign) }
+		if strings.Contains(text, sign) && !slices.ContainsFunc(s.Messages, echoed) {
+			return text
+		}
+	}
+	return ""
+}
+
+func mentions(m *message, text string) bool {
+	found := strings.Contains(m.Frame, text)
+	m.Value.Walk(func(v *jsonValue) { found = found || strings.Contains(v.Str(), text) })
+	return found
+}
+
+// A storm is so many requests of one kind within a second that no backoff can be at work.
+const stormSize = 200
+
+func endlessTraffic(j *judge) {
+	if j.Role != transcript.Main {
+		return
+	}
+	j.exercised = true
+	if !j.t.Flood.Happened() {
+		for i := stormSize; i < len(j.Streams) && !j.isServer(); i++ {
+			if st := j.Streams[i]; st.Opened.At-j.Streams[i-stormSize].Opened.At < time.Second && !slices.Contains(j.t.Traits, "repeat") {
+				j.accuse(j.stormCause(), "the client makes over %d requests in a second, unasked", stormSize).at(st.Opened).softly(j.emptyCursor())
+				return
+			}
+		}
+		return
+	}
+	// A handler may be asked for a million notifications, or a huge result.
+	asked := slices.ContainsFunc(j.asked, func(m *message) bool {
+		return j.isServer() && m.Answer() == nil && strings.ContainsAny(m.Params.Get("arguments").Source(), "123456789")
+	})
+	j.accuse(j.stormCause(), "the target sends without end").at(j.t.Flood).softly(asked || j.emptyCursor())
+}
+
+// stormCause names what the target repeats.
+func (j *judge) stormCause() []string {
+	if n := len(j.Streams); n > 0 && !j.isServer() && j.Streams[n-1].Verb != "POST" {
+		return place(j.Streams[n-1].Verb)
+	}
+	for _, m := range slices.Backward(j.said) {
+		switch {
+		case j.emptyCursor():
+			return place("empty-cursor")
+		case m.Params.Get("cursor") != nil:
+			return place("paging")
+		case m.Kind == transcript.Request || m.Kind == transcript.Notification:
+			return place(m.Method)
+		}
+	}
+	return j.cause()
+}
+
+// emptyCursor reports whether the peer pages with "". Whether that means "no more" is disputed.
+func (j *judge) emptyCursor() bool {
+	return !j.isServer() && slices.ContainsFunc(j.Messages, func(m *message) bool { return m.Result.Get("nextCursor").Source() == `""` })
+}
+
+func batchReceived(j *judge) {
+	for _, m := range j.asked {
+		if !m.Batched || !j.inGoodOrder(m) || !j.Calm(j.Teardown) {
+			continue
+		}
+		// One answer shows that the array was opened; what is missing then is another fault.
+		opened := slices.ContainsFunc(j.asked, func(other *message) bool { return other.Frame == m.Frame && other.Answer() != nil })
+		refused := m.Stream != nil && j.isServer() && m.Stream.Status == 400 && len(m.Stream.Down) > 0 ||
+			slices.ContainsFunc(j.said, func(r *message) bool { return r.Error != nil && !transcript.IsID(r.ID) })
+		if m.Stream != nil && m.Stream.Status == 400 && !strings.Contains(strings.ToLower(m.Stream.Body), "batch") && m.Method != "ping" {
+			continue
+		}
+		if j.broken(!opened && refused) {
+			j.accuse(nil, "a valid batch is refused").at(m.Moment)
+		}
+	}
+}
+
+func requestAnswered(j *judge) {
+	for _, m := range j.asked {
+		if !j.inGoodOrder(m) || !j.Calm(j.Teardown) || j.Closed.Before(j.Teardown) || j.isServer() && j.AwaitsPeer() {
+			continue
+		}
+		if j.broken(m.Overdue && m.Answer() == nil) {
+			j.accuse(j.cause(toolOf(m)), "%s is never answered", m.Method).at(m.Moment)
+			return
+		}
+	}
+}
+
+func exchangeHang(j *judge) {
+	for _, st := range j.Streams {
+		if st.Verb != "POST" || len(st.Up) == 0 || j.AwaitsPeer() {
+			continue
+		}
+		m := st.Up[0]
+		answered := m.Answer() != nil && m.Answer().Stream == st.Last()
+		if !j.broken(st.Last().Overdue && !answered) {
+			continue
+		}
+		where := j.cause(toolOf(m))
+		switch {
+		case m.Cancelled.Happened():
+			where = place("cancelled")
+		case j.Left.Before(j.Teardown):
+			where = place("session-ended")
+		}
+		j.accuse(where, "POST #%d stays open for good, with no response", st.Number).at(m.Moment, st.Last().Answered)
+		return
+	}
+}
+
+func shutdownHang(j *judge) {
+	if (j.t.Virtual || j.t.Profile.Transport != profile.Stdio) && j.Teardown.Happened() && j.broken(j.Lingers.Happened()) {
+		j.accuse(j.lingeringCause(), "the server never finishes with the session").at(j.Lingers)
+	}
+}
+
+func (j *judge) lingeringCause() []string {
+	if j.AwaitsPeer() {
+		return place("awaiting-reply")
+	}
+	return j.cause()
+}
+
+func sessionClosed(j *judge) {
+	if j.Role != transcript.Main || j.Probe == nil || j.Calm(j.Probe.Moment) || j.Left.Before(j.Probe.Moment) {
+		return
+	}
+	// A client is right to give up on a handshake that fails.
+	if !j.isServer() && (len(j.Calls) == 0 || j.Calls[0].Failed) || !j.broken(j.probeRefused() && !j.mayHaveExpired()) {
+		return
+	}
+	if j.Spoiled.Happened() {
+		j.accuse(place(j.Flaw.Class()), "the session does not recover from invalid input (%s)", j.Flaw).at(j.Probe.Moment).got(j.Probe.Detail)
+	} else {
+		j.accuse(j.roughness(), "the session does not recover from an HTTP error or a cut").at(j.Probe.Moment).got(j.Probe.Detail)
+	}
+}
+
+// roughness picks from the traits those that disrupt.
+func (j *judge) roughness() []string {
+	return slices.DeleteFunc(j.cause(), func(trait string) bool {
+		kind, _, _ := strings.Cut(trait, ":")
+		return !slices.Contains([]string{"cut", "status", "stall", "never", "reply"}, kind) && !strings.HasPrefix(trait, "sse:poll")
+	})
+}
+
+func leakRule(kind, doc string) *Rule {
+	return &Rule{ID: kind + "-leak", Level: finding.Leak, whole: true, symptom: true, Doc: doc, check: func(j *judge) {
+		j.exercised = true
+		var leaks []transcript.Leak
+		var places []string
+		count := 0
+		for _, leak := range j.t.Leaks {
+			if leak.Kind == kind {
+				leaks, places, count = append(leaks, leak), append(places, leak.Place), count+leak.Count
+			}
+		}
+		if len(leaks) > 0 {
+			j.accuse(places, "%s left behind (%d): %s", kind, count, strings.Join(places, ", ")).v.Stack = leaks[0].Stack
+		}
+	}}
+}
+
+// A pool holds no more connections than were in use at once.
+func connectionLeak(j *judge) {
+	const spare = 6
+	peak := 0
+	for _, st := range j.Streams[:min(len(j.Streams), 300)] {
+		open := 0
+		for _, other := range j.Streams[:st.Number] {
+			// A client needs a moment to put a connection back.
+			if !other.Done() || other.Ended.At+5*time.Millisecond > st.Opened.At {
+				open++
+			}
+		}
+		peak = max(peak, open)
+	}
+	if len(j.Streams) > spare && len(j.Streams) <= 300 && j.Calm(j.Teardown) && j.broken(j.Idle > peak+spare) {
+		j.accuse(nil, "%d connections are held for %d requests, at most %d of them at once", j.Idle, len(j.Streams), peak)
+	}
+}

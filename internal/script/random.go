@@ -1,0 +1,126 @@
+package script
+
+import (
+	"math/rand/v2"
+	"slices"
+
+	"github.com/mcpfuzz/mcpfuzz/schema"
+)
+
+// Random returns a fresh case.
+func Random(r *rand.Rand, target schema.Side) *Case {
+	return &Case{Target: target, Revision: pick(byte(r.Uint32()), revisionMenu), Steps: scene(r, target)}
+}
+
+// Mutate returns c with one step added, removed, replaced or altered. It is for
+// targets that no coverage-guided engine can drive.
+func Mutate(r *rand.Rand, c *Case) *Case {
+	steps := slices.Clone(c.Steps)
+	if len(steps) == 0 {
+		return c.With(scene(r, c.Target))
+	}
+	i := r.IntN(len(steps))
+	switch n := r.IntN(8); {
+	case n < 2 && len(steps) < 8:
+		steps = slices.Insert(steps, i+r.IntN(2), randomStep(r, c.Target))
+	case n == 2 && len(steps) > 1:
+		steps = slices.Delete(steps, i, i+1)
+	case n == 3:
+		steps[i] = withRandomOption(r, steps[i], c.Target)
+	default:
+		data := append(encodeStep(steps[i], c.Target), randomBytes(r, 2)...)
+		data[r.IntN(len(data))] = byte(r.Uint32())
+		steps[i] = decodeStep(NewDecisions(data), c.Target)
+	}
+	return c.With(steps)
+}
+
+// Seeds returns inputs for an engine that come from the grammar alone: each
+// method once in each era, random cases, and scenes that every mutation redraws.
+func Seeds(target schema.Side) [][]byte {
+	r := rand.New(rand.NewPCG(1, uint64(target)))
+	t := tables()[sideIndex(target)]
+	var seeds [][]byte
+	for _, verb := range []Verb{Send, Reply} {
+		for _, method := range slices.Compact(slices.Sorted(slices.Values(t.methods[verb]))) {
+			for _, rev := range []schema.Revision{schema.Rev20251125, schema.Rev20260728} {
+				step := Step{Verb: verb, Method: method, Form: Valid, Data: string(randomBytes(r, 24))}
+				seeds = append(seeds, (&Case{Target: target, Revision: rev, Steps: []Step{step}}).Encode())
+			}
+		}
+	}
+	for range 64 {
+		seeds = append(seeds, Random(r, target).Encode(), append([]byte{byte(r.Uint32()), sceneLow}, randomBytes(r, 12)...))
+	}
+	return seeds
+}
+
+// scene returns a few steps. Half of all scenes start with work in flight, since
+// independent choices would seldom put two things on the wire at once.
+func scene(r *rand.Rand, target schema.Side) []Step {
+	var steps []Step
+	if r.IntN(2) == 0 {
+		steps = append(steps, inFlight(r, target))
+	}
+	for range 1 + r.IntN(2) + r.IntN(2) {
+		step := randomStep(r, target)
+		if r.IntN(4) == 0 {
+			step = withRandomOption(r, step, target)
+		}
+		steps = append(steps, step)
+	}
+	return steps
+}
+
+func inFlight(r *rand.Rand, target schema.Side) Step {
+	s := Step{Verb: Call, Method: "tools/call", Options: []Option{{Key: Hold}}}
+	if target == schema.Client {
+		return s
+	}
+	s.Verb, s.Form, s.Data = Send, JSON, `{"name":"$slow-tool"}`
+	switch r.IntN(8) {
+	case 0, 1, 2:
+		s.Data = `{"name":"$asking-tool"}`
+	case 3:
+		s.Method, s.Form, s.Data = pick(byte(r.Uint32()), []string{"subscriptions/listen", "resources/subscribe", "logging/setLevel"}), Plain, ""
+	case 4:
+		return Step{Verb: Stall}
+	}
+	if r.IntN(4) == 0 {
+		s = withRandomOption(r, s, target)
+	}
+	return s
+}
+
+func randomStep(r *rand.Rand, target schema.Side) Step {
+	data := randomBytes(r, 48)
+	for i := range 10 {
+		data[i] %= literal // random text is no method and no value
+	}
+	s := decodeStep(NewDecisions(data), target)
+	if s.Form == JSON {
+		s.Form, s.Data = Plain, ""
+	}
+	if len(s.Options) == 0 && (s.Verb == Cut || s.Verb == Wait) {
+		s = withRandomOption(r, s, target)
+	}
+	return s
+}
+
+func withRandomOption(r *rand.Rand, s Step, target schema.Side) Step {
+	specs := tables()[sideIndex(target)].options[s.Verb]
+	if len(specs) == 0 || len(s.Options) >= maxOptions {
+		return s
+	}
+	o := decodeOption(NewDecisions([]byte{byte(r.IntN(len(specs))), byte(r.IntN(literal))}), specs)
+	s.Options = append(slices.Clone(s.Options), o)
+	return s
+}
+
+func randomBytes(r *rand.Rand, n int) []byte {
+	data := make([]byte, n)
+	for i := range data {
+		data[i] = byte(r.Uint32())
+	}
+	return data
+}

@@ -1,0 +1,278 @@
+package transcript
+
+import (
+	"math/big"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/mcpfuzz/mcpfuzz/internal/jsontree"
+)
+
+// A Kind is what a message is, judged by its members.
+type Kind uint8
+
+const (
+	Junk Kind = iota
+	Request
+	Notification
+	Response
+)
+
+// A Message is one JSON-RPC message, or a frame that holds none.
+type Message struct {
+	Moment
+	From   Party
+	Kind   Kind
+	Stream *Stream // nil on stdio
+	Step   int
+	// Frame is the text on the wire; the messages of a batch share it.
+	Frame   string
+	Batched bool
+
+	Value                     *jsontree.Value
+	ID, Params, Result, Error *jsontree.Value
+	Method                    string
+
+	// Flaw says what is wrong with the message. Path and Why say where, and how.
+	Flaw      Flaw
+	Path, Why string
+
+	// Request is what a response answers, and Answers the reverse.
+	Request *Message
+	Answers []*Message
+	// Reuses is an earlier request of the same sender with the same id.
+	Reuses *Message
+	// EventID is the id of the event that carried the message.
+	EventID string
+	// Replays is set if the message came again on a resumed stream.
+	Replays   *Message
+	Cancelled Moment
+	// Plain marks what the peer sent without any departure.
+	Plain bool
+	// Overdue is set when the peer waited for an answer as long as any can take.
+	Overdue bool
+}
+
+// Answer returns the first response to a request, or nil.
+func (m *Message) Answer() *Message {
+	if m == nil || len(m.Answers) == 0 {
+		return nil
+	}
+	return m.Answers[0]
+}
+
+// Outcome returns the result of the first response to a request, or nil.
+func (m *Message) Outcome() *jsontree.Value {
+	if a := m.Answer(); a != nil {
+		return a.Result
+	}
+	return nil
+}
+
+// Code returns the error code of a response as text, or "".
+func (m *Message) Code() string {
+	if m == nil {
+		return ""
+	}
+	return m.Error.Get("code").Source()
+}
+
+// MetaPrefix starts the names that the protocol reserves in _meta.
+const MetaPrefix = "io.modelcontextprotocol/"
+
+// Meta returns a reserved member of params._meta.
+func (m *Message) Meta(name string) *jsontree.Value { return m.Params.Get("_meta", MetaPrefix+name) }
+
+// Token returns the progress token that a request offers.
+func (m *Message) Token() *jsontree.Value { return m.Params.Get("_meta", "progressToken") }
+
+// InErrorBody reports whether the message is the body of an HTTP error, which no rule of shape binds.
+func (m *Message) InErrorBody() bool {
+	return m.Stream != nil && m.Stream.Status >= 300 && slices.Contains(m.Stream.Down, m)
+}
+
+// IDKey returns text that is the same for ids or tokens of equal type and value.
+func IDKey(id *jsontree.Value) string {
+	switch {
+	case id.Is(jsontree.String):
+		return `"` + id.Str()
+	case id.Is(jsontree.Number) && strings.ContainsAny(id.Text, ".eE-"):
+		_, exponent, _ := strings.Cut(strings.ToLower(id.Text), "e")
+		if len(exponent) < 4 && len(id.Text) < 100 { // larger ones take too long
+			if r, ok := new(big.Rat).SetString(id.Text); ok {
+				return r.RatString()
+			}
+		}
+	}
+	return id.Source()
+}
+
+// SameID reports whether two ids or tokens are present and equal.
+func SameID(a, b *jsontree.Value) bool { return a != nil && b != nil && IDKey(a) == IDKey(b) }
+
+// AlikeID is SameID, but takes 5 and "5" as one, as lax implementations do.
+func AlikeID(a, b *jsontree.Value) bool {
+	return a != nil && b != nil && strings.TrimPrefix(IDKey(a), `"`) == strings.TrimPrefix(IDKey(b), `"`)
+}
+
+// IsID reports whether v is a string or an integer.
+func IsID(v *jsontree.Value) bool {
+	return v.Is(jsontree.String) || v.Is(jsontree.Number) && !strings.ContainsAny(IDKey(v), "/.eE")
+}
+
+// HugeID reports whether id is an integer that a double cannot hold.
+func HugeID(id *jsontree.Value) bool {
+	if !id.Is(jsontree.Number) || !IsID(id) {
+		return false
+	}
+	const maxSafe = "9007199254740991"
+	digits := strings.TrimPrefix(IDKey(id), "-")
+	return len(digits) > len(maxSafe) || len(digits) == len(maxSafe) && digits > maxSafe
+}
+
+type requestKey struct {
+	from Party
+	id   string
+}
+
+// Requests returns the requests of a party that have this id.
+func (s *Session) Requests(from Party, id *jsontree.Value) []*Message {
+	return s.requests[requestKey{from, IDKey(id)}]
+}
+
+// Record adds a frame and returns its messages. The peer passes a flaw that the
+// text does not show, such as being sent too early; it passes Intact otherwise.
+func (s *Session) Record(from Party, frame string, st *Stream, flaw Flaw) []*Message {
+	return s.RecordEvent(from, frame, st, flaw, "")
+}
+
+// RecordEvent is Record for a frame that came in an event with an id.
+func (s *Session) RecordEvent(from Party, frame string, st *Stream, flaw Flaw, eventID string) []*Message {
+	messages := parseFrame(frame)
+	for _, m := range messages {
+		m.From, m.Stream, m.EventID, m.Step = from, st, eventID, s.t.Step
+		if !s.replayed(m) {
+			s.pair(m)
+			s.classify(m)
+		}
+		if from == Peer {
+			s.classifyOwn(m, flaw)
+		}
+		m.Moment = s.add(event{from: from, message: m})
+		s.Messages = append(s.Messages, m)
+		if st != nil && s.t.sideOf(from) == clientSide {
+			st.Up = append(st.Up, m)
+		} else if st != nil {
+			st.Down = append(st.Down, m)
+		}
+		s.noteCancellation(m)
+	}
+	return messages
+}
+
+func (s *Session) replayed(m *Message) bool {
+	if m.EventID == "" || m.Batched {
+		return false
+	}
+	first := s.eventIDs[m.EventID]
+	if first != nil && first.Frame == m.Frame && m.Stream.Request.Get("Last-Event-ID") != "" {
+		m.Replays = first
+		return true
+	}
+	if s.eventIDs == nil {
+		s.eventIDs = map[string]*Message{}
+	}
+	s.eventIDs[m.EventID] = m
+	return false
+}
+
+func (s *Session) pair(m *Message) {
+	switch {
+	case m.Kind == Request:
+		if m.From == Target && m.Method == "initialize" {
+			clear(s.requests) // a client that starts over may count from the start
+		}
+		key := requestKey{m.From, IDKey(m.ID)}
+		if earlier := s.requests[key]; len(earlier) > 0 {
+			m.Reuses = earlier[len(earlier)-1]
+		}
+		s.requests[key] = append(s.requests[key], m)
+	case m.Kind == Response && m.ID != nil:
+		best := -1
+		for _, r := range s.Requests(1-m.From, m.ID) {
+			score := 0
+			if len(r.Answers) == 0 {
+				score += 2
+			}
+			if r.Stream == m.Stream {
+				score++
+			}
+			if score > best {
+				best, m.Request = score, r
+			}
+		}
+		if m.Request != nil {
+			m.Request.Answers = append(m.Request.Answers, m)
+		}
+	}
+}
+
+func (s *Session) noteCancellation(m *Message) {
+	if m.Method != "notifications/cancelled" {
+		return
+	}
+	for _, r := range s.Messages {
+		if r.Kind == Request && r.From == m.From && !r.Cancelled.Happened() && AlikeID(r.ID, m.Params.Get("requestId")) {
+			r.Cancelled = m.Moment
+		}
+	}
+}
+
+func parseFrame(frame string) []*Message {
+	v, err := jsontree.Parse(frame)
+	if err != nil {
+		return []*Message{{Frame: frame}}
+	}
+	values := []*jsontree.Value{v}
+	if len(v.List()) > 0 {
+		values = v.Items
+	}
+	messages := make([]*Message, len(values))
+	for i, item := range values {
+		m := &Message{Frame: frame, Value: item, Batched: item != v}
+		m.ID, m.Params, m.Result, m.Error = item.Get("id"), item.Get("params"), item.Get("result"), item.Get("error")
+		switch method := item.Get("method"); {
+		case method != nil && m.ID != nil:
+			m.Kind, m.Method = Request, method.Str()
+		case method != nil:
+			m.Kind, m.Method = Notification, method.Str()
+		case m.ID != nil || m.Result != nil || m.Error != nil:
+			m.Kind = Response
+		}
+		messages[i] = m
+	}
+	return messages
+}
+
+// Cacheable reports whether a complete result of the method carries cache hints in 2026-07-28.
+func Cacheable(method string) bool {
+	return method == "server/discover" || method == "resources/read" ||
+		slices.Contains([]string{"tools/list", "prompts/list", "resources/list", "resources/templates/list"}, method)
+}
+
+// Tag returns the nth mark for a reply of the peer.
+func Tag(n int) string { return "reply-" + strconv.Itoa(n) + "-" }
+
+// TagPattern finds the marks that Tag makes.
+var TagPattern = regexp.MustCompile(`reply-\d+-`)
+
+// AwaitsPeer reports whether a request of the target has no proper answer from the peer.
+func (s *Session) AwaitsPeer() bool {
+	return slices.ContainsFunc(s.Messages, func(m *Message) bool {
+		a := m.Answer()
+		return m.From == Target && m.Kind == Request && m.Replays == nil && !m.Cancelled.Happened() &&
+			(a == nil || a.Flaw != Intact || a.Batched || a.Stream != nil && (len(a.Stream.Altered) > 0 || a.Stream.Status >= 300) || s.Left.Before(a.Moment))
+	})
+}
