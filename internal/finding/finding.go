@@ -1,5 +1,4 @@
-// Package finding defines what a run found, how two findings are told apart,
-// and which ones a baseline or an SDK's known faults excuse.
+// Package finding defines what a run found, and how two findings are told apart.
 package finding
 
 import (
@@ -86,6 +85,9 @@ func (k Key) Rule() string {
 	rule, _, _ := strings.Cut(string(k), " ")
 	return rule
 }
+
+// Has reports whether a word is in the key.
+func (k Key) Has(word string) bool { return slices.Contains(strings.Fields(string(k)), word) }
 
 // Covers reports whether other is k, perhaps with more words. A case that has
 // not been shrunk carries departures that have no part in its finding.

@@ -207,12 +207,13 @@ func (s *session) awaitOwed() {
 		return
 	}
 	handlers := slices.ContainsFunc(owed, runsHandler)
-	outlasted := handlers && limit == p.Pace.Patience && p.Outlast(func(d time.Duration) bool { return p.await(d, s.allSettled(owed)) })
+	outlasted := handlers && limit == p.Pace.Patience && p.outlast(s.allSettled(owed))
 	if owed = s.owed(); len(owed) > 0 {
 		s.Remark("%v pass", time.Since(began).Round(time.Millisecond))
 	}
 	for _, m := range owed {
-		sure := limit == p.Pace.Patience && (!runsHandler(m) || s.knownToBeQuicker(m, limit) || outlasted && !hasLargeNumber(m.Params))
+		sure := limit == p.Pace.Patience && (!runsHandler(m) || s.knownToBeQuicker(m, limit) || outlasted && !hasLargeNumber(m.Params) ||
+			p.Pace.Virtual && !strings.ContainsAny(m.Params.Get("arguments").Source(), "123456789") && !s.finishedSlowly(m))
 		if m.Overdue = m.Overdue || sure; m.Stream != nil && s.asClient() {
 			m.Stream.Last().Overdue = sure
 		}
@@ -235,7 +236,13 @@ func (s *session) knownToBeQuicker(m *message, limit time.Duration) bool {
 		m.Params.Get("arguments").String() == s.plainCall(tool).Get("arguments").String() && len(s.Messages) < 40
 }
 
-// hasLargeNumber reports whether a value could ask a tool to sleep for longer than Outlast waits.
+// finishedSlowly reports whether the tool of a call is known to take long, and to end.
+func (s *session) finishedSlowly(m *message) bool {
+	tool := s.p.Profile.Tool(m.Params.Get("name").Str())
+	return tool != nil && tool.Slow() && !tool.Unfinished
+}
+
+// hasLargeNumber reports whether a value could ask a tool to sleep for longer than outlast waits.
 func hasLargeNumber(params *jsontree.Value) (found bool) {
 	params.Get("arguments").Walk(func(v *jsontree.Value) {
 		digits := strings.TrimRight(strings.Trim(v.Text, `"`), "hms")
@@ -245,22 +252,12 @@ func hasLargeNumber(params *jsontree.Value) (found bool) {
 	return found
 }
 
-// Outlast waits for years of virtual time in growing strides, which tells a slow
-// handler from a stuck one. It reports whether it got that far: it gives up when
-// wait succeeds, on the real clock, and when a ticker makes the waiting costly.
-func (p *Peer) Outlast(wait func(time.Duration) bool) bool {
-	const longest, budget = 2 * 365 * 24 * time.Hour, 10 * time.Millisecond
-	began := WallClock()
-	for d := 4 * p.Pace.Patience; p.Pace.Virtual; d *= 4 {
-		heard := p.heard.frames
-		if wait(d) || p.heard.frames > heard || d > time.Hour && WallClock().Sub(began) > budget {
-			break
-		}
-		if d > longest {
-			return true
-		}
-	}
-	return false
+// outlast is Pace.Outlast for something that the peer awaits. It stops if the target keeps talking.
+func (p *Peer) outlast(done func() bool) bool {
+	heard := p.heard.frames
+	return p.Pace.Outlast(func(d time.Duration) bool {
+		return p.await(d, func() bool { return done() || p.heard.frames > heard })
+	})
 }
 
 // probeServer asks whether the session still works.

@@ -2,6 +2,7 @@ package peer
 
 import (
 	"fmt"
+	"math/rand/v2"
 	"regexp"
 	"slices"
 	"strings"
@@ -112,6 +113,9 @@ func (s *session) generateParams(step script.Step) *jsontree.Value {
 	// The target's own schemas get the first decisions and most of the defects.
 	var own []*jsontree.Value
 	which, frameForm := int(g.Source.Byte()), script.Valid
+	if len(catalog.Tools) > 256 {
+		which += 256 * int(g.Source.Byte())
+	}
 	mode := g.Source.Byte() % 8
 	switch tools := s.toolMenu(); {
 	case step.Method == "tools/call" && len(tools) > 0 && mode != 7:
@@ -145,6 +149,15 @@ func (s *session) generateParams(step script.Step) *jsontree.Value {
 		}
 	}
 	return params
+}
+
+// RandomCall returns a step that calls the nth callable tool with random valid arguments.
+func RandomCall(r *rand.Rand, n int) script.Step {
+	decisions := []byte{byte(n), byte(n >> 8), 0}
+	for range 13 {
+		decisions = append(decisions, byte(r.Uint32()))
+	}
+	return script.Step{Verb: script.Send, Method: "tools/call", Form: script.Valid, Data: string(decisions)}
 }
 
 // toolMenu returns the tools to choose from. On the real clock a slow one is seldom worth its time.

@@ -343,7 +343,7 @@ func (l *httpClient) leave() {
 		if p.run.Busy {
 			l.delete(id, script.Step{}, p.Pace.Step)
 		} else if st := l.delete(id, script.Step{}, p.Pace.Patience); !st.Done() {
-			if p.Outlast(func(d time.Duration) bool { return p.await(d, st.Done) }); !st.Done() {
+			if p.outlast(st.Done); !st.Done() {
 				s.lingers("DELETE", p.Pace.Patience)
 			}
 		}

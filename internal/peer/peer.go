@@ -58,29 +58,6 @@ type Client struct {
 	Outcomes <-chan transcript.Call
 }
 
-// A Pace says how long the peer waits.
-type Pace struct {
-	Virtual bool
-	// Settle lets a target react to something that needs no answer.
-	Settle time.Duration
-	// Grace is for an answer that may never come.
-	Grace time.Duration
-	// Step is for an answer, before the next step is played all the same.
-	Step time.Duration
-	// Patience is for an answer at the end of the case, before it is overdue.
-	Patience time.Duration
-	// Call is the deadline of a client's call, and Start what a new process gets on top.
-	Call, Start time.Duration
-	// Longest caps the waits that a case asks for, if it is set.
-	Longest time.Duration
-}
-
-// VirtualPace can be generous, since time passes only when the target is idle.
-var VirtualPace = Pace{
-	Virtual: true, Settle: 10 * time.Millisecond, Grace: time.Second, Step: 5 * time.Second,
-	Patience: 3 * time.Minute, Call: 20 * time.Second,
-}
-
 // A Config is what a peer needs besides a case.
 type Config struct {
 	Target  Target

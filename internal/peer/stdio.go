@@ -186,7 +186,7 @@ func (l *stdio) leave() {
 	l.closeInput()
 	gone := func() bool { return l.exited }
 	if p.run.Busy && !p.await(p.Pace.Step, gone) || !p.await(p.Pace.Patience, gone) {
-		if !p.run.Busy && !p.Outlast(func(d time.Duration) bool { return p.await(d, gone) }) && l.exited {
+		if !p.run.Busy && !p.outlast(gone) && l.exited {
 			return // a handler was slow, and no more
 		}
 		if !p.run.Busy {

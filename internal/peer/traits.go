@@ -13,7 +13,7 @@ import (
 func traits(step script.Step, probe string) []string {
 	var words []string
 	switch {
-	case step.Verb == script.Send && step.Method != probe:
+	case step.Verb == script.Send && step.Method != probe && step.Method != script.PlainNotification:
 		words = append(words, step.Method)
 	case step.Verb == script.Reply && (step.Method == "initialize" || step.Method == "GET" || step.Method == "DELETE"):
 		words = append(words, "reply:"+step.Method)

@@ -74,6 +74,8 @@ type Tool struct {
 	// Takes is how long a plain call took, and Asks the method of its request to the client.
 	Takes time.Duration
 	Asks  string
+	// Unfinished is set if that call had not ended when the peer stopped waiting.
+	Unfinished bool
 
 	once          sync.Once
 	input, output *schema.Schema
@@ -94,7 +96,7 @@ func (t *Tool) Schemas() (input, output *schema.Schema) {
 }
 
 // Slow reports whether a call stays in flight long enough to overlap with another step.
-func (t *Tool) Slow() bool { return t.Takes >= 50*time.Millisecond }
+func (t *Tool) Slow() bool { return t.Takes >= 50*time.Millisecond || t.Unfinished && t.Asks == "" }
 
 // Tool returns the listed tool of that name, or nil.
 func (p *Profile) Tool(name string) *Tool {

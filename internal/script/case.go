@@ -70,6 +70,9 @@ func (v Verb) allows(f Form) bool {
 // AnyMethod in a reply step stands for the pending request, whatever it is.
 const AnyMethod = "*"
 
+// PlainNotification asks nothing of its receiver, so it can stand for any notification.
+const PlainNotification = "notifications/unknown"
+
 // A Form says what the Data of a step is.
 type Form uint8
 

@@ -120,5 +120,5 @@ var (
 		"notifications/resources/list_changed", "notifications/resources/updated", "notifications/elicitation/complete",
 		"notifications/subscriptions/acknowledged",
 	}
-	strangers = []string{"unknown/method", "notifications/unknown"}
+	strangers = []string{"unknown/method", PlainNotification}
 )

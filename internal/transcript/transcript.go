@@ -101,6 +101,21 @@ func (t *Transcript) Main() *Session {
 	return nil
 }
 
+// Sent counts the messages that the peer sent, in twins too.
+func (t *Transcript) Sent() (n int) {
+	for _, s := range t.Sessions {
+		for _, m := range s.Messages[s.inherited:] {
+			if m.From == Peer {
+				n++
+			}
+		}
+	}
+	for _, twin := range t.Twins {
+		n += twin.Sent()
+	}
+	return n
+}
+
 // Protocol returns the description of a revision.
 func (t *Transcript) Protocol(rev schema.Revision) *schema.Protocol {
 	if t.Schema != nil && t.Schema.Revision() == rev {
@@ -148,9 +163,11 @@ type Session struct {
 	// Connections counts those that a client opened, and Idle the ones that it never used again nor closed.
 	Connections, Idle int
 
-	t        *Transcript
-	requests map[requestKey][]*Message
-	eventIDs map[string]*Message
+	t *Transcript
+	// inherited counts the messages that Continue copied from an earlier case.
+	inherited int
+	requests  map[requestKey][]*Message
+	eventIDs  map[string]*Message
 }
 
 // A Probe is the check that a session still works.
@@ -181,7 +198,7 @@ func (t *Transcript) Continue(old *Session) *Session {
 			s.Record(m.From, m.Value.Source(), nil, Intact)
 		}
 	}
-	s.Ready, t.Routine = s.Mark(), routine
+	s.Ready, s.inherited, t.Routine = s.Mark(), len(s.Messages), routine
 	return s
 }
 

@@ -1,0 +1,20 @@
+// Package fuzz turns an MCP server or client into a native Go fuzz target.
+//
+// A [Target] is fed cases: short lists of steps that a peer plays against it, over
+// an in-memory wire and on a virtual clock. Each case ends with a probe, and its
+// transcript is checked for crashes, hangs, leaks and breaches of the protocol.
+//
+//	func FuzzServer(f *testing.F) {
+//		fuzz.StdioServer(func(ctx context.Context, in io.ReadCloser, out io.WriteCloser) error {
+//			return newServer().Run(ctx, &mcp.IOTransport{Reader: in, Writer: out})
+//		}).Fuzz(f)
+//	}
+//
+// With -fuzz, go test fuzzes until a finding fails, prints it, and saves its case
+// under testdata/mcpfuzz/FuzzServer. Without -fuzz it replays those cases and the
+// shipped corpus. Cases run in child copies of the test binary, so the fuzz function,
+// and TestMain if there is one, run once in each.
+//
+// Fuzzing calls real handlers. Only tools marked readOnlyHint are called, unless
+// [Tools] allows more.
+package fuzz

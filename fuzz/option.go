@@ -1,0 +1,79 @@
+package fuzz
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/mcpfuzz/mcpfuzz/schema"
+)
+
+// An Option changes how a target is fuzzed.
+type Option struct{ set func(*Target) error }
+
+func (o Option) apply(t *Target) {
+	if o.set != nil {
+		t.err = errors.Join(t.err, o.set(t))
+	}
+}
+
+func always(set func(*Target)) Option {
+	return Option{func(t *Target) error { set(t); return nil }}
+}
+
+// Tools allows calls of tools that are not marked readOnlyHint. In a pattern,
+// * stands for any text and ? for one character; "*" allows every tool.
+func Tools(patterns ...string) Option {
+	return always(func(t *Target) { t.settings.Profile.Allowed = append(t.settings.Profile.Allowed, patterns...) })
+}
+
+// RealTime never uses the virtual clock. A target that does real I/O is moved to
+// the real clock without this option; it only saves finding that out.
+func RealTime() Option {
+	return always(func(t *Target) { t.settings.Profile.RealClock = "the target asks for it" })
+}
+
+// Header adds a header, such as Authorization, to every request to an HTTP server.
+// Its value appears in no case and no finding.
+func Header(name, value string) Option {
+	return Option{func(t *Target) error {
+		if name == "" || strings.ContainsAny(name, " :\r\n") || strings.ContainsAny(value, "\r\n") {
+			return fmt.Errorf("fuzz.Header(%q, …): want a bare name, and a value of one line", name)
+		}
+		t.code.Header.Add(name, value)
+		return nil
+	}}
+}
+
+// Path sets the path of the HTTP endpoint, in place of /mcp or /sse.
+func Path(path string) Option {
+	return always(func(t *Target) { t.code.Path = "/" + strings.TrimPrefix(path, "/") })
+}
+
+// Revisions limits fuzzing to some revisions. By default it covers all that the target speaks.
+func Revisions(revisions ...schema.Revision) Option {
+	return Option{func(t *Target) error {
+		for _, rev := range revisions {
+			if schema.For(rev) == nil {
+				return fmt.Errorf("fuzz.Revisions: unknown revision %q: want one of %v", rev, schema.Revisions())
+			}
+		}
+		t.settings.Profile.Revisions = revisions
+		return nil
+	}}
+}
+
+// Schema validates and generates messages with an official or draft schema.json,
+// in place of the built-in description of the revision that it is closest to.
+func Schema(path string) Option {
+	return Option{func(t *Target) (err error) {
+		t.code.Schema, err = schema.Load(path)
+		return err
+	}}
+}
+
+// Baseline names the file of accepted findings, in place of testdata/mcpfuzz/baseline.txt.
+func Baseline(path string) Option { return always(func(t *Target) { t.settings.Baseline = path }) }
+
+// Strict makes the known faults of the SDK fail like any other finding.
+func Strict() Option { return always(func(t *Target) { t.settings.Strict = true }) }

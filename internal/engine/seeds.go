@@ -1,0 +1,35 @@
+package engine
+
+import (
+	"math/rand/v2"
+
+	"github.com/mcpfuzz/mcpfuzz/internal/peer"
+	"github.com/mcpfuzz/mcpfuzz/internal/profile"
+	"github.com/mcpfuzz/mcpfuzz/internal/script"
+	"github.com/mcpfuzz/mcpfuzz/schema"
+)
+
+// SeedsFor returns the inputs that an engine starts from: calls of the target's own
+// tools, which is where most of a user's code is; the grammar's seeds; and cases.
+func SeedsFor(p *profile.Profile, cases []*script.Case, seed uint64) [][]byte {
+	r := rand.New(rand.NewPCG(seed, 0))
+	shared := script.Seeds(p.Side)
+	for _, c := range cases {
+		if c.Target == p.Side {
+			shared = append(shared, c.Encode())
+		}
+	}
+	// The engine plays every seed before it mutates one, which takes long on the real clock.
+	const realClockSeeds = 250
+	if p.RealClock != "" && len(shared) > realClockSeeds {
+		r.Shuffle(len(shared), func(i, j int) { shared[i], shared[j] = shared[j], shared[i] })
+		shared = shared[:realClockSeeds]
+	}
+	var own [][]byte
+	tools := len(p.Callable())
+	for i := 0; tools > 0 && i < max(len(shared)/3, min(2*tools, 2000)); i++ {
+		rev := p.Nearest([]schema.Revision{schema.Rev20251125, schema.Rev20260728}[i/tools%2])
+		own = append(own, (&script.Case{Target: p.Side, Revision: rev, Steps: []script.Step{peer.RandomCall(r, i%tools)}}).Encode())
+	}
+	return append(own, shared...)
+}

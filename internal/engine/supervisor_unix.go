@@ -1,0 +1,182 @@
+//go:build unix
+
+package engine
+
+import (
+	"bufio"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"os/signal"
+	"time"
+
+	"github.com/mcpfuzz/mcpfuzz/internal/tail"
+	"github.com/mcpfuzz/mcpfuzz/internal/testbin"
+)
+
+const canSupervise = true
+
+// The engine gives a worker three files: its calls, its replies and its shared memory.
+// Calls and replies are lines of JSON, and "{}" is a reply that found nothing.
+const callsFD, repliesFD, memoryFD = 3, 4, 5
+
+type supervisor struct {
+	dir    workdir
+	slot   string
+	memory *os.File
+
+	worker  *exec.Cmd
+	calls   *os.File
+	replies *bufio.Reader
+	pipes   []*os.File
+	stderr  tail.Buffer
+	edges   []byte
+	covered int
+}
+
+// supervise relays the engine's calls until they end, and returns an exit status.
+func supervise(dir workdir) int {
+	// The engine interrupts a worker that is slow to stop; this one must first end its own.
+	interrupts := make(chan os.Signal, 1)
+	signal.Notify(interrupts, os.Interrupt)
+	s := &supervisor{dir: dir, slot: fmt.Sprint("input-", os.Getpid()), memory: os.NewFile(memoryFD, "memory")}
+	replies, calls := os.NewFile(repliesFD, "replies"), make(chan []byte)
+	ended := make(chan struct{})
+	go func() {
+		defer close(ended)
+		for in := bufio.NewReader(os.NewFile(callsFD, "calls")); ; {
+			call, err := in.ReadBytes('\n')
+			if err != nil {
+				return
+			}
+			calls <- call
+		}
+	}()
+	defer s.stop()
+	for {
+		var call []byte
+		select {
+		case call = <-calls:
+		case <-ended:
+			return 0
+		}
+		if !s.awaitTurn(ended) {
+			// Only between calls does the engine take an exit for a wish to stop.
+			_, _ = replies.WriteString("{}\n")
+			return 0
+		}
+		if err := s.start(); err != nil {
+			dir.tell(note{Err: err.Error()})
+			return 1
+		}
+		reply := make(chan []byte, 1)
+		go func() { reply <- s.relay(call) }()
+		select {
+		case line := <-reply:
+			if line == nil {
+				s.bury(len(interrupts) > 0)
+				line = []byte("{}\n")
+			}
+			_, _ = replies.Write(line)
+		case <-ended:
+			return 0
+		}
+	}
+}
+
+// awaitTurn waits while the monitor has paused the target, and reports whether to go on.
+func (s *supervisor) awaitTurn(ended <-chan struct{}) bool {
+	for {
+		var a struct{ Stop, Paused bool }
+		if err := s.dir.read("advice", &a); err != nil || a.Stop || !a.Paused {
+			return err == nil && !a.Stop
+		}
+		select {
+		case <-time.After(40 * time.Millisecond):
+		case <-ended:
+			return false
+		}
+	}
+}
+
+func (s *supervisor) start() error {
+	if s.worker != nil {
+		return nil
+	}
+	callsOut, callsIn, err1 := os.Pipe()
+	repliesOut, repliesIn, err2 := os.Pipe()
+	if err := errors.Join(err1, err2, os.WriteFile(s.dir.path(s.slot), nil, 0o600)); err != nil {
+		return err
+	}
+	s.stderr.Reset()
+	cmd := exec.Command(os.Args[0], os.Args[1:]...)
+	// One thread is fastest: a case is a chain of handoffs between goroutines.
+	cmd.Env = append([]string{"GOMAXPROCS=1", "GOGC=400", "GOMEMLIMIT=200MiB"}, testbin.Env(slotEnv+"="+s.slot)...)
+	cmd.Stderr, cmd.WaitDelay, cmd.ExtraFiles = &s.stderr, time.Second, []*os.File{callsOut, repliesIn, s.memory}
+	err := cmd.Start()
+	_, _ = callsOut.Close(), repliesIn.Close()
+	if err == nil {
+		s.worker, s.calls, s.replies, s.pipes = cmd, callsIn, bufio.NewReader(repliesOut), []*os.File{callsIn, repliesOut}
+	}
+	return err
+}
+
+// relay returns the worker's reply to a call, or nil if the worker has ended.
+func (s *supervisor) relay(call []byte) []byte {
+	_, _ = s.calls.Write(call)
+	line, err := s.replies.ReadBytes('\n')
+	if err != nil {
+		return nil
+	}
+	var reply struct{ CoverageData []byte }
+	if json.Unmarshal(line, &reply) == nil && len(reply.CoverageData) > 0 {
+		s.count(reply.CoverageData)
+	}
+	return line
+}
+
+func (s *supervisor) count(counters []byte) {
+	if len(s.edges) != len(counters) {
+		s.edges = make([]byte, len(counters))
+	}
+	before := s.covered
+	for i, n := range counters {
+		if n != 0 && s.edges[i] == 0 {
+			s.edges[i] = 1
+			s.covered++
+		}
+	}
+	if s.covered > before {
+		s.dir.tell(note{Edges: s.covered})
+	}
+}
+
+// bury reports a worker that has ended, unless it meant to or was told to.
+func (s *supervisor) bury(interrupted bool) {
+	worker := s.worker
+	s.stop()
+	input, step := readJournal(s.dir.path(s.slot))
+	switch {
+	case interrupted || worker.ProcessState.ExitCode() == retired:
+	case input == nil:
+		s.dir.tell(note{Err: "a worker ended before its first case: " + worker.ProcessState.String() + "\n" + s.stderr.Lines(20)})
+	default:
+		stderr := s.stderr.String()
+		s.dir.tell(note{Input: input, Step: step, Stderr: stderr[max(0, len(stderr)-(1<<20)):], Exit: worker.ProcessState.String()})
+	}
+}
+
+func (s *supervisor) stop() {
+	worker := s.worker
+	if s.worker = nil; worker == nil {
+		return
+	}
+	_ = s.calls.Close()
+	defer time.AfterFunc(500*time.Millisecond, func() { _ = worker.Process.Kill() }).Stop()
+	_ = worker.Wait()
+	for _, pipe := range s.pipes {
+		_ = pipe.Close()
+	}
+}

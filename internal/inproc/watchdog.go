@@ -1,0 +1,78 @@
+package inproc
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/mcpfuzz/mcpfuzz/internal/gostack"
+)
+
+// How long a case may compute. The fuzzing engine kills a worker at 10 s.
+const (
+	spinLimit        = 2500 * time.Millisecond
+	patientSpinLimit = 10 * time.Second
+	realLimit        = 8 * time.Second
+	patientRealLimit = 5 * time.Minute
+)
+
+// watch waits on the real clock for a case to end, and gives it up if it cannot.
+func watch(done <-chan struct{}, virtual, patient bool) *Abort {
+	limit := map[[2]bool]time.Duration{
+		{true, false}: spinLimit, {true, true}: patientSpinLimit, {false, false}: realLimit, {false, true}: patientRealLimit,
+	}[[2]bool{virtual, patient}]
+	began, pause := time.Now(), 40*time.Millisecond
+	if !virtual {
+		pause = limit
+	}
+	timer := time.NewTimer(pause)
+	defer timer.Stop()
+	var stuck *Abort
+	// busyFor counts how often each goroutine was seen at work.
+	busyFor, looks := map[int]int{}, 0
+	for {
+		select {
+		case <-done:
+			return nil
+		case <-timer.C:
+		}
+		if !virtual {
+			return &Abort{}
+		}
+		goroutines := slices.DeleteFunc(gostack.Dump(), func(g gostack.Goroutine) bool { return !g.InBubble || g.Durable })
+		if !slices.ContainsFunc(goroutines, gostack.Goroutine.Busy) {
+			if stuck != nil && len(goroutines) > 0 {
+				return stuck
+			}
+			stuck = frozen(goroutines)
+			timer.Reset(pause)
+			continue
+		}
+		stuck, looks, pause = nil, looks+1, min(2*pause, 500*time.Millisecond)
+		for _, g := range goroutines {
+			if g.Busy() && len(g.Frames) > 0 {
+				if busyFor[g.ID]++; time.Since(began) > limit && busyFor[g.ID] >= looks*3/4 {
+					return &Abort{Spinning: g.Frames}
+				}
+			}
+		}
+		if time.Since(began) > limit {
+			return &Abort{Frozen: "virtual time passes too slowly"}
+		}
+		timer.Reset(pause)
+	}
+}
+
+// frozen explains a bubble in which nothing runs, and yet time cannot pass.
+func frozen(waiting []gostack.Goroutine) *Abort {
+	if len(waiting) == 0 {
+		return nil
+	}
+	// A lock may be held for one case; anything else belongs to the world outside the bubble.
+	g := waiting[max(slices.IndexFunc(waiting, func(g gostack.Goroutine) bool { return !g.WantsLock() }), 0)]
+	who := "a goroutine"
+	if len(g.Frames) > 0 {
+		who = g.Frames[0].Func
+	}
+	return &Abort{Frozen: fmt.Sprintf("%s is in %s, which virtual time cannot wait out", who, g.State), ForGood: !g.WantsLock()}
+}

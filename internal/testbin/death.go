@@ -1,0 +1,38 @@
+package testbin
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/mcpfuzz/mcpfuzz/internal/gostack"
+	"github.com/mcpfuzz/mcpfuzz/internal/profile"
+	"github.com/mcpfuzz/mcpfuzz/internal/script"
+	"github.com/mcpfuzz/mcpfuzz/internal/textsafe"
+	"github.com/mcpfuzz/mcpfuzz/internal/transcript"
+	"github.com/mcpfuzz/mcpfuzz/internal/trial"
+)
+
+// Death explains a test process that ended in the middle of a case.
+func Death(p *profile.Profile, played *script.Case, turns []transcript.Turn, stderr string, exit error) (trial.Result, error) {
+	crash, harness, found := gostack.FindCrash(stderr)
+	switch {
+	case found && gostack.FromBubble(crash):
+		return trial.Result{Case: played, Frozen: "the target shares state between cases (" + crash.Title + ")", ForGood: true}, nil
+	case harness:
+		return trial.Result{}, fmt.Errorf("a fault in mcpfuzz itself, and not in the target. Please report it with this case:\n%s\n%s",
+			played.Text(), textsafe.Block(textsafe.Clip(stderr, 4000)))
+	case !found:
+		if exit == nil {
+			exit = fmt.Errorf("exit status 0")
+		}
+		lines := strings.Split(strings.TrimSpace(stderr), "\n")
+		crash = transcript.Crash{Kind: "exit", Title: "the process ends: " + exit.Error(), Text: strings.Join(lines[max(0, len(lines)-10):], "\n")}
+	}
+	return trial.Aborted(p, played, turns, func(t *transcript.Transcript) {
+		if t.Crashes = []transcript.Crash{crash}; crash.Stack == nil {
+			for _, step := range played.Steps {
+				t.AddTrait(step.Method)
+			}
+		}
+	}), nil
+}

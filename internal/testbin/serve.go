@@ -1,0 +1,100 @@
+// Package testbin runs cases in a child copy of a test binary, so that a crash
+// costs one process and every confirmation can have a fresh one.
+package testbin
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"sync"
+
+	"github.com/mcpfuzz/mcpfuzz/internal/inproc"
+	"github.com/mcpfuzz/mcpfuzz/internal/profile"
+	"github.com/mcpfuzz/mcpfuzz/internal/script"
+	"github.com/mcpfuzz/mcpfuzz/internal/transcript"
+	"github.com/mcpfuzz/mcpfuzz/internal/trial"
+)
+
+// roleEnv tells a test binary that it is the child.
+const roleEnv = "MCPFUZZ_REPLAYER"
+
+// marker starts each line of the child's, since the target may print too.
+const marker = "\x01mcpfuzz "
+
+// Settings are what the fuzz function's author chose.
+type Settings struct {
+	// Profile has the side, transport, revisions, allowed tools and clock.
+	Profile  *profile.Profile
+	Baseline string
+	Strict   bool
+}
+
+type request struct {
+	// Profile is sent when it has changed.
+	Profile *profile.Profile `json:",omitempty"`
+	Job     trial.Job
+}
+
+// A notice is one line from the child. One of its groups is set.
+type notice struct {
+	Hello *Settings `json:",omitempty"`
+
+	// Step is a resolved step, as a case of one step.
+	Step  *script.Case     `json:",omitempty"`
+	Index int              `json:",omitempty"`
+	Turn  *transcript.Turn `json:",omitempty"`
+
+	Result *trial.Result `json:",omitempty"`
+	Err    string        `json:",omitempty"`
+	Worn   bool          `json:",omitempty"`
+}
+
+// IsChild reports whether a Runner started this process.
+func IsChild() bool { return os.Getenv(roleEnv) != "" }
+
+// Serve is the child: it plays jobs from stdin until that ends.
+func Serve(stage *inproc.Stage, settings Settings) error {
+	var mu sync.Mutex
+	out := os.Stdout
+	tell := func(n notice) {
+		line, _ := json.Marshal(n)
+		mu.Lock()
+		defer mu.Unlock()
+		_, _ = fmt.Fprintf(out, "\n%s%s\n", marker, line)
+	}
+	tell(notice{Hello: &settings})
+	var known *profile.Profile
+	for in := json.NewDecoder(os.Stdin); ; {
+		var req request
+		if err := in.Decode(&req); errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		if req.Profile != nil {
+			known = req.Profile
+		}
+		stage.OnTurn = nil
+		stage.OnStep = func(i int, step script.Step) { tell(notice{Step: req.Job.Case.With([]script.Step{step}), Index: i}) }
+		if req.Job.Fresh || req.Job.Trace {
+			turns := 0
+			stage.OnTurn = func(turn transcript.Turn) {
+				if turns++; turns < maxTurns {
+					tell(notice{Turn: &turn})
+				}
+			}
+		}
+		result, err := stage.Run(context.Background(), known, req.Job)
+		if err != nil {
+			tell(notice{Err: err.Error()})
+		} else {
+			tell(notice{Result: &result, Worn: stage.Worn()})
+		}
+	}
+}
+
+// maxTurns bounds the dialogue that is streamed in case of a crash.
+const maxTurns = 2000

@@ -1,0 +1,244 @@
+// Package triage turns suspicions into findings: it reruns each in a fresh
+// process, shrinks it, and keeps one finding for each cause.
+package triage
+
+import (
+	"context"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/mcpfuzz/mcpfuzz/internal/atomicfile"
+	"github.com/mcpfuzz/mcpfuzz/internal/baseline"
+	"github.com/mcpfuzz/mcpfuzz/internal/finding"
+	"github.com/mcpfuzz/mcpfuzz/internal/profile"
+	"github.com/mcpfuzz/mcpfuzz/internal/script"
+	"github.com/mcpfuzz/mcpfuzz/internal/textsafe"
+	"github.com/mcpfuzz/mcpfuzz/internal/trial"
+)
+
+// A Suspect is a finding that has been seen once, with the case that showed it.
+type Suspect struct {
+	Case    *script.Case
+	Finding finding.Finding
+	// Mutated says that the case has not been played out yet, and no person wrote it.
+	Mutated   bool
+	RealClock bool
+	// Before are the cases that the same process played just before, oldest first.
+	// One of them may be the cause of a late death.
+	Before []*script.Case `json:",omitempty"`
+}
+
+// A Confirmed is a finding with its smallest case.
+type Confirmed struct {
+	finding.Finding
+	Script *script.Case
+}
+
+// A Desk handles the suspects of one target. Submit and the getters are safe for
+// concurrent use; the methods that take a context use the runner, and are not.
+type Desk struct {
+	Runner trial.Runner
+	Policy baseline.Policy
+	// Target is the name that findings are given.
+	Target string
+	// Thorough also shrinks findings that do not fail.
+	Thorough bool
+	// Say prints a line for the user.
+	Say func(format string, args ...any)
+
+	mu        sync.Mutex
+	profile   *profile.Profile
+	queue     []Suspect
+	confirmed []Confirmed
+	// refuted counts the suspects of each key that did not recur.
+	refuted map[finding.Key]int
+}
+
+// maxRefuted is how often a key is looked into before it is put down to noise.
+const maxRefuted = 3
+
+// Learn learns the target, and tries again the plain cases that found something.
+func (d *Desk) Learn(ctx context.Context, base *profile.Profile) error {
+	p, suspects, err := trial.Learn(ctx, d.Runner, base)
+	if err != nil {
+		return err
+	}
+	d.mu.Lock()
+	d.profile, d.refuted = p, map[finding.Key]int{}
+	d.mu.Unlock()
+	if p.RealClock != "" && base.RealClock == "" {
+		d.Say("using the real clock, which is slower: %s", textsafe.Line(p.RealClock))
+	}
+	for _, c := range suspects {
+		if _, err := d.Try(ctx, trial.Job{Case: c, Quick: true}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Profile returns what is known of the target.
+func (d *Desk) Profile() *profile.Profile {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return d.profile
+}
+
+// UseRealClock gives up the virtual clock for the rest of the run.
+func (d *Desk) UseRealClock(why string) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.profile.RealClock == "" {
+		d.profile = d.profile.Clone()
+		d.profile.RealClock = why
+		d.Say("using the real clock from here on, which is slower: %s", textsafe.Line(why))
+	}
+}
+
+// Run plays a job, on the real clock if the virtual one freezes.
+func (d *Desk) Run(ctx context.Context, job trial.Job) (trial.Result, error) {
+	result, err := d.Runner.Run(ctx, d.Profile(), job)
+	if err != nil || result.Frozen == "" || job.RealClock {
+		return result, err
+	}
+	if result.ForGood {
+		d.UseRealClock(result.Frozen)
+	}
+	job.RealClock = true
+	return d.Runner.Run(ctx, d.Profile(), job)
+}
+
+// Try plays a job, and submits whatever it finds.
+func (d *Desk) Try(ctx context.Context, job trial.Job) (trial.Result, error) {
+	result, err := d.Run(ctx, job)
+	for _, f := range result.Findings {
+		d.Submit(Suspect{Case: result.Case, Finding: f})
+	}
+	return result, err
+}
+
+// Submit queues a suspect, unless its cause is known.
+func (d *Desk) Submit(s Suspect) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	same := 0
+	for _, other := range d.queue {
+		if other.Finding.Key == s.Finding.Key && other.Finding.SameCause(s.Finding) {
+			same++
+		}
+	}
+	if !d.settled(s.Finding) && same < maxRefuted {
+		s.Finding = d.Policy.Apply(s.Finding, d.profile)
+		d.queue = append(d.queue, s)
+	}
+}
+
+func (d *Desk) settled(f finding.Finding) bool {
+	return d.refuted[f.Key] >= maxRefuted || slices.ContainsFunc(d.confirmed, func(c Confirmed) bool { return c.SameCause(f) })
+}
+
+// Settled returns what need not be submitted again: confirmed findings, and keys that proved to be noise.
+func (d *Desk) Settled() (confirmed []finding.Finding, noise []finding.Key) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	for _, c := range d.confirmed {
+		confirmed = append(confirmed, finding.Finding{Level: c.Level, Key: c.Key, Stack: c.Stack[:min(len(c.Stack), 1)]})
+	}
+	for key, n := range d.refuted {
+		if n >= maxRefuted {
+			noise = append(noise, key)
+		}
+	}
+	slices.Sort(noise)
+	return confirmed, noise
+}
+
+// Findings returns what is confirmed, worst first.
+func (d *Desk) Findings() []Confirmed {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	all := slices.Clone(d.confirmed)
+	slices.SortStableFunc(all, func(a, b Confirmed) int { return urgency(a.Finding, b.Finding) })
+	return all
+}
+
+func urgency(a, b finding.Finding) int {
+	switch {
+	case a.Failing != b.Failing && a.Failing:
+		return -1
+	case a.Failing != b.Failing:
+		return 1
+	case a.Level != b.Level:
+		return a.Level.Rank() - b.Level.Rank()
+	}
+	// A key with few words covers many with more.
+	if n := strings.Count(string(a.Key), " ") - strings.Count(string(b.Key), " "); n != 0 {
+		return n
+	}
+	return strings.Compare(string(a.Key), string(b.Key))
+}
+
+// Waiting reports whether a suspect is queued, and whether one of them would fail the run.
+func (d *Desk) Waiting() (waiting, failing bool) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.queue = slices.DeleteFunc(d.queue, func(s Suspect) bool { return d.settled(s.Finding) })
+	return len(d.queue) > 0, slices.ContainsFunc(d.queue, func(s Suspect) bool { return s.Finding.Failing })
+}
+
+// Next handles the most urgent suspect, spending about effort on shrinking it. It returns the new finding, if there is one.
+func (d *Desk) Next(ctx context.Context, effort time.Duration) (*Confirmed, error) {
+	if waiting, _ := d.Waiting(); !waiting {
+		return nil, nil
+	}
+	d.mu.Lock()
+	slices.SortStableFunc(d.queue, func(a, b Suspect) int { return urgency(a.Finding, b.Finding) })
+	suspect := d.queue[0]
+	d.queue = d.queue[1:]
+	d.mu.Unlock()
+
+	found, err := d.examine(ctx, suspect, effort)
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	switch {
+	case err != nil:
+		d.queue = append(d.queue, suspect)
+		return nil, err
+	case found == nil || d.settled(found.Finding):
+		d.refuted[suspect.Finding.Key]++
+		return nil, nil
+	}
+	return d.admit(*found), nil
+}
+
+// admit keeps a finding, and drops those that turn out to be the same with needless words in their keys.
+func (d *Desk) admit(found Confirmed) *Confirmed {
+	found.Finding = d.Policy.Apply(found.Finding, d.profile)
+	found.Target = d.Target
+	d.confirmed = append(slices.DeleteFunc(d.confirmed, func(c Confirmed) bool { return found.SameCause(c.Finding) }), found)
+	return &found
+}
+
+// AdmitCrashes takes the queued crashes as they are, for a run that has no time to rerun them.
+// A stack trace needs no confirmation to be worth reporting.
+func (d *Desk) AdmitCrashes() {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	for _, s := range d.queue {
+		if evident(s.Finding) && !d.settled(s.Finding) {
+			d.admit(Confirmed{s.Finding, s.Case})
+		}
+	}
+}
+
+// Save writes a finding's case into dir, and returns its path.
+func (c Confirmed) Save(dir string) (string, error) {
+	saved := *c.Script
+	saved.Comment = fmt.Sprintf("%s: %s\nkey: %s", c.Level, textsafe.Line(c.Title), c.Key)
+	path := filepath.Join(dir, c.Rule+"-"+saved.Hash()[:8]+".txt")
+	return path, atomicfile.Write(path, saved.Text())
+}

@@ -1,0 +1,162 @@
+package trial
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/mcpfuzz/mcpfuzz/internal/finding"
+	"github.com/mcpfuzz/mcpfuzz/internal/jsontree"
+	"github.com/mcpfuzz/mcpfuzz/internal/profile"
+	"github.com/mcpfuzz/mcpfuzz/internal/script"
+	"github.com/mcpfuzz/mcpfuzz/internal/textsafe"
+	"github.com/mcpfuzz/mcpfuzz/schema"
+)
+
+// Learning calls each tool once, as far as these limits allow; the rest are fuzzed all the same.
+const (
+	maxTimedTools = 300
+	timingBudget  = 10 * time.Second
+)
+
+// Learn completes a profile by playing plain sessions, in the revisions that it
+// lists or else in all. It also returns those of the plain cases that found something.
+func Learn(ctx context.Context, r Runner, base *profile.Profile) (*profile.Profile, []*script.Case, error) {
+	l := learner{ctx: ctx, runner: r, p: base.Clone()}
+	wanted := base.Revisions
+	if l.p.Revisions = nil; len(wanted) == 0 {
+		wanted = schema.Revisions()
+	}
+	if err := l.revisions(wanted); err != nil {
+		return nil, nil, err
+	}
+	if err := l.tools(); err != nil {
+		return nil, nil, err
+	}
+	if l.p.RealClock != base.RealClock { // what was timed, and left, on the other clock does not hold
+		again := base.Clone()
+		again.RealClock = l.p.RealClock
+		return Learn(ctx, r, again)
+	}
+	return l.p.Clone(), l.suspects, nil
+}
+
+type learner struct {
+	ctx      context.Context
+	runner   Runner
+	p        *profile.Profile
+	suspects []*script.Case
+}
+
+func (l *learner) run(job Job) (Result, error) {
+	result, err := l.runner.Run(l.ctx, l.p.Clone(), job)
+	if err == nil && result.Frozen != "" && l.p.RealClock == "" {
+		l.p.RealClock = result.Frozen
+		return l.run(job)
+	}
+	return result, err
+}
+
+// idle is a step that does nothing, so that a plain case has all the sessions of any other.
+var idle = []script.Step{{Verb: script.Wait, Options: []script.Option{{Key: script.For, Value: "0s"}}}}
+
+func (l *learner) revisions(wanted []schema.Revision) error {
+	var failure Result
+	var spoken []schema.Revision
+	// The newest revision with a handshake goes first: nearly every target has it, and lists the most in it.
+	wanted = slices.Clone(wanted)
+	slices.SortFunc(wanted, func(a, b schema.Revision) int {
+		if a == schema.Rev20260728 || b == schema.Rev20260728 {
+			return strings.Compare(string(a), string(b))
+		}
+		return strings.Compare(string(b), string(a))
+	})
+	for _, rev := range wanted {
+		c := &script.Case{Target: l.p.Side, Revision: rev}
+		first := len(spoken) == 0
+		if !first {
+			l.p.Revisions = append(slices.Clone(spoken), rev)
+		}
+		result, err := l.run(Job{Case: c, Explore: first, Quick: true, Patient: first})
+		if err != nil {
+			return err
+		}
+		crashed := slices.ContainsFunc(result.Findings, func(f finding.Finding) bool { return f.Level == finding.Crash && f.Stack != nil })
+		if result.Revision != rev && !crashed {
+			if failure.Case == nil {
+				failure = result
+			}
+			continue
+		}
+		if spoken = append(spoken, rev); first {
+			l.p.Catalog, l.p.SDK, l.p.Undriven = result.Catalog, result.SDK, result.Undriven
+			l.p.Latency, l.p.Startup = result.Latency, result.Startup
+		}
+		l.p.Residue = append(slices.Clip(l.p.Residue), result.Left...)
+		if len(result.Findings) > 0 {
+			l.suspects = append(l.suspects, c.With(idle))
+		}
+	}
+	if l.p.Revisions = slices.Sorted(slices.Values(spoken)); len(spoken) == 0 {
+		return handshakeError(failure, wanted)
+	}
+	return nil
+}
+
+func handshakeError(failure Result, wanted []schema.Revision) error {
+	var b strings.Builder
+	for _, line := range failure.Dialogue[:min(len(failure.Dialogue), 8)] {
+		fmt.Fprintf(&b, "\n  %-6s %s", line.From, textsafe.Line(line.Text))
+	}
+	for _, f := range failure.Findings {
+		if f.Level == finding.Crash {
+			fmt.Fprintf(&b, "\n%s\n%s", textsafe.Line(f.Title), textsafe.Block(f.Detail))
+		}
+	}
+	if failure.Revision != "" {
+		failure.Problem = "it insists on " + string(failure.Revision)
+	}
+	return fmt.Errorf("the target got through no handshake, in any of %v: %s%s", wanted, failure.Problem, b.String())
+}
+
+// tools calls each callable tool once, to learn which are slow and which ask the client something.
+func (l *learner) tools() error {
+	rev, began := l.p.Nearest(schema.Rev20251125), time.Now()
+	timed := map[string]*profile.Tool{}
+	for i, tool := range l.p.Clone().Callable() {
+		if i >= maxTimedTools || time.Since(began) > timingBudget {
+			break
+		}
+		c := callOf(l.p, tool, rev)
+		result, err := l.run(Job{Case: c, Quick: true})
+		if err != nil {
+			return err
+		}
+		timed[tool.Name] = &profile.Tool{Name: tool.Name, ReadOnly: tool.ReadOnly, Input: tool.Input, Output: tool.Output, Takes: result.Takes, Asks: result.Asks}
+		if len(result.Findings) > 0 {
+			l.suspects = append(l.suspects, result.Case)
+		}
+		timed[tool.Name].Unfinished = result.Takes == 0
+	}
+	l.p.Tools = slices.Clone(l.p.Tools)
+	for i, tool := range l.p.Tools {
+		if timed[tool.Name] != nil {
+			l.p.Tools[i] = timed[tool.Name]
+		}
+	}
+	return nil
+}
+
+// callOf returns a case that makes the simplest valid call of a tool.
+func callOf(p *profile.Profile, tool *profile.Tool, rev schema.Revision) *script.Case {
+	arguments := "{}"
+	if input, _ := tool.Schemas(); input != nil {
+		if v, err := jsontree.Parse(string((&schema.Generator{Source: script.NewDecisions(nil), Words: p.Words, Numbers: p.Numbers}).Valid(input))); err == nil && script.Storable(v) {
+			arguments = v.String()
+		}
+	}
+	params := `{"name":` + jsontree.Quote(tool.Name) + `,"arguments":` + arguments + "}"
+	return &script.Case{Target: schema.Server, Revision: rev, Steps: []script.Step{{Verb: script.Send, Method: "tools/call", Form: script.JSON, Data: params}}}
+}

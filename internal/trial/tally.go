@@ -1,0 +1,73 @@
+package trial
+
+import (
+	"github.com/mcpfuzz/mcpfuzz/internal/peer"
+	"github.com/mcpfuzz/mcpfuzz/internal/transcript"
+)
+
+// A Tally counts what was tried.
+type Tally struct {
+	Cases, Messages int64
+	// Parsed counts the cases in which a step's message drew a reply that shows that it was parsed.
+	Parsed                int64
+	Methods, Tools, Rules map[string]int64
+}
+
+// NewTally returns an empty tally.
+func NewTally() *Tally {
+	return &Tally{Methods: map[string]int64{}, Tools: map[string]int64{}, Rules: map[string]int64{}}
+}
+
+// Count adds one run.
+func (t *Tally) Count(run *peer.Run) {
+	t.Cases++
+	t.Messages += int64(run.Sent())
+	s := run.Main()
+	if s == nil {
+		return
+	}
+	parsed := false
+	for _, m := range s.Messages {
+		if m.From != transcript.Peer {
+			continue
+		}
+		name, from := m.Method, m.From
+		if m.Request != nil {
+			name, from = m.Request.Method, m.Request.From
+		}
+		if s.Method(from, name) != nil {
+			t.Methods[name]++
+		}
+		if tool := m.Params.Get("name").Str(); m.Method == "tools/call" && run.Profile.Tool(tool) != nil {
+			t.Tools[tool]++
+		}
+		parsed = parsed || m.Step >= 0 && wasParsed(s, m)
+	}
+	if parsed {
+		t.Parsed++
+	}
+}
+
+// wasParsed asks the target for the evidence: a response with the message's id, an
+// HTTP success, or on a pipe, a session that went on after well-formed JSON.
+func wasParsed(s *transcript.Session, m *transcript.Message) bool {
+	switch {
+	case m.Kind == transcript.Junk:
+		return false
+	case m.Answer() != nil:
+		return m.Answer().Code() != "-32700"
+	case m.Stream != nil && len(m.Stream.Up) > 0 && m.Stream.Up[0].From == transcript.Peer:
+		return m.Stream.Accepted()
+	}
+	return s.Probe.Passed()
+}
+
+// Add adds another tally.
+func (t *Tally) Add(other *Tally) {
+	t.Cases, t.Messages, t.Parsed = t.Cases+other.Cases, t.Messages+other.Messages, t.Parsed+other.Parsed
+	for _, pair := range [][2]map[string]int64{{t.Methods, other.Methods}, {t.Tools, other.Tools}, {t.Rules, other.Rules}} {
+		for name, n := range pair[1] {
+			pair[0][name] += n
+		}
+	}
+}

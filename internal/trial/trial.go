@@ -1,0 +1,254 @@
+// Package trial says what it is to try one case on a target, wherever that target
+// runs, and learns a target's profile by trying plain ones.
+package trial
+
+import (
+	"context"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/mcpfuzz/mcpfuzz/internal/finding"
+	"github.com/mcpfuzz/mcpfuzz/internal/peer"
+	"github.com/mcpfuzz/mcpfuzz/internal/profile"
+	"github.com/mcpfuzz/mcpfuzz/internal/rules"
+	"github.com/mcpfuzz/mcpfuzz/internal/script"
+	"github.com/mcpfuzz/mcpfuzz/internal/transcript"
+	"github.com/mcpfuzz/mcpfuzz/schema"
+)
+
+// A Runner tries cases on one target, one at a time.
+type Runner interface {
+	// Run returns an error only if the target could not be tried at all.
+	Run(context.Context, *profile.Profile, Job) (Result, error)
+}
+
+// A Job is a case, and how to try it.
+type Job struct {
+	Case *script.Case
+	// Fresh asks for a process that has seen no other case, where there can be one.
+	Fresh bool
+	// Patient waits several times as long on the real clock, as befits an accusation.
+	Patient   bool
+	RealClock bool
+	// Trace asks for the whole dialogue.
+	Trace bool
+	// These are as in peer.Config.
+	Quick, Mutated, Explore bool
+}
+
+// A Result is what came of a job.
+type Result struct {
+	// Case is the case as played.
+	Case     *script.Case
+	Findings []finding.Finding
+	Dialogue []finding.Line
+	Barred   []string
+	Messages int
+	// Kinds names each kind of response that the target gave.
+	Kinds []string
+
+	// Revision is the one agreed on. If the handshake failed, it is empty and Problem says why.
+	Revision schema.Revision
+	Problem  string
+	Sighting
+
+	// Frozen says why the virtual clock could not go on. If ForGood is set, it will not for other cases either.
+	Frozen  string
+	ForGood bool
+}
+
+// A Sighting is what one case shows of a target's nature.
+type Sighting struct {
+	Catalog profile.Catalog
+	SDK     string
+	// Left are the places of goroutines that outlived the case.
+	Left []string
+	// Takes and Asks are of the case's first tool call.
+	Takes            time.Duration
+	Asks             string
+	Latency, Startup time.Duration
+	Undriven         bool
+}
+
+// Pace returns the waits for a job on the real clock, scaled to the target's latency.
+func (j Job) Pace(p *profile.Profile) peer.Pace {
+	scaled := func(times int, least, most time.Duration) time.Duration {
+		return min(max(time.Duration(times)*p.Latency, least), most)
+	}
+	pace := peer.Pace{
+		Settle:   scaled(2, 200*time.Microsecond, 50*time.Millisecond),
+		Grace:    scaled(10, 5*time.Millisecond, time.Second),
+		Step:     scaled(50, 100*time.Millisecond, 3*time.Second),
+		Patience: scaled(200, 1500*time.Millisecond, 15*time.Second),
+		Call:     scaled(100, 500*time.Millisecond, 10*time.Second),
+		Start:    3 * p.Startup,
+	}
+	if j.Mutated {
+		pace.Longest = pace.Call
+	}
+	if j.Patient {
+		pace.Settle, pace.Grace, pace.Step = 30*time.Millisecond+pace.Settle, 200*time.Millisecond+pace.Grace, time.Second+pace.Step
+		pace.Patience, pace.Call, pace.Longest = 5*pace.Patience, 3*pace.Call, 6*time.Second
+	}
+	if len(p.Revisions) == 0 { // nothing is known yet, and a first start may compile or download
+		pace.Start = time.Minute
+	}
+	return pace
+}
+
+// Config returns the peer's settings for the job.
+func (j Job) Config(p *profile.Profile) peer.Config {
+	return peer.Config{Profile: p, Pace: j.Pace(p), Quick: j.Quick, Mutated: j.Mutated, Explore: j.Explore}
+}
+
+// AddTwins plays a case that has re-encodings again without them: once, and once
+// more if that differs, to show that the plain outcome is a steady one.
+func AddTwins(run *peer.Run, play func(*script.Case) *peer.Run) {
+	steps, reencoded := slices.Clone(run.Case.Steps), false
+	for i, s := range steps {
+		// A pause or a longer stream may decide a race the other way.
+		if s.Verb == script.Cancel || s.Verb == script.Cut || s.Has(script.Hold, script.Repeat, script.Never, script.Delay, script.Timeout, script.Forever) {
+			return
+		}
+		steps[i] = s.Without(script.Option.Reencodes)
+		reencoded = reencoded || len(steps[i].Options) < len(s.Options)
+	}
+	main := run.Main()
+	if !reencoded || main == nil || !main.Calm(main.Teardown) || len(run.Crashes) > 0 {
+		return
+	}
+	for range 2 {
+		twin := play(run.Case.With(steps))
+		if twin == nil {
+			return
+		}
+		run.Twins = append(run.Twins, twin.Transcript)
+		if name, _, _ := rules.Differs(run.Transcript); name == "" {
+			return
+		}
+	}
+}
+
+// Explain writes the dialogue of a verdict.
+func Explain(t *transcript.Transcript, v rules.Verdict) finding.Finding {
+	v.Dialogue = transcript.Excerpt(t.Turns(v.Blamed...))
+	return v.Finding
+}
+
+// Conclude judges a run. It counts the rules that applied in exercised, which may be nil.
+func Conclude(run *peer.Run, job Job, exercised map[string]int64) Result {
+	r := Result{Case: run.Case, Barred: run.Barred, Messages: run.Sent(), Sighting: Sighting{Catalog: run.Catalog}}
+	for _, v := range rules.Judge(run.Transcript, exercised) {
+		r.Findings = append(r.Findings, Explain(run.Transcript, v))
+	}
+	for _, leak := range run.Leaks {
+		if leak.Kind == "goroutine" {
+			r.Left = append(r.Left, leak.Place)
+		}
+	}
+	s := run.Main()
+	if s == nil {
+		r.Problem = "it did not start"
+		return r
+	}
+	r.observe(s)
+	if job.Trace || r.Revision == "" && job.Explore {
+		for _, turn := range run.Turns() {
+			r.Dialogue = append(r.Dialogue, turn.Line)
+		}
+	}
+	return r
+}
+
+func (r *Result) observe(s *transcript.Session) {
+	refused := len(s.Calls) > 0 && s.Calls[0].Failed
+	if r.Problem = "the handshake did not complete"; s.Ready.Happened() && !refused {
+		r.Revision, r.Problem, r.Startup = s.Revision, "", s.Ready.At
+	}
+	kind := func(words ...string) { r.Kinds = append(r.Kinds, strings.Join(words, " ")) }
+	for _, m := range s.Messages {
+		reply := m.Answer()
+		switch {
+		case m.From == transcript.Target && m.Kind != transcript.Response:
+			if kind("sends", known(s, m.From, m.Method)); m.Kind == transcript.Request && r.Asks == "" {
+				r.Asks = m.Method
+			}
+		case m.From == transcript.Peer && m.Kind == transcript.Request && reply != nil:
+			kind(known(s, m.From, m.Method), m.Flaw.Class(), reply.Code(), shape(reply))
+			if m.Method == "tools/call" && r.Takes == 0 {
+				r.Takes = max(reply.At-m.At, time.Nanosecond)
+			} else if m.Plain {
+				r.Latency = reply.At - m.At
+			}
+		}
+	}
+	for _, st := range s.Streams {
+		kind(st.Verb, strconv.Itoa(st.Status), strings.Join(st.Altered, ","))
+	}
+	for _, c := range s.Calls {
+		if kind(known(s, transcript.Target, c.Method), gist(c.Err)); c.Returned.Happened() && len(c.Requests) == 1 && c.Method != transcript.Connect {
+			r.Latency = c.Returned.At - c.Started.At
+		}
+	}
+	if s.Probe != nil {
+		kind("probe", s.Probe.Outcome, s.Flaw.Class())
+	}
+	slices.Sort(r.Kinds)
+	r.Kinds = slices.Compact(r.Kinds)
+}
+
+// known keeps made-up methods from counting as ever new kinds.
+func known(s *transcript.Session, from transcript.Party, method string) string {
+	if s.Method(from, method) == nil && method != transcript.Connect && method != transcript.Close {
+		return "other"
+	}
+	return method
+}
+
+// shape tells responses apart by their members and the wording of their errors, not by their values.
+func shape(reply *transcript.Message) string {
+	if reply.Error != nil {
+		return gist(reply.Error.Get("message").Str())
+	}
+	var words []string
+	for name := range reply.Result.Members() {
+		words = append(words, name)
+	}
+	slices.Sort(words)
+	if name := reply.Request.Params.Get("name").Str(); len(name) < 64 {
+		words = append(words, name)
+	}
+	if content := reply.Result.Get("content").List(); len(content) > 0 && reply.Result.Get("isError").Source() == "true" {
+		words = append(words, gist(content[0].Get("text").Str()))
+	}
+	return strings.Join(words, ",")
+}
+
+// gist is the start of a message, up to where it begins to quote the input.
+func gist(text string) string {
+	if i := strings.IndexAny(text, "\"'`{[0123456789:"); i >= 0 {
+		text = text[:i]
+	}
+	return text[:min(len(text), 24)]
+}
+
+// Died is the Problem of an aborted case.
+const Died = "the target died"
+
+// Aborted builds the result of a case whose process died or had to be given up. played and
+// turns are what was seen of it; mark adds the cause to an otherwise empty transcript.
+func Aborted(p *profile.Profile, played *script.Case, turns []transcript.Turn, mark func(*transcript.Transcript)) Result {
+	t := transcript.New(p)
+	mark(t)
+	r := Result{Case: played, Problem: Died}
+	for _, v := range rules.Judge(t, nil) {
+		v.Dialogue = transcript.Excerpt(turns)
+		r.Findings = append(r.Findings, v.Finding)
+	}
+	for _, turn := range turns {
+		r.Dialogue = append(r.Dialogue, turn.Line)
+	}
+	return r
+}
