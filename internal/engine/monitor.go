@@ -11,7 +11,6 @@ import (
 	"time"
 
 	"github.com/mcpfuzz/mcpfuzz/internal/atomicfile"
-	"github.com/mcpfuzz/mcpfuzz/internal/finding"
 	"github.com/mcpfuzz/mcpfuzz/internal/profile"
 	"github.com/mcpfuzz/mcpfuzz/internal/script"
 	"github.com/mcpfuzz/mcpfuzz/internal/testbin"
@@ -175,7 +174,9 @@ func (m *Monitor) takeLoss(n note) error {
 	if m.frozen[result.Frozen+n.Step]++; result.ForGood {
 		m.desk.UseRealClock(result.Frozen)
 	} else if result.Frozen != "" && m.frozen[result.Frozen+n.Step] <= rerunsPerFreeze {
-		m.desk.Submit(triage.Suspect{Case: c, Finding: finding.Finding{Level: finding.Hang, Key: finding.Key(" " + c.Hash())}, Mutated: true, RealClock: true})
+		suspect := triage.Unexplained(c)
+		suspect.Mutated, suspect.RealClock = true, true
+		m.desk.Submit(suspect)
 	}
 	return nil
 }

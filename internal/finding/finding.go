@@ -2,6 +2,7 @@
 package finding
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 )
@@ -25,9 +26,26 @@ type Finding struct {
 	Stack    []Frame `json:"stack,omitempty"`
 	// Replay is a shell command that repeats the finding.
 	Replay string `json:"replay,omitempty"`
+	// Also names other targets of the run that have the same fault.
+	Also []string `json:"also,omitempty"`
+	// Seconds is how far into the run the fault first showed.
+	Seconds float64 `json:"seconds"`
 	// Recurred counts the Reruns in which the finding came back.
 	Recurred int `json:"recurred"`
 	Reruns   int `json:"reruns"`
+}
+
+// Compare orders findings by urgency: failing first, then by level.
+func Compare(a, b Finding) int {
+	switch {
+	case a.Failing != b.Failing && a.Failing:
+		return -1
+	case a.Failing != b.Failing:
+		return 1
+	}
+	// A key with few words covers many with more.
+	words := strings.Count(string(a.Key), " ") - strings.Count(string(b.Key), " ")
+	return cmp.Or(a.Level.Rank()-b.Level.Rank(), words, cmp.Compare(a.Key, b.Key))
 }
 
 // An Excuse is the reason that a finding does not fail the run.

@@ -25,6 +25,7 @@ import (
 	"github.com/mcpfuzz/mcpfuzz/internal/textsafe"
 	"github.com/mcpfuzz/mcpfuzz/internal/triage"
 	"github.com/mcpfuzz/mcpfuzz/internal/trial"
+	"github.com/mcpfuzz/mcpfuzz/schema"
 )
 
 // Where a package keeps its baseline, and the saved cases of each fuzz function.
@@ -33,9 +34,18 @@ const (
 	DefaultBaseline = DataDir + "/baseline.txt"
 )
 
+// SchemaEnv names a schema file that overrides the fuzz function's own.
+const SchemaEnv = "MCPFUZZ_SCHEMA"
+
 // Run is the body of a fuzz function. Which process this is decides what it does.
 func Run(f *testing.F, target *inproc.Target, settings testbin.Settings) {
 	f.Helper()
+	if path := os.Getenv(SchemaEnv); path != "" {
+		var err error
+		if target.Schema, err = schema.Load(path); err != nil {
+			f.Fatal("mcpfuzz: ", err)
+		}
+	}
 	switch {
 	case testbin.IsChild():
 		f.Add([]byte{})

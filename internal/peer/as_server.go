@@ -69,32 +69,6 @@ func (p *Peer) accept(role transcript.Role) *session {
 	return s
 }
 
-func (s *session) watchProcess(client *Client) {
-	for outcomes := client.Outcomes; ; {
-		select {
-		case outcome := <-outcomes:
-			s.p.post(func() { s.noteOutcome(outcome) })
-		case how := <-client.Exited:
-			s.p.post(func() { s.closed(how) })
-			return
-		case <-s.p.ctx.Done():
-			return
-		}
-	}
-}
-
-// noteOutcome records a call that a client made by itself, with the requests that it must have been.
-func (s *session) noteOutcome(c transcript.Call) {
-	c.Timeout = time.Hour
-	for _, m := range s.Messages {
-		if m.From == target && m.Kind == transcript.Request && m.Method == c.Method {
-			c.Requests, c.Started = append(c.Requests, m), m.Moment
-		}
-	}
-	c.Returned = s.Say(target, "%s returns %s%s", c.Method, c.Result, c.Err)
-	s.Calls = append(s.Calls, &c)
-}
-
 // begin starts a call of the client on a goroutine of its own.
 func (s *session) begin(method, params string, timeout time.Duration, do func(context.Context) (string, error)) *transcript.Call {
 	p := s.p
@@ -223,13 +197,6 @@ func (s *session) provokeClient(method string) {
 	default:
 		s.plainCallOf(method)
 	}
-}
-
-// catch waits for a client that takes no orders to send a request by itself.
-func (s *session) catch(method string) {
-	s.catching = method
-	s.p.await(s.p.Pace.Step, func() bool { return len(s.withheld) > 0 || s.Closed.Happened() })
-	s.catching = ""
 }
 
 // openChannel makes sure that there is a stream to write on.

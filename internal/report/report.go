@@ -33,6 +33,8 @@ type Target struct {
 	Seconds  float64 `json:"seconds"`
 	Cases    int64   `json:"cases"`
 	Messages int64   `json:"messages"`
+	// Parsed counts the cases in which the target showed that it had parsed a step's message.
+	Parsed int64 `json:"parsed"`
 	// Methods and Tools count what was sent; zero means never exercised.
 	Methods map[string]int64 `json:"methods"`
 	Tools   map[string]int64 `json:"tools"`

@@ -43,7 +43,7 @@ func (d *Desk) examine(ctx context.Context, s Suspect, effort time.Duration) (*C
 	if err != nil || found == nil {
 		if err == nil && evident(s.Finding) {
 			s.Finding.Reruns = tries
-			return &Confirmed{s.Finding, s.Case}, nil
+			return &Confirmed{Finding: s.Finding, Script: s.Case}, nil
 		}
 		return nil, err
 	}
@@ -80,7 +80,9 @@ func (d *Desk) examine(ctx context.Context, s Suspect, effort time.Duration) (*C
 // reproduce gets a suspect to recur: by its own case, or by those that its process played before it.
 func (d *Desk) reproduce(ctx context.Context, s Suspect, job trial.Job) (found *Confirmed, tries int, took time.Duration, err error) {
 	cases := []*script.Case{s.Case, s.Case}
-	if s.Finding.Level == finding.Crash {
+	if s.Finding.Rule == "" {
+		cases = cases[:1]
+	} else if s.Finding.Level == finding.Crash {
 		cases = slices.Repeat(cases[:1], crashTries)
 		if len(s.Before) > 0 {
 			cases = append(cases[:1], lateCauses(s)...)
@@ -96,7 +98,7 @@ func (d *Desk) reproduce(ctx context.Context, s Suspect, job trial.Job) (found *
 		for _, f := range result.Findings {
 			// The words of a key may differ while the case still has all its steps.
 			if f.SameCause(s.Finding) || s.Finding.SameCause(f) || f.Rule == s.Finding.Rule && f.Stack == nil {
-				return &Confirmed{f, result.Case}, tries, took, nil
+				return &Confirmed{Finding: f, Script: result.Case}, tries, took, nil
 			}
 		}
 		for _, f := range result.Findings {

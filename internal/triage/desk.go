@@ -30,12 +30,16 @@ type Suspect struct {
 	// Before are the cases that the same process played just before, oldest first.
 	// One of them may be the cause of a late death.
 	Before []*script.Case `json:",omitempty"`
+
+	seen time.Time
 }
 
 // A Confirmed is a finding with its smallest case.
 type Confirmed struct {
 	finding.Finding
 	Script *script.Case
+	// Seen is when it was first suspected.
+	Seen time.Time
 }
 
 // A Desk handles the suspects of one target. Submit and the getters are safe for
@@ -112,9 +116,38 @@ func (d *Desk) Run(ctx context.Context, job trial.Job) (trial.Result, error) {
 	return d.Runner.Run(ctx, d.Profile(), job)
 }
 
+// Replay is Run for a saved case. One that records a race may need several tries to show it.
+func (d *Desk) Replay(ctx context.Context, job trial.Job) (trial.Result, error) {
+	tries := 1
+	if strings.Contains(job.Case.Comment, flakyNote) {
+		tries = crashTries
+	}
+	for {
+		result, err := d.Run(ctx, job)
+		if tries--; err != nil || len(result.Findings) > 0 || tries == 0 {
+			return result, err
+		}
+	}
+}
+
+// flakyNote is in the comment of a saved case whose finding did not always recur.
+const flakyNote = "It does not recur every time."
+
+// Revisit queues cases that once found something, to see whether they still do.
+func (d *Desk) Revisit(cases []*script.Case) {
+	for _, c := range cases {
+		d.Submit(Unexplained(c))
+	}
+}
+
+// Unexplained returns a suspect that is only a case: whatever it finds is looked into.
+func Unexplained(c *script.Case) Suspect {
+	return Suspect{Case: c, Finding: finding.Finding{Level: finding.Hang, Key: finding.Key(" " + c.Hash())}}
+}
+
 // Try plays a job, and submits whatever it finds.
 func (d *Desk) Try(ctx context.Context, job trial.Job) (trial.Result, error) {
-	result, err := d.Run(ctx, job)
+	result, err := d.Replay(ctx, job)
 	for _, f := range result.Findings {
 		d.Submit(Suspect{Case: result.Case, Finding: f})
 	}
@@ -132,7 +165,7 @@ func (d *Desk) Submit(s Suspect) {
 		}
 	}
 	if !d.settled(s.Finding) && same < maxRefuted {
-		s.Finding = d.Policy.Apply(s.Finding, d.profile)
+		s.Finding, s.seen = d.Policy.Apply(s.Finding, d.profile), time.Now()
 		d.queue = append(d.queue, s)
 	}
 }
@@ -162,24 +195,8 @@ func (d *Desk) Findings() []Confirmed {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	all := slices.Clone(d.confirmed)
-	slices.SortStableFunc(all, func(a, b Confirmed) int { return urgency(a.Finding, b.Finding) })
+	slices.SortStableFunc(all, func(a, b Confirmed) int { return finding.Compare(a.Finding, b.Finding) })
 	return all
-}
-
-func urgency(a, b finding.Finding) int {
-	switch {
-	case a.Failing != b.Failing && a.Failing:
-		return -1
-	case a.Failing != b.Failing:
-		return 1
-	case a.Level != b.Level:
-		return a.Level.Rank() - b.Level.Rank()
-	}
-	// A key with few words covers many with more.
-	if n := strings.Count(string(a.Key), " ") - strings.Count(string(b.Key), " "); n != 0 {
-		return n
-	}
-	return strings.Compare(string(a.Key), string(b.Key))
 }
 
 // Waiting reports whether a suspect is queued, and whether one of them would fail the run.
@@ -196,7 +213,7 @@ func (d *Desk) Next(ctx context.Context, effort time.Duration) (*Confirmed, erro
 		return nil, nil
 	}
 	d.mu.Lock()
-	slices.SortStableFunc(d.queue, func(a, b Suspect) int { return urgency(a.Finding, b.Finding) })
+	slices.SortStableFunc(d.queue, func(a, b Suspect) int { return finding.Compare(a.Finding, b.Finding) })
 	suspect := d.queue[0]
 	d.queue = d.queue[1:]
 	d.mu.Unlock()
@@ -212,6 +229,7 @@ func (d *Desk) Next(ctx context.Context, effort time.Duration) (*Confirmed, erro
 		d.refuted[suspect.Finding.Key]++
 		return nil, nil
 	}
+	found.Seen = suspect.seen
 	return d.admit(*found), nil
 }
 
@@ -230,7 +248,7 @@ func (d *Desk) AdmitCrashes() {
 	defer d.mu.Unlock()
 	for _, s := range d.queue {
 		if evident(s.Finding) && !d.settled(s.Finding) {
-			d.admit(Confirmed{s.Finding, s.Case})
+			d.admit(Confirmed{s.Finding, s.Case, s.seen})
 		}
 	}
 }
@@ -239,6 +257,9 @@ func (d *Desk) AdmitCrashes() {
 func (c Confirmed) Save(dir string) (string, error) {
 	saved := *c.Script
 	saved.Comment = fmt.Sprintf("%s: %s\nkey: %s", c.Level, textsafe.Line(c.Title), c.Key)
+	if c.Recurred < c.Reruns {
+		saved.Comment += "\n" + flakyNote
+	}
 	path := filepath.Join(dir, c.Rule+"-"+saved.Hash()[:8]+".txt")
 	return path, atomicfile.Write(path, saved.Text())
 }

@@ -32,7 +32,7 @@ func (d *Desk) shrink(ctx context.Context, best Confirmed, job trial.Job, effort
 				tried[hash] = true
 				result, _ := d.Run(ctx, job)
 				if f, ok := match(result, best.Finding); ok {
-					best = Confirmed{f, result.Case}
+					best = Confirmed{Finding: f, Script: result.Case}
 					return true
 				}
 			}

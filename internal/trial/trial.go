@@ -5,8 +5,6 @@ package trial
 import (
 	"context"
 	"slices"
-	"strconv"
-	"strings"
 	"time"
 
 	"github.com/mcpfuzz/mcpfuzz/internal/finding"
@@ -72,32 +70,6 @@ type Sighting struct {
 	Undriven         bool
 }
 
-// Pace returns the waits for a job on the real clock, scaled to the target's latency.
-func (j Job) Pace(p *profile.Profile) peer.Pace {
-	scaled := func(times int, least, most time.Duration) time.Duration {
-		return min(max(time.Duration(times)*p.Latency, least), most)
-	}
-	pace := peer.Pace{
-		Settle:   scaled(2, 200*time.Microsecond, 50*time.Millisecond),
-		Grace:    scaled(10, 5*time.Millisecond, time.Second),
-		Step:     scaled(50, 100*time.Millisecond, 3*time.Second),
-		Patience: scaled(200, 1500*time.Millisecond, 15*time.Second),
-		Call:     scaled(100, 500*time.Millisecond, 10*time.Second),
-		Start:    3 * p.Startup,
-	}
-	if j.Mutated {
-		pace.Longest = pace.Call
-	}
-	if j.Patient {
-		pace.Settle, pace.Grace, pace.Step = 30*time.Millisecond+pace.Settle, 200*time.Millisecond+pace.Grace, time.Second+pace.Step
-		pace.Patience, pace.Call, pace.Longest = 5*pace.Patience, 3*pace.Call, 6*time.Second
-	}
-	if len(p.Revisions) == 0 { // nothing is known yet, and a first start may compile or download
-		pace.Start = time.Minute
-	}
-	return pace
-}
-
 // Config returns the peer's settings for the job.
 func (j Job) Config(p *profile.Profile) peer.Config {
 	return peer.Config{Profile: p, Pace: j.Pace(p), Quick: j.Quick, Mutated: j.Mutated, Explore: j.Explore}
@@ -160,78 +132,6 @@ func Conclude(run *peer.Run, job Job, exercised map[string]int64) Result {
 		}
 	}
 	return r
-}
-
-func (r *Result) observe(s *transcript.Session) {
-	refused := len(s.Calls) > 0 && s.Calls[0].Failed
-	if r.Problem = "the handshake did not complete"; s.Ready.Happened() && !refused {
-		r.Revision, r.Problem, r.Startup = s.Revision, "", s.Ready.At
-	}
-	kind := func(words ...string) { r.Kinds = append(r.Kinds, strings.Join(words, " ")) }
-	for _, m := range s.Messages {
-		reply := m.Answer()
-		switch {
-		case m.From == transcript.Target && m.Kind != transcript.Response:
-			if kind("sends", known(s, m.From, m.Method)); m.Kind == transcript.Request && r.Asks == "" {
-				r.Asks = m.Method
-			}
-		case m.From == transcript.Peer && m.Kind == transcript.Request && reply != nil:
-			kind(known(s, m.From, m.Method), m.Flaw.Class(), reply.Code(), shape(reply))
-			if m.Method == "tools/call" && r.Takes == 0 {
-				r.Takes = max(reply.At-m.At, time.Nanosecond)
-			} else if m.Plain {
-				r.Latency = reply.At - m.At
-			}
-		}
-	}
-	for _, st := range s.Streams {
-		kind(st.Verb, strconv.Itoa(st.Status), strings.Join(st.Altered, ","))
-	}
-	for _, c := range s.Calls {
-		if kind(known(s, transcript.Target, c.Method), gist(c.Err)); c.Returned.Happened() && len(c.Requests) == 1 && c.Method != transcript.Connect {
-			r.Latency = c.Returned.At - c.Started.At
-		}
-	}
-	if s.Probe != nil {
-		kind("probe", s.Probe.Outcome, s.Flaw.Class())
-	}
-	slices.Sort(r.Kinds)
-	r.Kinds = slices.Compact(r.Kinds)
-}
-
-// known keeps made-up methods from counting as ever new kinds.
-func known(s *transcript.Session, from transcript.Party, method string) string {
-	if s.Method(from, method) == nil && method != transcript.Connect && method != transcript.Close {
-		return "other"
-	}
-	return method
-}
-
-// shape tells responses apart by their members and the wording of their errors, not by their values.
-func shape(reply *transcript.Message) string {
-	if reply.Error != nil {
-		return gist(reply.Error.Get("message").Str())
-	}
-	var words []string
-	for name := range reply.Result.Members() {
-		words = append(words, name)
-	}
-	slices.Sort(words)
-	if name := reply.Request.Params.Get("name").Str(); len(name) < 64 {
-		words = append(words, name)
-	}
-	if content := reply.Result.Get("content").List(); len(content) > 0 && reply.Result.Get("isError").Source() == "true" {
-		words = append(words, gist(content[0].Get("text").Str()))
-	}
-	return strings.Join(words, ",")
-}
-
-// gist is the start of a message, up to where it begins to quote the input.
-func gist(text string) string {
-	if i := strings.IndexAny(text, "\"'`{[0123456789:"); i >= 0 {
-		text = text[:i]
-	}
-	return text[:min(len(text), 24)]
 }
 
 // Died is the Problem of an aborted case.

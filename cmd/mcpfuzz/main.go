@@ -1,0 +1,66 @@
+// Mcpfuzz fuzzes servers, clients and proxies of the Model Context Protocol.
+//
+// It exits with 0 if nothing new fails, 1 if something does, and 2 if it could not run.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"slices"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/mcpfuzz/mcpfuzz/internal/finding"
+	"github.com/mcpfuzz/mcpfuzz/internal/report"
+	"github.com/mcpfuzz/mcpfuzz/internal/textsafe"
+)
+
+func main() { os.Exit(execute()) }
+
+// errFailing is how a subcommand asks for exit status 1, having printed why.
+var errFailing = errors.New("something fails")
+
+// subcommands is added to by each subcommand's file.
+var subcommands []func() *cobra.Command
+
+func execute() int {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	defer stop()
+	root := &cobra.Command{
+		Use:           "mcpfuzz",
+		Short:         "Fuzz MCP servers, clients and proxies",
+		Long:          "Fuzz MCP servers, clients and proxies.\n\nExit status: 0 nothing new fails, 1 something does, 2 it could not run.",
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	root.CompletionOptions.HiddenDefaultCmd = true
+	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error { return usageError(cmd, "%w", err) })
+	for _, subcommand := range subcommands {
+		root.AddCommand(subcommand())
+	}
+	switch err := root.ExecuteContext(ctx); {
+	case err == nil:
+		return 0
+	case errors.Is(err, errFailing):
+		return 1
+	default:
+		fmt.Fprintln(os.Stderr, "mcpfuzz:", textsafe.Block(err.Error()))
+		return 2
+	}
+}
+
+func usageError(cmd *cobra.Command, format string, args ...any) error {
+	return fmt.Errorf("%w\nRun '%s --help' for usage", fmt.Errorf(format, args...), cmd.CommandPath())
+}
+
+// verdict turns the outcome of a run into the error that sets the exit status.
+func verdict(r *report.Report, err error) error {
+	if err == nil && slices.ContainsFunc(r.Findings, func(f finding.Finding) bool { return f.Failing }) {
+		return errFailing
+	}
+	return err
+}

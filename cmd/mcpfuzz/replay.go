@@ -1,0 +1,61 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/mcpfuzz/mcpfuzz/internal/campaign"
+	"github.com/mcpfuzz/mcpfuzz/internal/console"
+	"github.com/mcpfuzz/mcpfuzz/internal/script"
+)
+
+func init() { subcommands = append(subcommands, replayCommand) }
+
+func replayCommand() *cobra.Command {
+	var opts campaign.Options
+	var target targetFlags
+	var paths []string
+	var verbose bool
+	cmd := &cobra.Command{
+		Use:   "replay [flags] --case PATH TARGET",
+		Short: "Play saved cases against a target, and show the dialogue",
+		Long:  "Play a case, or a folder of them, against a target, and show the dialogue.\n\n" + targetHelp,
+	}
+	cmd.Flags().StringArrayVar(&paths, "case", nil, "`path` of a case, or of a folder of cases; may be repeated")
+	cmd.Flags().BoolVarP(&verbose, "verbose", "v", false, "show the whole dialogue of every case, as for a single one")
+	cmd.Flags().StringVar(&opts.Out, "out", "", "also write the reports into this `folder`")
+	addPolicyFlags(cmd, &opts)
+	target.add(cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if len(paths) == 0 {
+			return usageError(cmd, "--case is required")
+		}
+		var files []script.File
+		for _, path := range paths {
+			found, err := script.ReadPath(path)
+			if err != nil {
+				return err
+			}
+			if files = append(files, found...); len(found) == 0 {
+				return fmt.Errorf("%s holds no .txt case", path)
+			}
+		}
+		subjects, cleanup, err := target.subjects(cmd, args)
+		if err != nil {
+			return err
+		}
+		defer cleanup()
+		out := cmd.OutOrStdout()
+		r, err := campaign.Replay(cmd.Context(), subjects, files, opts, verbose || len(files) == 1, out)
+		if r != nil && r.Cases > 0 {
+			_, _ = fmt.Fprintf(out, "%s replayed, %s\n", console.Count(r.Cases, "case"), console.Count(len(r.Findings), "finding"))
+		}
+		if r != nil && opts.Out != "" {
+			err = errors.Join(err, r.Write(opts.Out))
+		}
+		return verdict(r, err)
+	}
+	return cmd
+}

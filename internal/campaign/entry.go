@@ -1,0 +1,118 @@
+package campaign
+
+import (
+	"context"
+	"fmt"
+	"path/filepath"
+	"regexp"
+	"sync"
+	"time"
+
+	"github.com/mcpfuzz/mcpfuzz/corpus"
+	"github.com/mcpfuzz/mcpfuzz/internal/baseline"
+	"github.com/mcpfuzz/mcpfuzz/internal/finding"
+	"github.com/mcpfuzz/mcpfuzz/internal/report"
+	"github.com/mcpfuzz/mcpfuzz/internal/script"
+	"github.com/mcpfuzz/mcpfuzz/internal/triage"
+	"github.com/mcpfuzz/mcpfuzz/internal/trial"
+)
+
+// An entry is a subject and its state in a run.
+type entry struct {
+	*Subject
+	desk      *triage.Desk
+	fuzzer    Fuzzer
+	examining sync.Mutex
+
+	share
+	tally   *trial.Tally
+	covered int
+	samples []report.Sample
+
+	mu  sync.Mutex
+	err error
+}
+
+// NewDesk returns a desk for the subject, with its baseline read.
+func (s *Subject) NewDesk(opts Options, say func(format string, args ...any)) (*triage.Desk, error) {
+	accepted, err := baseline.Read(s.Baseline)
+	policy := baseline.Policy{Accepted: accepted.For(s.Section), Strict: opts.Strict || s.Strict, FailOn: opts.FailOn}
+	return &triage.Desk{Runner: s.Runner, Target: s.Name, Thorough: true, Policy: policy, Say: say}, err
+}
+
+func (c *campaign) newEntry(s *Subject) (e *entry, err error) {
+	e = &entry{Subject: s, tally: trial.NewTally()}
+	e.desk, err = s.NewDesk(c.Options, func(format string, args ...any) { c.say(e, format, args...) })
+	return e, err
+}
+
+// fail keeps the first error that ends the subject's part in the run.
+func (e *entry) fail(err error) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if e.err == nil && err != nil {
+		e.err = fmt.Errorf("%s: %w", e.Name, err)
+	}
+}
+
+func (e *entry) failure() error {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return e.err
+}
+
+var unsafeInName = regexp.MustCompile(`[^A-Za-z0-9_-]+`)
+
+// Dir returns the subject's folder of a kind, such as "cases", in an output folder.
+func (s *Subject) Dir(out, kind string) string {
+	name := unsafeInName.ReplaceAllString(s.Name, "_")
+	return filepath.Join(out, kind, name[max(0, len(name)-80):])
+}
+
+// prepare learns the subject, and starts its fuzzer.
+func (c *campaign) prepare(ctx context.Context, e *entry) error {
+	if err := e.desk.Learn(ctx, e.Base); err != nil {
+		if ctx.Err() != nil {
+			return nil
+		}
+		return err
+	}
+	// Earlier findings are tried first, so that each run says whether they are still there.
+	earlier, _ := script.ReadPath(e.Dir(c.Out, "cases")) // a first run has none
+	var seeds []*script.Case
+	for _, file := range append(earlier, e.Saved...) {
+		if file.Target == e.Base.Side && !c.NoCorpus {
+			seeds = append(seeds, file.Case)
+		}
+	}
+	e.desk.Revisit(seeds)
+	if !c.NoCorpus {
+		shipped, err := script.ReadFS(corpus.FS(), "corpus")
+		if err != nil {
+			return err
+		}
+		seeds = append(seeds, script.Cases(shipped)...)
+	}
+	fuzzer, err := e.Fuzz(Start{Desk: e.desk, Seeds: seeds, Seed: c.Seed, Dir: e.Dir(c.Out, "corpus"), Cores: c.coresEach()})
+	if err == nil {
+		e.fuzzer = fuzzer
+	}
+	return err
+}
+
+func (e *entry) sample(at time.Duration) {
+	before := e.covered
+	e.tally, e.covered = e.fuzzer.Progress()
+	e.gained += e.covered - before
+	if n := len(e.samples); e.covered > before && (n == 0 || at.Seconds()-e.samples[n-1].Seconds > at.Seconds()/100) {
+		e.samples = append(e.samples, report.Sample{Seconds: at.Seconds(), Covered: e.covered})
+	}
+}
+
+// save writes a finding's case, and completes the finding with where that is.
+func (c *campaign) save(e *entry, found triage.Confirmed) (finding.Finding, error) {
+	path, err := found.Save(e.Dir(c.Out, "cases"))
+	found.Case, found.Replay = path, e.Replay(path)
+	found.Seconds = max(0, found.Seen.Sub(c.began).Seconds())
+	return found.Finding, err
+}

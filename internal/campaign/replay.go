@@ -1,0 +1,79 @@
+package campaign
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"time"
+
+	"github.com/mcpfuzz/mcpfuzz/internal/console"
+	"github.com/mcpfuzz/mcpfuzz/internal/report"
+	"github.com/mcpfuzz/mcpfuzz/internal/script"
+	"github.com/mcpfuzz/mcpfuzz/internal/textsafe"
+	"github.com/mcpfuzz/mcpfuzz/internal/trial"
+)
+
+// Replay plays each case on each subject of its side, and prints what is found.
+// With trace it prints every turn, and not only those that led to a finding.
+func Replay(ctx context.Context, subjects []*Subject, files []script.File, opts Options, trace bool, out io.Writer) (*report.Report, error) {
+	r, began := &report.Report{Version: report.Version}, time.Now()
+	var errs []error
+	for _, s := range subjects {
+		own := slices.DeleteFunc(slices.Clone(files), func(f script.File) bool { return f.Target != s.Base.Side })
+		if len(own) > 0 {
+			if err := replay(ctx, s, own, opts, trace, r, out); err != nil {
+				errs = append(errs, fmt.Errorf("%s: %w", s.Name, err))
+			}
+		}
+		s.Close()
+	}
+	if r.Seconds = time.Since(began).Seconds(); r.Cases == 0 && errs == nil {
+		return nil, fmt.Errorf("nothing to replay: %s is a case for a %s, and no target is one", files[0].Path, files[0].Target)
+	}
+	return r, errors.Join(errs...)
+}
+
+func replay(ctx context.Context, s *Subject, files []script.File, opts Options, trace bool, r *report.Report, out io.Writer) error {
+	say := func(format string, args ...any) {
+		_, _ = fmt.Fprintf(out, "%s: %s\n", s.Name, fmt.Sprintf(format, args...))
+	}
+	desk, err := s.NewDesk(opts, say)
+	if err != nil {
+		return err
+	}
+	if err := desk.Learn(ctx, s.Base); err != nil {
+		return err
+	}
+	color := console.Color(out)
+	for _, file := range files {
+		result, err := desk.Replay(ctx, trial.Job{Case: file.Case, Fresh: trace, Patient: true, Trace: trace})
+		if err != nil {
+			return fmt.Errorf("%s: %w", file.Path, err)
+		}
+		r.Cases, r.Messages = r.Cases+1, r.Messages+int64(result.Messages)
+		verdict := "ok"
+		if len(result.Findings) > 0 {
+			verdict = console.Count(len(result.Findings), "finding")
+		}
+		say("%s: %s", textsafe.Line(file.Path), verdict)
+		if len(result.Barred) > 0 {
+			say("not calling %s, which is not marked readOnlyHint; --tools allows it", textsafe.Line(result.Barred[0]))
+		}
+		if trace {
+			console.PrintDialogue(out, result.Dialogue, color)
+		}
+		for _, f := range result.Findings {
+			f = desk.Policy.Apply(f, desk.Profile())
+			f.Target, f.Case, f.Replay = s.Name, file.Path, s.Replay(file.Path)
+			r.Findings = append(r.Findings, f)
+			if trace {
+				f.Dialogue = nil
+			}
+			console.PrintFinding(out, f, color)
+			_, _ = fmt.Fprintln(out)
+		}
+	}
+	return nil
+}

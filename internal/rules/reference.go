@@ -1,0 +1,83 @@
+package rules
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/mcpfuzz/mcpfuzz/internal/finding"
+)
+
+// String says in words where a rule holds.
+func (s Scope) String() string {
+	parts := []string{"both sides"}
+	if s.Side != "" {
+		parts[0] = s.Side + "s"
+	}
+	for _, via := range s.Via {
+		parts = append(parts, string(via))
+	}
+	switch {
+	case s.Since != "" && s.Since == s.Until:
+		parts = append(parts, string(s.Since))
+	case s.Since != "" && s.Until != "":
+		parts = append(parts, string(s.Since)+" to "+string(s.Until))
+	case s.Since != "":
+		parts = append(parts, "from "+string(s.Since))
+	case s.Until != "":
+		parts = append(parts, "up to "+string(s.Until))
+	}
+	return strings.Join(parts, ", ")
+}
+
+const referenceHead = `# Rules
+
+` + "`mcpfuzz rules --markdown`" + ` writes this page. Each rule states the correct behaviour. Sources are pages of the
+MCP specification, in the revision concerned, unless they name another document.
+
+Three principles come before every rule:
+
+- The revision is the one that the handshake settled on.
+- After the peer has sent something invalid, the target may close, stay silent or echo it. A rule that
+  expects a particular refusal applies only to the first invalid input of a session, with exactly one defect.
+- One fault gives one finding. A crash hides everything else in its case, and so does the first of
+  the hangs, failed probes and leaks that would follow from each other.
+`
+
+const referenceTail = `
+## Not checked
+
+| Requirement | Why not |
+|---|---|
+| A client closes stdin before it signals a server | The peer serves a client from inside the harness, where no signal arrives. |
+| No message follows a cancellation (2026-07-28) | The message may have been on its way. |
+| A client uses only the capabilities that a server declared | The application picks the calls, and here that is the harness. |
+| A client starts a new session after 404 | Giving up is allowed. Only an initialize that keeps the old id is reported. |
+| A client sends Mcp-Param headers | It needs the tool's schema for that, and may not have kept it. |
+| A foreign Origin gets 403 in particular | Only the server knows which origins it allows. |
+`
+
+var levelMeanings = map[finding.Level]string{
+	finding.Crash:     "Fails a run, even as a known fault of the SDK.",
+	finding.Hang:      "Fails a run. Something never ends.",
+	finding.Recovery:  "Fails a run. The target stays up, and stops working.",
+	finding.Leak:      "Fails a run. Something outlives its case.",
+	finding.Violation: "Fails a run. A MUST of the specification is broken.",
+	finding.Warning:   "Reported only, unless `--fail-on warning` is given.",
+	finding.Note:      "Allowed, but worth knowing.",
+}
+
+// Markdown returns the page docs/rules.md.
+func Markdown() string {
+	var b strings.Builder
+	b.WriteString(referenceHead)
+	cell := strings.NewReplacer("|", `\|`, "*", `\*`, "_", `\_`).Replace
+	for _, level := range finding.Levels() {
+		fmt.Fprintf(&b, "\n## Level %s\n\n%s\n\n| Rule | Applies to | Correct behaviour | Source |\n|---|---|---|---|\n", level, levelMeanings[level])
+		for _, rule := range all {
+			if rule.Level == level {
+				fmt.Fprintf(&b, "| `%s` | %s | %s | %s |\n", rule.ID, rule.Scope, cell(rule.Doc), cell(rule.Source))
+			}
+		}
+	}
+	return b.String() + referenceTail
+}

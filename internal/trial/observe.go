@@ -1,0 +1,82 @@
+package trial
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/mcpfuzz/mcpfuzz/internal/transcript"
+)
+
+func (r *Result) observe(s *transcript.Session) {
+	refused := len(s.Calls) > 0 && s.Calls[0].Failed
+	if r.Problem = "the handshake did not complete"; s.Ready.Happened() && !refused {
+		r.Revision, r.Problem, r.Startup = s.Revision, "", s.Ready.At
+	}
+	kind := func(words ...string) { r.Kinds = append(r.Kinds, strings.Join(words, " ")) }
+	for _, m := range s.Messages {
+		reply := m.Answer()
+		switch {
+		case m.From == transcript.Target && m.Kind != transcript.Response:
+			if kind("sends", known(s, m.From, m.Method)); m.Kind == transcript.Request && r.Asks == "" {
+				r.Asks = m.Method
+			}
+		case m.From == transcript.Peer && m.Kind == transcript.Request && reply != nil:
+			kind(known(s, m.From, m.Method), m.Flaw.Class(), reply.Code(), shape(reply))
+			if m.Method == "tools/call" && r.Takes == 0 {
+				r.Takes = max(reply.At-m.At, time.Nanosecond)
+			} else if m.Plain {
+				r.Latency = reply.At - m.At
+			}
+		}
+	}
+	for _, st := range s.Streams {
+		kind(st.Verb, strconv.Itoa(st.Status), strings.Join(st.Altered, ","))
+	}
+	for _, c := range s.Calls {
+		if kind(known(s, transcript.Target, c.Method), gist(c.Err)); c.Returned.Happened() && len(c.Requests) == 1 && c.Method != transcript.Connect {
+			r.Latency = c.Returned.At - c.Started.At
+		}
+	}
+	if s.Probe != nil {
+		kind("probe", s.Probe.Outcome, s.Flaw.Class())
+	}
+	slices.Sort(r.Kinds)
+	r.Kinds = slices.Compact(r.Kinds)
+}
+
+// known keeps made-up methods from counting as ever new kinds.
+func known(s *transcript.Session, from transcript.Party, method string) string {
+	if s.Method(from, method) == nil && method != transcript.Connect && method != transcript.Close {
+		return "other"
+	}
+	return method
+}
+
+// shape tells responses apart by their members and the wording of their errors, not by their values.
+func shape(reply *transcript.Message) string {
+	if reply.Error != nil {
+		return gist(reply.Error.Get("message").Str())
+	}
+	var words []string
+	for name := range reply.Result.Members() {
+		words = append(words, name)
+	}
+	slices.Sort(words)
+	if name := reply.Request.Params.Get("name").Str(); len(name) < 64 {
+		words = append(words, name)
+	}
+	if content := reply.Result.Get("content").List(); len(content) > 0 && reply.Result.Get("isError").Source() == "true" {
+		words = append(words, gist(content[0].Get("text").Str()))
+	}
+	return strings.Join(words, ",")
+}
+
+// gist is the start of a message, up to where it begins to quote the input.
+func gist(text string) string {
+	if i := strings.IndexAny(text, "\"'`{[0123456789:"); i >= 0 {
+		text = text[:i]
+	}
+	return text[:min(len(text), 24)]
+}

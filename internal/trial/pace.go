@@ -1,0 +1,34 @@
+package trial
+
+import (
+	"time"
+
+	"github.com/mcpfuzz/mcpfuzz/internal/peer"
+	"github.com/mcpfuzz/mcpfuzz/internal/profile"
+)
+
+// Pace returns the waits for a job on the real clock, scaled to the target's latency.
+func (j Job) Pace(p *profile.Profile) peer.Pace {
+	scaled := func(times int, least, most time.Duration) time.Duration {
+		return min(max(time.Duration(times)*p.Latency, least), most)
+	}
+	pace := peer.Pace{
+		Settle:   scaled(2, 200*time.Microsecond, 50*time.Millisecond),
+		Grace:    scaled(10, 5*time.Millisecond, time.Second),
+		Step:     scaled(50, 100*time.Millisecond, 3*time.Second),
+		Patience: scaled(200, 1500*time.Millisecond, 15*time.Second),
+		Call:     scaled(100, 500*time.Millisecond, 10*time.Second),
+		Start:    3 * p.Startup,
+	}
+	if j.Mutated {
+		pace.Longest = pace.Call
+	}
+	if j.Patient {
+		pace.Settle, pace.Grace, pace.Step = 30*time.Millisecond+pace.Settle, 200*time.Millisecond+pace.Grace, time.Second+pace.Step
+		pace.Patience, pace.Call, pace.Longest = 5*pace.Patience, 3*pace.Call, 6*time.Second
+	}
+	if len(p.Revisions) == 0 { // nothing is known yet, and a first start may compile or download
+		pace.Start = time.Minute
+	}
+	return pace
+}
