@@ -1,0 +1,37 @@
+package corpus_test
+
+import (
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/mcpfuzz/mcpfuzz/corpus"
+	"github.com/mcpfuzz/mcpfuzz/internal/script"
+)
+
+func TestNamedCases(t *testing.T) {
+	files, err := script.ReadFS(corpus.FS(), "")
+	if err != nil {
+		t.Fatal(err)
+	}
+	named := map[string]int{}
+	for _, f := range files {
+		side := filepath.Dir(f.Path)
+		if side != "server" && side != "client" {
+			continue
+		}
+		named[side]++
+		if f.Target.String() != side {
+			t.Errorf("%s is a case for a %s", f.Path, f.Target)
+		}
+		if f.Comment == "" || len(f.Steps) == 0 {
+			t.Errorf("%s lacks a comment or steps", f.Path)
+		}
+		if strings.HasPrefix(filepath.Base(f.Path), "report-") && !strings.Contains(f.Comment, "#") {
+			t.Errorf("%s does not name its report", f.Path)
+		}
+	}
+	if named["server"] == 0 || named["client"] == 0 {
+		t.Errorf("named cases by side: %v", named)
+	}
+}
