@@ -115,7 +115,7 @@ func (w *worker) try(t *testing.T, data []byte) {
 	c := trial.Trim(script.Decode(data, w.profile.Side))
 	class, ok := w.thrift.Admit(c)
 	if !ok {
-		return
+		class, c = 0, trial.Cheapen(c)
 	}
 	w.stage.T, w.input, w.lastStep = t, data, ""
 	w.record()

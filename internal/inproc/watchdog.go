@@ -40,7 +40,9 @@ func watch(done <-chan struct{}, virtual, patient bool) *Abort {
 			return &Abort{}
 		}
 		goroutines := slices.DeleteFunc(gostack.Dump(), func(g gostack.Goroutine) bool { return !g.InBubble || g.Durable })
-		if !slices.ContainsFunc(goroutines, gostack.Goroutine.Busy) {
+		// A system call, such as a write to a log, may only be waiting for a core.
+		working := func(g gostack.Goroutine) bool { return g.Busy() || g.State == "syscall" && time.Since(began) < limit }
+		if !slices.ContainsFunc(goroutines, working) {
 			if stuck != nil && len(goroutines) > 0 {
 				return stuck
 			}
@@ -56,7 +58,7 @@ func watch(done <-chan struct{}, virtual, patient bool) *Abort {
 				}
 			}
 		}
-		if time.Since(began) > limit {
+		if time.Since(began) > limit && slices.ContainsFunc(goroutines, gostack.Goroutine.Busy) {
 			return &Abort{Frozen: "virtual time passes too slowly"}
 		}
 		timer.Reset(pause)

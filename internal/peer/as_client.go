@@ -101,6 +101,7 @@ func (s *session) handshakeStep(i int, step script.Step) {
 func (s *session) handshake(step script.Step) {
 	p := s.p
 	s.noCaps = step.Has(script.NoCaps)
+	p.gate.set(false)
 	if step.Is(script.Skip, "all") {
 		if s.Modern() {
 			s.Once(&s.Ready)

@@ -288,6 +288,9 @@ func (s *session) closeClient() *transcript.Call {
 	if i := slices.IndexFunc(s.Calls, func(c *transcript.Call) bool { return c.Method == transcript.Close }); i >= 0 {
 		return s.Calls[i]
 	}
+	if !s.Teardown.Happened() {
+		s.Once(&s.Left)
+	}
 	return s.begin(transcript.Close, "", 0, func(context.Context) (string, error) { return "", s.client.Close() })
 }
 

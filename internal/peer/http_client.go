@@ -264,6 +264,7 @@ func (l *httpClient) listenStep(step script.Step) {
 // awaitEndpoint opens the legacy stream, once.
 func (l *httpClient) awaitEndpoint() {
 	if p := l.s.p; l.legacy && l.events == nil {
+		p.gate.set(false)
 		l.events = l.get(script.Step{}, nil)
 		l.events.Overdue = !p.await(p.Pace.Patience, func() bool { return l.endpoint != "" || l.events.Ended.Happened() })
 	}

@@ -66,6 +66,9 @@ func (s *session) send(i int, step script.Step) {
 	if s.batch = append(s.batch, frames...); !step.Has(script.Batch) {
 		s.flush()
 	}
+	if step.Method == "notifications/initialized" && s.shaken && len(step.Options) == 0 {
+		s.Once(&s.Ready)
+	}
 }
 
 // frames builds each repeat of a step. It writes into the step the places that its edits chose.
@@ -86,7 +89,7 @@ func (s *session) outOfOrder(method string) bool {
 	case method == "initialize":
 		return s.Modern() || s.shaken || !s.asClient()
 	case method == "notifications/initialized":
-		return true
+		return !s.shaken || s.Ready.Happened()
 	case s.asClient():
 		return !s.Ready.Happened() && !s.Modern() && method != "ping"
 	}

@@ -59,6 +59,8 @@ type session struct {
 	said map[string]string
 	// unsafe is all that was sent since the first bytes that were no whole message.
 	unsafe string
+	// noise is written again for each frame that arrives, as a stray log line would be.
+	noise *frame
 	// notBefore is when a server's Retry-After runs out.
 	notBefore time.Time
 
@@ -147,6 +149,9 @@ func (s *session) allSettled(messages []*message) func() bool {
 
 // receive takes in messages of the target, and answers or withholds its requests.
 func (s *session) receive(messages []*message, exchange *served) {
+	if s.noise != nil && !s.Teardown.Happened() {
+		s.write(*s.noise)
+	}
 	for _, m := range messages {
 		switch {
 		case m.Replays != nil:
@@ -216,7 +221,7 @@ func (s *session) awaited(in *inbound) bool {
 
 // answerWithheld answers in the ordinary way whatever no step has taken.
 func (s *session) answerWithheld() {
-	s.holding = nil
+	s.holding, s.noise = nil, nil
 	for i := range s.p.played {
 		s.p.played[i] = true
 	}
@@ -266,6 +271,9 @@ func (s *session) raw(step script.Step) {
 	var sent []*message
 	for range step.Int(script.Repeat, 1) {
 		sent = append(sent, s.write(f)...)
+	}
+	if step.Has(script.Forever) {
+		s.noise = &f
 	}
 	s.awaitReaction(sent)
 }

@@ -27,7 +27,7 @@ func traits(step script.Step, probe string) []string {
 		case script.Batch, script.Repeat, script.Forever, script.Never, script.Error, script.Resume, script.Split, script.NoCaps, script.Ask:
 			words = append(words, string(o.Key))
 		case script.Encoding, script.SSE, script.Respell, script.Skip, script.As:
-			words = append(words, string(o.Key)+":"+o.Value)
+			words = append(words, string(o.Key)+":"+alike.Replace(o.Value))
 		case script.CutAt:
 			words = append(words, "cut:"+how(step))
 		case script.Status:
@@ -39,6 +39,9 @@ func traits(step script.Step, probe string) []string {
 	}
 	return words
 }
+
+// alike folds the values that test the same thing.
+var alike = strings.NewReplacer("mixed", "cr", "poll-retry", "poll")
 
 func how(step script.Step) string {
 	if how, ok := step.Lookup(script.How); ok {

@@ -69,7 +69,7 @@ func ownResult(j *judge) {
 		}
 		for _, tag := range transcript.TagPattern.FindAllString(c.Result, 8) {
 			i := slices.IndexFunc(j.Messages, func(m *message) bool {
-				return m.From == transcript.Peer && m.Kind == transcript.Response && strings.Contains(m.Frame, tag)
+				return m.From == transcript.Peer && m.Kind == transcript.Response && strings.Contains(m.Value.Text, tag)
 			})
 			if i < 0 || !transcript.IsID(j.Messages[i].ID) {
 				continue

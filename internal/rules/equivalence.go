@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/mcpfuzz/mcpfuzz/internal/finding"
 	"github.com/mcpfuzz/mcpfuzz/internal/jsontree"
 	"github.com/mcpfuzz/mcpfuzz/internal/transcript"
 )
@@ -16,12 +17,18 @@ type jsonValue = jsontree.Value
 // may hold times and counters, so only their kind counts; a client hands back what it was sent.
 func outcomes(t *transcript.Transcript) map[string]string {
 	s := t.Main()
-	if s == nil || !s.Calm(s.Teardown) {
+	if s == nil {
 		return nil
 	}
-	out := map[string]string{}
+	out := map[string]string{"the case": symptom(t)}
+	if t.Racy || !s.Calm(s.Teardown) {
+		return out
+	}
 	add := func(step int, method, outcome string) {
 		name := fmt.Sprintf("%s of step %d", method, step+1)
+		if step < 0 {
+			name = method
+		}
 		if _, taken := out[name]; !taken {
 			out[name] = outcome
 		}
@@ -45,6 +52,23 @@ func outcomes(t *transcript.Transcript) map[string]string {
 	}
 	return out
 }
+
+const healthy = "no hang and no loss"
+
+// symptom names the first hang, loss or leak in a run, its twins aside.
+func symptom(t *transcript.Transcript) string {
+	alone := *t
+	alone.Twins = nil
+	for _, v := range Judge(&alone, nil) {
+		if rule := ByID(v.Rule); rule.symptom && rule.Level.AtLeast(finding.Violation) {
+			return v.Title
+		}
+	}
+	return healthy
+}
+
+// Healthy reports whether a run has no symptom.
+func Healthy(t *transcript.Transcript) bool { return symptom(t) == healthy }
 
 // sorted rewrites JSON so that member order and escapes, which a client may pass through, do not show.
 func sorted(text string) string {
@@ -88,8 +112,8 @@ func Differs(t *transcript.Transcript) (name, got, want string) {
 	if len(t.Twins) > 1 {
 		other = outcomes(t.Twins[1])
 	}
-	for _, name := range slices.Sorted(maps.Keys(plain)) {
-		if got, ok := mine[name]; ok && got != plain[name] && other[name] == plain[name] {
+	for _, name := range append(slices.DeleteFunc(slices.Sorted(maps.Keys(plain)), func(name string) bool { return name == "the case" }), "the case") {
+		if got, ok := mine[name]; ok && got != plain[name] && other[name] == plain[name] && (name != "the case" || plain[name] == healthy) {
 			return name, got, plain[name]
 		}
 	}

@@ -67,7 +67,7 @@ var httpClientRules = []*Rule{
 		}),
 	},
 	{
-		ID: "legacy-post-target", Level: finding.Violation, Scope: client.over(profile.SSE), check: legacyPostTarget,
+		ID: "legacy-post-target", Level: finding.Violation, Scope: client.over(profile.SSE), symptom: true, check: legacyPostTarget,
 		Doc: "Every message is posted to the URI of the endpoint event.", Source: legacyHTTP,
 	},
 }

@@ -260,7 +260,7 @@ func (j *judge) refusedAs(m *message, code string) string {
 func metaMissingRejected(j *judge) {
 	for _, m := range j.asked {
 		if !j.onlyFlaw(m, transcript.BadParams) || !j.Ready.Happened() || m.Meta("protocolVersion").Str() != string(revE) ||
-			strings.Contains(strings.ToLower(m.Frame), "clientcapabilities") {
+			strings.Contains(strings.ToLower(m.Params.String()), "clientcapabilities") {
 			continue
 		}
 		if wrong := j.refusedAs(m, "-32602"); j.broken(wrong != "") {

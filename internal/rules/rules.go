@@ -66,8 +66,13 @@ var (
 	httpClient = client.over(profile.HTTP).in(revB, "")
 )
 
-var all = slices.Concat(survivalRules, callRules, recoveryRules, messageRules, lifecycleRules, featureRules,
-	streamRules, sessionRules, httpClientRules, modernRules, modernHTTPRules)
+// all is in order of precedence. It is set in init, since one rule judges other runs by the rest.
+var all []*Rule
+
+func init() {
+	all = slices.Concat(survivalRules, callRules, recoveryRules, messageRules, lifecycleRules, featureRules,
+		streamRules, sessionRules, httpClientRules, modernRules, modernHTTPRules)
+}
 
 // All returns every rule.
 func All() []*Rule { return all }

@@ -310,7 +310,7 @@ func sessionClosed(j *judge) {
 		return
 	}
 	if j.Spoiled.Happened() {
-		j.accuse(place(j.Flaw.Class()), "the session does not recover from invalid input (%s)", j.Flaw).at(j.Probe.Moment).got(j.Probe.Detail)
+		j.accuse(j.Flaws, "the session does not recover from invalid input (%s)", strings.Join(j.Flaws, ", ")).at(j.Probe.Moment).got(j.Probe.Detail)
 	} else {
 		j.accuse(j.roughness(), "the session does not recover from an HTTP error or a cut").at(j.Probe.Moment).got(j.Probe.Detail)
 	}

@@ -76,7 +76,7 @@ var optionSpecs = []optionSpec{
 	{ID, []Verb{Send, Reply, Handshake, Cancel}, [2]int{9, 8}, menu(ids...), checkID},
 	{Batch, []Verb{Send, Reply}, [2]int{6, 2}, nil, nil},
 	{Repeat, []Verb{Send, Reply, Call, Raw, Listen}, [2]int{4, 3}, menu("2", "2", "2", "3", "3", "5", "12", "40", "150", "400"), between(1, 10_000)},
-	{Forever, []Verb{Reply}, [2]int{2, 7}, nil, nil},
+	{Forever, []Verb{Reply, Raw}, [2]int{2, 7}, nil, nil},
 	{Never, []Verb{Reply}, [2]int{14, 5}, nil, nil},
 	{Delay, written, [2]int{2, 3}, menu(durations...), checkDuration},
 	{Timeout, []Verb{Call}, [2]int{0, 3}, menu(durations...), checkDuration},

@@ -8,6 +8,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/mcpfuzz/mcpfuzz/internal/jsontree"
+	"github.com/mcpfuzz/mcpfuzz/internal/profile"
 	"github.com/mcpfuzz/mcpfuzz/schema"
 )
 
@@ -154,6 +155,8 @@ const ordinarySize = 256 << 10
 func (s *Session) classifyOwn(m *Message, flaw Flaw) {
 	version := m.Meta("protocolVersion")
 	switch {
+	case m.Batched && m.Kind != Junk && (s.Revision != schema.Rev20250326 || s.t.Profile.Transport == profile.SSE):
+		m.Flaw = StrayBatch
 	case m.Flaw != Intact:
 	case flaw != Intact:
 		m.Flaw = flaw
@@ -162,8 +165,6 @@ func (s *Session) classifyOwn(m *Message, flaw Flaw) {
 		m.Flaw = BadEnvelope
 	case m.Kind != Response && (m.Kind == Request) == strings.HasPrefix(m.Method, "notifications/"):
 		m.Flaw = BadEnvelope
-	case m.Batched && s.Revision != schema.Rev20250326:
-		m.Flaw = StrayBatch
 	case m.Reuses != nil:
 		m.Flaw = ReusedID
 	case m.Kind == Response && !IsID(m.ID):

@@ -49,8 +49,9 @@ type Transcript struct {
 	Virtual bool
 	// Flood is set when the target sent more than the peer takes, and the case was cut short.
 	Flood Moment
-	// Twins are runs of the same case without its re-encodings.
+	// Twins are runs of the same case without its re-encodings. Racy says that its steps overlap in time.
 	Twins []*Transcript
+	Racy  bool
 	// Schema, if set, stands in for the built-in description of its revision.
 	Schema *schema.Protocol
 	// Routine marks what is recorded now as the peer's ordinary behaviour.
@@ -148,7 +149,8 @@ type Session struct {
 	// Spoiled is the peer's first invalid or irregular input. After it the target
 	// may close or stay silent, and may echo what it was sent.
 	Spoiled Moment
-	Flaw    Flaw // of that input
+	Flaw    Flaw     // of that input
+	Flaws   []string // the classes of all such inputs
 	// Disrupted is the peer's first legal but rough act, such as an HTTP error or a cut stream.
 	Disrupted Moment
 	Left      Moment // the peer ended the session
@@ -208,6 +210,9 @@ func (s *Session) Modern() bool { return s.Revision >= schema.Rev20260728 }
 // Spoil records that the peer sent something with a flaw.
 func (s *Session) Spoil(flaw Flaw) {
 	s.t.AddTrait(flaw.Class())
+	if !slices.Contains(s.Flaws, flaw.Class()) && !s.Closed.Happened() {
+		s.Flaws = append(s.Flaws, flaw.Class())
+	}
 	if !s.Spoiled.Happened() {
 		s.Spoiled, s.Flaw = s.Mark(), flaw
 	}

@@ -1,6 +1,9 @@
 package trial
 
 import (
+	"net/http"
+	"slices"
+
 	"github.com/mcpfuzz/mcpfuzz/internal/peer"
 	"github.com/mcpfuzz/mcpfuzz/internal/transcript"
 )
@@ -48,18 +51,21 @@ func (t *Tally) Count(run *peer.Run) {
 	}
 }
 
-// wasParsed asks the target for the evidence: a response with the message's id, an
-// HTTP success, or on a pipe, a session that went on after well-formed JSON.
+// wasParsed looks for the target's own evidence: a response with the message's id, a
+// call that returned it, an HTTP answer that is no parse error, or a session that went on.
 func wasParsed(s *transcript.Session, m *transcript.Message) bool {
-	switch {
+	returned := func(c *transcript.Call) bool {
+		return c.Returned.Happened() && !c.Failed && slices.Contains(c.Requests, m.Request)
+	}
+	switch st := m.Stream; {
 	case m.Kind == transcript.Junk:
 		return false
 	case m.Answer() != nil:
 		return m.Answer().Code() != "-32700"
-	case m.Stream != nil && len(m.Stream.Up) > 0 && m.Stream.Up[0].From == transcript.Peer:
-		return m.Stream.Accepted()
+	case st != nil && slices.Contains(st.Up, m):
+		return st.Accepted() || st.Status == http.StatusBadRequest && m.Flaw == transcript.Intact
 	}
-	return s.Probe.Passed()
+	return s.Probe.Passed() || slices.ContainsFunc(s.Calls, returned)
 }
 
 // Add adds another tally.

@@ -45,5 +45,18 @@ func (t *Thrift) Admit(c *script.Case) (class int, ok bool) {
 	return class, weight <= maxWeight && (class == 0 || t.spent[class] <= t.spent[0]/share)
 }
 
+// Cheapen returns c without its costly steps and options, to play in its place.
+func Cheapen(c *script.Case) *script.Case {
+	var steps []script.Step
+	for _, s := range c.Steps {
+		if s = s.Without(func(o script.Option) bool {
+			return o.Key == script.Forever || o.Key == script.Repeat || o.Key == script.Grow || o.Key == script.Size
+		}); s.Verb != script.Stall && s.Weight() < costlyWeight {
+			steps = append(steps, s)
+		}
+	}
+	return c.With(steps)
+}
+
 // Spend records the time that a case of the class took.
 func (t *Thrift) Spend(class int, d time.Duration) { t.spent[class] += d }

@@ -82,13 +82,13 @@ func AddTwins(run *peer.Run, play func(*script.Case) *peer.Run) {
 	for i, s := range steps {
 		// A pause or a longer stream may decide a race the other way.
 		if s.Verb == script.Cancel || s.Verb == script.Cut || s.Has(script.Hold, script.Repeat, script.Never, script.Delay, script.Timeout, script.Forever) {
-			return
+			run.Racy = true
 		}
 		steps[i] = s.Without(script.Option.Reencodes)
 		reencoded = reencoded || len(steps[i].Options) < len(s.Options)
 	}
 	main := run.Main()
-	if !reencoded || main == nil || !main.Calm(main.Teardown) || len(run.Crashes) > 0 {
+	if !reencoded || main == nil || len(run.Crashes) > 0 || (run.Racy || !main.Calm(main.Teardown)) && rules.Healthy(run.Transcript) {
 		return
 	}
 	for range 2 {
