@@ -16,8 +16,13 @@ import (
 // that; without one, the same SDK has to be on the same side.
 func sameCause(a *entry, f finding.Finding, b *entry, other finding.Finding) bool {
 	pa, pb := a.desk.Profile(), b.desk.Profile()
-	related := len(f.Stack) > 0 && len(other.Stack) > 0 && f.Stack[0].File == other.Stack[0].File || pa.SDK != "" && pa.SDK == pb.SDK && pa.Side == pb.Side
-	return related && f.Key == other.Key && f.Level == other.Level && f.Failing == other.Failing && f.SameCause(other)
+	switch {
+	case f.Rule != other.Rule || f.Level != other.Level || f.Failing != other.Failing:
+		return false
+	case f.Level == finding.Crash && len(f.Stack) > 0 && len(other.Stack) > 0: // inlining can give one line two names
+		return f.Stack[0].File == other.Stack[0].File && f.Stack[0].Line == other.Stack[0].Line
+	}
+	return f.Key == other.Key && pa.SDK != "" && pa.SDK == pb.SDK && pa.Side == pb.Side
 }
 
 func (c *campaign) reportedElsewhere(e *entry, f finding.Finding) bool {

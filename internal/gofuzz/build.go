@@ -33,6 +33,9 @@ type Options struct {
 	// Funcs picks fuzz functions by name; nil picks all.
 	Funcs      *regexp.Regexp
 	BuildFlags []string
+	// Instrument, if set, returns the build flags that count coverage, in place of the
+	// engine's. It is given the packages that would guide the engine.
+	Instrument func(packages []string) []string
 	// Scratch is a folder for the binaries, which the caller removes.
 	Scratch string
 
@@ -137,11 +140,13 @@ func Subjects(ctx context.Context, opts Options) (subjects []*campaign.Subject, 
 		if err != nil {
 			return subjects, err
 		}
+		targets = slices.DeleteFunc(targets, func(name string) bool { return codec.MatchString(name) && !strings.HasPrefix(name, pkg.ModulePath) })
 		var flags []string
 		for _, name := range targets {
-			if !codec.MatchString(name) || strings.HasPrefix(name, pkg.ModulePath) {
-				flags = append(flags, "-gcflags="+name+"=-d=libfuzzer")
-			}
+			flags = append(flags, "-gcflags="+name+"=-d=libfuzzer")
+		}
+		if opts.Instrument != nil {
+			flags = opts.Instrument(targets)
 		}
 		binary, err := Build(ctx, opts, pkg, flags...)
 		if err != nil {

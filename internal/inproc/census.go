@@ -43,6 +43,23 @@ func (c *census) newcomers() []gostack.Goroutine {
 	return slices.DeleteFunc(gostack.Dump(), func(g gostack.Goroutine) bool { return c.old[g.ID] })
 }
 
+// waiting picks the goroutine that most likely holds a case up: the youngest that is in the user's code.
+func (c *census) waiting() []finding.Frame {
+	var best gostack.Goroutine
+	rank := func(g gostack.Goroutine) int {
+		if i := slices.IndexFunc(g.Frames, func(f finding.Frame) bool { return !f.Library }); i >= 0 {
+			return 1 + 1/(i+1)
+		}
+		return 0
+	}
+	for _, g := range c.newcomers() {
+		if rank(g) > rank(best) || rank(g) == rank(best) && rank(g) > 0 && g.ID > best.ID {
+			best = g
+		}
+	}
+	return best.Frames
+}
+
 func (c *census) take(run *peer.Run, pace peer.Pace, before int) (left leftovers) {
 	extra := func() int { return runtime.NumGoroutine() - before }
 	sessions := len(run.Sessions)

@@ -85,7 +85,9 @@ func (s *Stage) once(p *profile.Profile, job trial.Job, watched bool) (*peer.Run
 	if virtual {
 		cfg.Pace = peer.VirtualPace
 	}
-	s.census.start()
+	if s.census.start(); job.Patient {
+		cfg.Waiting = s.census.waiting
+	}
 	var run *peer.Run
 	done, t, now := make(chan struct{}), s.T, time.Now()
 	go func() {

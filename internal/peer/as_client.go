@@ -182,7 +182,8 @@ func (s *session) awaitOwed() {
 	handlers := slices.ContainsFunc(owed, runsHandler)
 	outlasted := handlers && limit == p.Pace.Patience && p.outlast(s.allSettled(owed))
 	if owed = s.owed(); len(owed) > 0 {
-		s.Remark("%v pass", time.Since(began).Round(time.Millisecond))
+		s.Remark("%s pass", roughly(time.Since(began)))
+		p.overdue()
 	}
 	for _, m := range owed {
 		sure := limit == p.Pace.Patience && (!runsHandler(m) || s.knownToBeQuicker(m, limit) || outlasted && !hasLargeNumber(m.Params) ||
@@ -192,6 +193,13 @@ func (s *session) awaitOwed() {
 		}
 		p.run.Busy = p.run.Busy || !sure && runsHandler(m) && !s.pendingAsk()
 	}
+}
+
+func roughly(d time.Duration) string {
+	if d > 48*time.Hour {
+		return fmt.Sprintf("%d days of virtual time", d/(24*time.Hour))
+	}
+	return d.Round(time.Millisecond).String()
 }
 
 // pendingAsk reports whether the target is waiting for an answer that the peer has kept back or garbled.
@@ -293,6 +301,7 @@ func (s *session) leave() {
 func (s *session) lingers(what string, waited time.Duration) {
 	if !s.p.flooded() {
 		s.p.run.Routine = false
+		s.p.overdue()
 		s.Lingers = s.Remark("%v after %s, the target has not finished", waited, what)
 		s.p.run.Routine = true
 	}

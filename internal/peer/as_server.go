@@ -238,7 +238,8 @@ func (s *session) awaitCalls() {
 		if running(c) && !c.Overdue && !p.await(c.Timeout+p.Pace.Patience, func() bool { return !running(c) }) && !p.flooded() {
 			routine := p.run.Routine
 			p.run.Routine, c.Overdue = false, true
-			s.Remark("%s has not returned, %v after its deadline", c.Method, p.Pace.Patience)
+			p.overdue()
+			c.Late = s.Remark("%s has not returned, %v after its deadline", c.Method, p.Pace.Patience)
 			p.run.Routine = routine
 		}
 	}

@@ -104,7 +104,7 @@ func (x *served) openListening(step script.Step) {
 	}
 	if x.l.legacy {
 		data += x.frameEvent(sse.Event{Type: "endpoint", Data: LegacyEndpoint}, step)
-	} else if step.Has(script.SSE) {
+	} else if polls(step) || step.Is(script.SSE, "primed") {
 		data += x.frameEvent(sse.Event{Type: "message"}, step)
 	}
 	if x.writeStream(data, step) && polls(step) {

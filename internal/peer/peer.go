@@ -12,8 +12,10 @@ import (
 	"net"
 	"net/http"
 	"net/url"
+	"slices"
 	"time"
 
+	"github.com/mcpfuzz/mcpfuzz/internal/finding"
 	"github.com/mcpfuzz/mcpfuzz/internal/profile"
 	"github.com/mcpfuzz/mcpfuzz/internal/script"
 	"github.com/mcpfuzz/mcpfuzz/internal/transcript"
@@ -76,6 +78,8 @@ type Config struct {
 	Throttle func()
 	// Avoid may veto a step, once it is known what the step would send.
 	Avoid func(script.Step) bool
+	// Waiting, if set, returns the stack of the target's code that an overdue answer waits for.
+	Waiting func() []finding.Frame
 	// OnStep and OnTurn follow a run as it goes, for a process that may die.
 	OnStep func(index int, resolved script.Step)
 	OnTurn func(transcript.Turn)
@@ -172,6 +176,7 @@ func (p *Peer) playStep(i int) {
 	if p.Mutated {
 		step = tame(step, p.Profile)
 	}
+	step = p.applicable(step)
 	if step.Verb != script.Send && step.Verb != script.Reply {
 		s.flush()
 	}
@@ -192,6 +197,20 @@ func (p *Peer) playStep(i int) {
 			s.act(step)
 		}
 	}
+}
+
+// applicable drops the options that mean nothing on this transport, and repeated
+// ones, so that neither gets into a key.
+func (p *Peer) applicable(step script.Step) script.Step {
+	if len(step.Options) == 0 {
+		return step
+	}
+	var seen []script.Option
+	return step.Without(func(o script.Option) bool {
+		repeated := slices.Contains(seen, o)
+		seen = append(seen, o)
+		return repeated || p.Profile.Transport == profile.Stdio && o.NeedsHTTP() || p.Profile.Transport != profile.Stdio && o == script.Option{Key: script.Encoding, Value: "crlf"}
+	})
 }
 
 // commit notes what a step has turned out to be, and reports whether to go on with it.

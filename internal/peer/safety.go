@@ -127,6 +127,15 @@ func harmless(text string, known *profile.Profile) bool {
 		!strings.ContainsAny(text[:1], `/\~`) && (!bareHost.MatchString(text) || strings.Contains(text, ".invalid"))
 }
 
+// Tame returns a mutated case as it is played, so that it can be stored as text.
+func Tame(c *script.Case, known *profile.Profile) *script.Case {
+	steps := make([]script.Step, len(c.Steps))
+	for i, step := range c.Steps {
+		steps[i] = tame(step, known)
+	}
+	return c.With(steps)
+}
+
 // tame undoes what an engine's byte mutations may have made of the text in a step:
 // a real host, a path out of the working folder, or a shell command.
 func tame(step script.Step, known *profile.Profile) script.Step {

@@ -26,8 +26,12 @@ func traits(step script.Step, probe string) []string {
 		switch o.Key {
 		case script.Batch, script.Repeat, script.Forever, script.Never, script.Error, script.Resume, script.Split, script.NoCaps, script.Ask:
 			words = append(words, string(o.Key))
-		case script.Encoding, script.SSE, script.Respell, script.Skip, script.As:
+		case script.Encoding, script.SSE, script.Respell, script.Skip:
 			words = append(words, string(o.Key)+":"+alike.Replace(o.Value))
+		case script.As:
+			if o.Reencodes() {
+				words = append(words, "as:sse")
+			}
 		case script.CutAt:
 			words = append(words, "cut:"+how(step))
 		case script.Status:

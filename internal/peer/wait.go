@@ -108,6 +108,13 @@ func (s *session) flood(format string, args ...any) {
 
 func (s *session) frameTooLong() { s.flood("sends a frame of over %d bytes", MaxFrame) }
 
+// overdue notes where the target stands, the first time that it is late.
+func (p *Peer) overdue() {
+	if p.Waiting != nil && p.run.Waiting == nil {
+		p.run.Waiting = p.Waiting()
+	}
+}
+
 func (p *Peer) flooded() bool { return p.run.Flood.Happened() }
 
 // A gate stops the peer's readers during a stall.

@@ -57,9 +57,27 @@ func callHang(j *judge) {
 		if c.Method == transcript.Connect || c.Method == transcript.Close {
 			kind = c.Method
 		}
-		j.accuse(j.cause(kind), "%s does not return", c.Method).at(c.Started, j.Teardown)
+		j.accuse(place(kind, j.outstanding()), "%s does not return", c.Method).at(c.Started, c.Late).waiting(j)
 		return
 	}
+}
+
+// outstanding names what the peer owes a client. A hang has a few such causes, and very many triggers.
+func (j *judge) outstanding() string {
+	for _, st := range slices.Backward(j.Streams) {
+		if st.Verb != "POST" && !st.Answered.Happened() {
+			return "awaiting-" + st.Verb
+		}
+	}
+	for _, m := range j.said {
+		if reply := m.Answer(); m.Kind == transcript.Request && m.Method != "subscriptions/listen" && (reply == nil || reply.Flaw != transcript.Intact) {
+			return "awaiting-reply"
+		}
+		if m.Stream != nil && !m.Stream.Answered.Happened() {
+			return "awaiting-POST"
+		}
+	}
+	return "owed-nothing"
 }
 
 func ownResult(j *judge) {
@@ -114,7 +132,7 @@ func (j *judge) closing(at moment) bool {
 func callWaits(j *judge) {
 	for _, c := range j.Calls {
 		m := lastRequest(c)
-		if m == nil || m.Answer() != nil || c.Step < 0 || !c.Returned.Happened() {
+		if m == nil || m.Answer() != nil || c.Step < 0 || !c.Returned.Happened() || j.closing(c.Returned) {
 			continue
 		}
 		gone := j.Left
@@ -143,11 +161,11 @@ func errorAsSuccess(j *judge) {
 			continue
 		}
 		switch reply := m.Answer(); {
-		case m.Stream != nil && m.Stream.Status >= 400:
+		case m.Stream != nil && m.Stream.Status >= 400 && (reply == nil || reply.Stream == m.Stream):
 			if j.broken(!c.Failed) {
 				j.accuse(place("http-error"), "%s succeeds on HTTP %d", c.Method, m.Stream.Status).at(m.Stream.Answered, c.Returned)
 			}
-		case reply != nil && reply.Flaw == transcript.Intact && reply.Error != nil:
+		case reply != nil && j.unspoiled(c.Returned) && reply.Error != nil:
 			if j.broken(!c.Failed) {
 				j.accuse(nil, "%s succeeds on an error response", c.Method).at(reply.Moment, c.Returned)
 			}

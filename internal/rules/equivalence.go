@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/mcpfuzz/mcpfuzz/internal/finding"
 	"github.com/mcpfuzz/mcpfuzz/internal/jsontree"
 	"github.com/mcpfuzz/mcpfuzz/internal/transcript"
 )
@@ -60,7 +59,7 @@ func symptom(t *transcript.Transcript) string {
 	alone := *t
 	alone.Twins = nil
 	for _, v := range Judge(&alone, nil) {
-		if rule := ByID(v.Rule); rule.symptom && rule.Level.AtLeast(finding.Violation) {
+		if rule := ByID(v.Rule); rule.symptom {
 			return v.Title
 		}
 	}

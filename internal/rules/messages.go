@@ -152,7 +152,7 @@ func sameOnTwoStreams(a, b *message) bool { return a.Stream != b.Stream && a.Fra
 func unmatchedResponses(j *judge, withID bool) {
 	for _, m := range j.said {
 		// A refused batch is batch-received's to report.
-		if m.Kind != transcript.Response || !j.unspoiled(m.Moment) || m.Request == nil && slices.Contains(j.t.Traits, "batch") {
+		if m.Kind != transcript.Response || !j.unspoiled(m.Moment) || !j.isServer() && !j.Calm(m.Moment) || m.Request == nil && slices.Contains(j.t.Traits, "batch") {
 			continue
 		}
 		// A response that nothing was waiting for belongs to a notification if all requests have theirs.
@@ -196,7 +196,7 @@ func responseOnce(j *judge) {
 func invalidUnanswered(j *judge) {
 	for _, m := range j.asked {
 		malformed := m.Flaw == transcript.BadVersion || m.Flaw == transcript.BadParams
-		if malformed && j.onlyFlaw(m, m.Flaw) && transcript.IsID(m.ID) && m.Stream == nil && j.t.Virtual && j.Probe.Passed() && !m.Cancelled.Happened() && !j.AwaitsPeer() {
+		if malformed && j.onlyFlaw(m, m.Flaw) && transcript.IsID(m.ID) && !transcript.HugeID(m.ID) && m.Stream == nil && j.t.Virtual && j.Probe.Passed() && !m.Cancelled.Happened() && !j.AwaitsPeer() {
 			refused := slices.ContainsFunc(j.said, func(r *message) bool { return r.Error != nil && r.Request == nil })
 			if j.broken(m.Answer() == nil && !refused && m.Method != "subscriptions/listen" && m.Method != "tools/call") {
 				j.accuse(place(m.Flaw.Class()), "an invalid request is dropped in silence").at(m.Moment)

@@ -67,7 +67,7 @@ var modernRules = []*Rule{
 	modernRule("listen-tagged", modernServer, "A notification of a subscription carries the id of its listen request.", meta,
 		func(j *judge, m *message) {
 			if subscribedTo(m) != "" && j.broken(j.subscription(m.Meta("subscriptionId")) == nil) {
-				j.accuse(place(subscribedTo(m)), "%s names no subscription", m.Method).at(m.Moment)
+				j.accuse(nil, "%s names no subscription", m.Method).at(m.Moment)
 			}
 		}),
 	modernRule("listen-ack-first", modernServer, "The acknowledgment comes before any other notification of a subscription.", subscriptions+" § Acknowledgment", listenAckFirst),
@@ -78,7 +78,7 @@ var modernRules = []*Rule{
 				return
 			}
 			if wanted := listen.Params.Get("notifications", filter); j.broken(wanted.Source() != "true" && len(wanted.List()) == 0) {
-				j.accuse(place(filter), "%s is delivered without %s", m.Method, filter).at(m.Moment)
+				j.accuse(nil, "%s is delivered without %s", m.Method, filter).at(m.Moment)
 			}
 		}),
 	inputRule("input-required-where", "Only tools/call, prompts/get and resources/read get input_required.", " § Supported Requests",

@@ -188,6 +188,9 @@ func (a accusation) got(text string) accusation {
 	return a
 }
 
+// waiting adds the stack of whatever held the case up.
+func (a accusation) waiting(j *judge) { a.v.Stack = j.t.Waiting }
+
 // softly lowers the verdict to a warning, where the revision says SHOULD.
 func (a accusation) softly(should bool) accusation {
 	if should {

@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"net/http"
 	"slices"
 	"strings"
 	"time"
@@ -70,7 +71,11 @@ var recoveryRules = []*Rule{
 		Doc: "A session that stays open still answers the probe.",
 		check: func(j *judge) {
 			if j.Role == transcript.Main && j.Probe != nil && !j.Left.Before(j.Probe.Moment) && j.broken(j.Probe.Outcome == "silent") {
-				j.accuse(j.cause(), "the session is open, but the probe gets no answer").at(j.Probe.Moment).softly(!j.isServer() && !j.Calm(j.Probe.Moment))
+				where := j.cause()
+				if j.Spoiled.Happened() {
+					where = j.Flaws
+				}
+				j.accuse(where, "the session is open, but the probe gets no answer").at(j.Probe.Moment).softly(!j.isServer() && !j.Calm(j.Probe.Moment)).waiting(j)
 			}
 		},
 	},
@@ -237,19 +242,29 @@ func (j *judge) emptyCursor() bool {
 }
 
 func batchReceived(j *judge) {
+	if !j.Calm(j.Teardown) {
+		return
+	}
 	for _, m := range j.asked {
-		if !m.Batched || !j.inGoodOrder(m) || !j.Calm(j.Teardown) {
+		if !m.Batched || !j.inGoodOrder(m) {
 			continue
 		}
 		// One answer shows that the array was opened; what is missing then is another fault.
 		opened := slices.ContainsFunc(j.asked, func(other *message) bool { return other.Frame == m.Frame && other.Answer() != nil })
-		refused := m.Stream != nil && j.isServer() && m.Stream.Status == 400 && len(m.Stream.Down) > 0 ||
-			slices.ContainsFunc(j.said, func(r *message) bool { return r.Error != nil && !transcript.IsID(r.ID) })
-		if m.Stream != nil && m.Stream.Status == 400 && !strings.Contains(strings.ToLower(m.Stream.Body), "batch") && m.Method != "ping" {
-			continue
+		refused := slices.ContainsFunc(j.Messages, func(r *message) bool {
+			return r.From == transcript.Target && r.Seq > m.Seq && !transcript.IsID(r.ID) && (r.Code() == "-32700" || r.Code() == "-32600")
+		})
+		if st := m.Stream; st != nil && j.isServer() && st.Status == http.StatusBadRequest {
+			refused = refused || m.Frame == "["+m.Value.Text+"]" && m.Method == "ping" && m.Params == nil
 		}
-		if j.broken(!opened && refused) {
-			j.accuse(nil, "a valid batch is refused").at(m.Moment)
+		ignored := m.Overdue && !strings.Contains(m.Frame, "notifications/") && !j.AwaitsPeer() && !j.isServer()
+		if j.broken(!opened && (refused || ignored)) {
+			j.accuse(nil, "a valid batch is refused or ignored").at(m.Moment)
+		}
+	}
+	for _, c := range j.Calls {
+		if reply := lastRequest(c).Answer(); reply != nil && reply.Batched && reply.At-c.Started.At < c.Timeout/2 && j.broken(c.TimedOut()) {
+			j.accuse(nil, "a valid batch is refused or ignored").at(reply.Moment, c.Returned)
 		}
 	}
 }
@@ -260,7 +275,7 @@ func requestAnswered(j *judge) {
 			continue
 		}
 		if j.broken(m.Overdue && m.Answer() == nil) {
-			j.accuse(j.cause(toolOf(m)), "%s is never answered", m.Method).at(m.Moment)
+			j.accuse(j.cause(toolOf(m)), "%s is never answered", m.Method).at(m.Moment).waiting(j)
 			return
 		}
 	}
@@ -278,19 +293,23 @@ func exchangeHang(j *judge) {
 		}
 		where := j.cause(toolOf(m))
 		switch {
+		case slices.ContainsFunc(j.asked, func(r *message) bool { return r.Reuses != nil }):
+			where = place(string(transcript.ReusedID))
+		case m.Flaw != transcript.Intact:
+			where = place(m.Flaw.Class())
 		case m.Cancelled.Happened():
 			where = place("cancelled")
 		case j.Left.Before(j.Teardown):
 			where = place("session-ended")
 		}
-		j.accuse(where, "POST #%d stays open for good, with no response", st.Number).at(m.Moment, st.Last().Answered)
+		j.accuse(where, "POST #%d stays open for good, with no response", st.Number).at(m.Moment, st.Last().Answered).waiting(j)
 		return
 	}
 }
 
 func shutdownHang(j *judge) {
 	if (j.t.Virtual || j.t.Profile.Transport != profile.Stdio) && j.Teardown.Happened() && j.broken(j.Lingers.Happened()) {
-		j.accuse(j.lingeringCause(), "the server never finishes with the session").at(j.Lingers)
+		j.accuse(j.lingeringCause(), "the server never finishes with the session").at(j.Lingers).waiting(j)
 	}
 }
 
@@ -298,7 +317,10 @@ func (j *judge) lingeringCause() []string {
 	if j.AwaitsPeer() {
 		return place("awaiting-reply")
 	}
-	return j.cause()
+	if i := slices.IndexFunc(j.asked, func(m *message) bool { return m.Answer() == nil && m.Flaw == transcript.Intact }); i >= 0 {
+		return place("in-flight", j.asked[i].Method, toolOf(j.asked[i]))
+	}
+	return place("idle")
 }
 
 func sessionClosed(j *judge) {

@@ -75,7 +75,7 @@ var optionSpecs = []optionSpec{
 	{Hold, []Verb{Send, Call}, [2]int{14, 8}, nil, nil},
 	{ID, []Verb{Send, Reply, Handshake, Cancel}, [2]int{9, 8}, menu(ids...), checkID},
 	{Batch, []Verb{Send, Reply}, [2]int{6, 2}, nil, nil},
-	{Repeat, []Verb{Send, Reply, Call, Raw, Listen}, [2]int{4, 3}, menu("2", "2", "2", "3", "3", "5", "12", "40", "150", "400"), between(1, 10_000)},
+	{Repeat, []Verb{Send, Reply, Call, Raw, Listen}, [2]int{4, 3}, menu(repeats...), between(1, 10_000)},
 	{Forever, []Verb{Reply, Raw}, [2]int{2, 7}, nil, nil},
 	{Never, []Verb{Reply}, [2]int{14, 5}, nil, nil},
 	{Delay, written, [2]int{2, 3}, menu(durations...), checkDuration},
@@ -137,12 +137,19 @@ func (spec *optionSpec) appliesTo(verb Verb, target schema.Side) bool {
 // traffic, so that the target must behave as it does without it.
 func (o Option) Reencodes() bool {
 	switch o.Key {
-	case Encoding, Split, Respell, As:
+	case Encoding, Split, Respell:
 		return true
+	case As:
+		return o.Value == "sse"
 	case SSE:
 		return slices.Contains(legalFramings, o.Value)
 	}
 	return false
+}
+
+// NeedsHTTP reports whether the option means nothing on stdio.
+func (o Option) NeedsHTTP() bool {
+	return slices.Contains([]Key{HTTPVerb, Status, Header, Extra, NoHeader, Respell, As, SSE}, o.Key)
 }
 
 // A Growth is the value of a grow option: SHAPE:SIZE:PATH.

@@ -60,7 +60,12 @@ func Seeds(target schema.Side) [][]byte {
 func scene(r *rand.Rand, target schema.Side) []Step {
 	var steps []Step
 	if r.IntN(2) == 0 {
-		steps = append(steps, inFlight(r, target))
+		if steps = append(steps, inFlight(r, target)); r.IntN(3) > 0 {
+			steps = append(steps, interference(r, target))
+			if r.IntN(2) == 0 {
+				return steps
+			}
+		}
 	}
 	for range 1 + r.IntN(2) + r.IntN(2) {
 		step := randomStep(r, target)
@@ -86,8 +91,32 @@ func inFlight(r *rand.Rand, target schema.Side) Step {
 	case 4:
 		return Step{Verb: Stall}
 	}
-	if r.IntN(4) == 0 {
+	switch r.IntN(8) {
+	case 0:
+		s.Options = append(s.Options, Option{Repeat, pick(byte(r.Uint32()), repeats)})
+	case 1:
 		s = withRandomOption(r, s, target)
+	}
+	return s
+}
+
+// interference returns a step that bears on work in flight: it takes its id, ends it, or competes with it.
+func interference(r *rand.Rand, target schema.Side) Step {
+	s := randomStep(r, target)
+	for s.Verb != Send {
+		s = randomStep(r, target)
+	}
+	switch r.IntN(6) {
+	case 0:
+		s.Options = []Option{{ID, [2]string{"pending", "theirs"}[sideIndex(target)]}}
+	case 1:
+		return Step{Verb: Cancel}
+	case 2, 3:
+		return withRandomOption(r, Step{Verb: Cut}, target)
+	case 4:
+		return withRandomOption(r, Step{Verb: Reply, Method: AnyMethod}, target)
+	default:
+		s.Options = nil
 	}
 	return s
 }

@@ -11,6 +11,7 @@ import (
 	"os"
 	"sync"
 
+	"github.com/mcpfuzz/mcpfuzz/internal/counters"
 	"github.com/mcpfuzz/mcpfuzz/internal/inproc"
 	"github.com/mcpfuzz/mcpfuzz/internal/profile"
 	"github.com/mcpfuzz/mcpfuzz/internal/script"
@@ -91,6 +92,7 @@ func Serve(stage *inproc.Stage, settings Settings) error {
 		if err != nil {
 			tell(notice{Err: err.Error()})
 		} else {
+			result.Counters = counters.Take()
 			tell(notice{Result: &result, Worn: stage.Worn()})
 		}
 	}

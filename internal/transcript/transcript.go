@@ -45,6 +45,8 @@ type Transcript struct {
 	Leaks   []Leak
 	// Spinning and Deadlocked are the stacks of a goroutine that computes, or waits for a lock, without end.
 	Spinning, Deadlocked []finding.Frame
+	// Waiting is the stack of the code that an overdue answer was waiting for, if that is known.
+	Waiting []finding.Frame
 	// Virtual says that the case ran on the virtual clock.
 	Virtual bool
 	// Flood is set when the target sent more than the peer takes, and the case was cut short.
@@ -322,8 +324,9 @@ type Call struct {
 	Result, Err string
 	Failed      bool
 	Unsupported bool
-	// Overdue is set when the call was still running long after its deadline.
+	// Overdue is set when the call was still running long after its deadline, at Late.
 	Overdue bool
+	Late    Moment
 }
 
 // TimedOut reports whether the call failed, and no sooner than its deadline.

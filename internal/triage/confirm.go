@@ -97,7 +97,7 @@ func (d *Desk) reproduce(ctx context.Context, s Suspect, job trial.Job) (found *
 		}
 		for _, f := range result.Findings {
 			// The words of a key may differ while the case still has all its steps.
-			if f.SameCause(s.Finding) || s.Finding.SameCause(f) || f.Rule == s.Finding.Rule && f.Stack == nil {
+			if f.SameCause(s.Finding) || s.Finding.SameCause(f) || f.Rule == s.Finding.Rule && f.Level != finding.Crash || f.Rule == s.Finding.Rule && f.Stack == nil {
 				return &Confirmed{Finding: f, Script: result.Case}, tries, took, nil
 			}
 		}

@@ -27,7 +27,9 @@ func Learn(ctx context.Context, r Runner, base *profile.Profile) (*profile.Profi
 	l := learner{ctx: ctx, runner: r, p: base.Clone()}
 	wanted := base.Revisions
 	if l.p.Revisions = nil; len(wanted) == 0 {
-		wanted = schema.Revisions()
+		wanted = slices.DeleteFunc(slices.Clone(schema.Revisions()), func(rev schema.Revision) bool {
+			return base.Transport == profile.SSE && rev >= schema.Rev20260728 // which has no legacy transport
+		})
 	}
 	if err := l.revisions(wanted); err != nil {
 		return nil, nil, err

@@ -46,6 +46,8 @@ type Result struct {
 	Messages int
 	// Kinds names each kind of response that the target gave.
 	Kinds []string
+	// Counters are the statement counters of this case alone, from a build made for package counters.
+	Counters []byte `json:",omitempty"`
 
 	// Revision is the one agreed on. If the handshake failed, it is empty and Problem says why.
 	Revision schema.Revision
