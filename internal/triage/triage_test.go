@@ -1,0 +1,189 @@
+package triage_test
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/mcpfuzz/mcpfuzz/internal/finding"
+	"github.com/mcpfuzz/mcpfuzz/internal/profile"
+	"github.com/mcpfuzz/mcpfuzz/internal/script"
+	"github.com/mcpfuzz/mcpfuzz/internal/triage"
+	"github.com/mcpfuzz/mcpfuzz/internal/trial"
+	"github.com/mcpfuzz/mcpfuzz/schema"
+)
+
+const head = "-- case --\nformat 1\ntarget server\nrevision 2025-11-25\n-- steps --\n"
+
+func stepsOf(c *script.Case) string {
+	_, steps, _ := strings.Cut(string(c.Text()), "-- steps --\n")
+	return steps
+}
+
+// A fake is a target that says what the text of some steps finds.
+type fake func(steps string, job trial.Job) trial.Result
+
+func (f fake) Run(_ context.Context, _ *profile.Profile, job trial.Job) (result trial.Result, _ error) {
+	if len(job.Case.Steps) > 0 {
+		result = f(stepsOf(job.Case), job)
+	}
+	result.Case, result.Revision = job.Case, job.Case.Revision
+	return result, nil
+}
+
+func findsIf(when bool, f finding.Finding) trial.Result {
+	if !when {
+		return trial.Result{}
+	}
+	return trial.Result{Findings: []finding.Finding{f}}
+}
+
+func hang(words ...string) finding.Finding {
+	return finding.Finding{Rule: "request-answered", Level: finding.Hang, Key: finding.NewKey("request-answered", words...)}
+}
+
+func crashAt(line int) finding.Finding {
+	return finding.Finding{Rule: "crash", Level: finding.Crash, Key: "crash f", Stack: []finding.Frame{{Func: "f", Line: line}}}
+}
+
+// examine tries each case, and works through the suspects. No time passes in its
+// bubble, so no time limit of the desk has a say. It also returns what the desk said.
+func examine(t *testing.T, target fake, cases ...string) (desk *triage.Desk, said string) {
+	t.Helper()
+	desk = &triage.Desk{Runner: target, Say: func(format string, args ...any) { said += fmt.Sprintf(format, args...) }}
+	synctest.Test(t, func(t *testing.T) {
+		must := func(err error) {
+			if err != nil {
+				t.Fatal(err)
+			}
+		}
+		must(desk.Learn(t.Context(), &profile.Profile{Side: schema.Server}))
+		for _, steps := range cases {
+			c, err := script.Parse("case", []byte(head+steps))
+			must(err)
+			_, err = desk.Try(t.Context(), trial.Job{Case: c})
+			must(err)
+		}
+		for waiting, _ := desk.Waiting(); waiting; waiting, _ = desk.Waiting() {
+			_, err := desk.Next(t.Context(), time.Minute)
+			must(err)
+		}
+	})
+	return desk, said
+}
+
+func only(t *testing.T, desk *triage.Desk) triage.Confirmed {
+	t.Helper()
+	found := desk.Findings()
+	if len(found) != 1 {
+		t.Fatalf("got %d findings, want one: %+v", len(found), found)
+	}
+	return found[0]
+}
+
+func TestShrinksToTheMinimalCase(t *testing.T) {
+	desk, _ := examine(t, func(steps string, _ trial.Job) trial.Result {
+		first, rest, _ := strings.Cut(steps, "cancel")
+		return findsIf(strings.Contains(first, " hold") && strings.Contains(first, " repeat=") && strings.Contains(rest, `"name":"calc"`) &&
+			strings.Contains(rest, `"b":0`) && strings.Contains(rest, `"a":`) && strings.Contains(rest, `"op":`), hang())
+	}, `raw "junk"
+send resources/read enc=spaces hold repeat=40 {"uri":"test:a"}
+wait for=1s
+cancel id=7
+send prompts/list
+send tools/call split=3 {"name":"calc","arguments":{"a":917,"pad":[1,{}],"b":0,"op":"a rather long word"},"_meta":{}}
+stall`)
+	const want = "send ping hold repeat=2\ncancel\n" + `send tools/call {"name":"calc","arguments":{"a":1,"b":0,"op":"a"}}` + "\n"
+	found := only(t, desk)
+	if got := stepsOf(found.Script); got != want {
+		t.Errorf("got\n%swant\n%s", got, want)
+	}
+	if !found.Failing || found.Reruns < 2 || found.Recurred != found.Reruns {
+		t.Errorf("failing %v, recurred in %d of %d", found.Failing, found.Recurred, found.Reruns)
+	}
+}
+
+func TestOneCauseIsOneFinding(t *testing.T) {
+	desk, _ := examine(t, func(steps string, _ trial.Job) trial.Result {
+		return findsIf(strings.Contains(steps, "cancel"), hang(strings.Fields(steps)...))
+	}, "stall\ncancel", "cancel\nlisten", "wait\ncancel\ncut", "stall\ncancel")
+	if found := only(t, desk); found.Key != "request-answered cancel" {
+		t.Errorf("the key is %q", found.Key)
+	}
+}
+
+func TestShrinkingDoesNotSlideToAnotherCrash(t *testing.T) {
+	desk, _ := examine(t, func(steps string, _ trial.Job) trial.Result {
+		return findsIf(strings.Contains(steps, "cancel"), crashAt(strings.Count(steps, "cancel")))
+	}, "cancel\nstall\ncancel", "cancel")
+	found := desk.Findings()
+	if len(found) != 2 {
+		t.Fatalf("got %+v, want a finding for each line", found)
+	}
+	for _, f := range found {
+		if got := stepsOf(f.Script); got != strings.Repeat("cancel\n", f.Stack[0].Line) {
+			t.Errorf("the crash at line %d has the steps %q", f.Stack[0].Line, got)
+		}
+	}
+}
+
+// onRuns finds f on some of its runs, which are counted from 1.
+func onRuns(f finding.Finding, when func(run int) bool) fake {
+	runs := 0
+	return func(string, trial.Job) trial.Result {
+		runs++
+		return findsIf(when(runs), f)
+	}
+}
+
+func TestFlakyFindingIsCountedAndRetried(t *testing.T) {
+	desk, _ := examine(t, onRuns(hang(), func(run int) bool { return run != 4 && run != 6 }), "cancel")
+	found := only(t, desk)
+	if found.Recurred != 2 || found.Reruns != 3 {
+		t.Fatalf("recurred in %d of %d, want 2 of 3", found.Recurred, found.Reruns)
+	}
+	path, err := found.Save(t.TempDir())
+	if err != nil {
+		t.Fatal(err)
+	}
+	saved, err := script.ReadFile(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if result, _ := desk.Replay(t.Context(), trial.Job{Case: saved}); len(result.Findings) == 0 {
+		t.Error("the saved case is given up after one miss")
+	}
+}
+
+func TestSuspectThatDoesNotRecurIsDropped(t *testing.T) {
+	for _, sightings := range []int{1, 2} {
+		desk, _ := examine(t, onRuns(hang(), func(run int) bool { return run <= sightings }), "cancel")
+		if found := desk.Findings(); len(found) > 0 {
+			t.Errorf("seen %d times and never again, it is reported: %+v", sightings, found)
+		}
+	}
+}
+
+func TestCrashWithAStackNeedNotRecur(t *testing.T) {
+	desk, _ := examine(t, onRuns(crashAt(1), func(run int) bool { return run == 1 }), "cancel")
+	if found := only(t, desk); !found.Failing || found.Recurred != 0 || found.Reruns == 0 {
+		t.Errorf("failing %v, recurred in %d of %d", found.Failing, found.Recurred, found.Reruns)
+	}
+}
+
+func TestFrozenClockAccusesNobody(t *testing.T) {
+	for _, forGood := range []bool{false, true} {
+		desk, said := examine(t, func(_ string, job trial.Job) trial.Result {
+			if job.RealClock {
+				return trial.Result{}
+			}
+			return trial.Result{Frozen: "real I/O", ForGood: forGood, Findings: []finding.Finding{hang()}}
+		}, "cancel")
+		if switched := desk.Profile().RealClock != ""; len(desk.Findings()) > 0 || switched != forGood || strings.Contains(said, "real I/O") != forGood {
+			t.Errorf("for good %v: switched %v, said %q, found %+v", forGood, switched, said, desk.Findings())
+		}
+	}
+}
