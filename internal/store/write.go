@@ -1,0 +1,80 @@
+package store
+
+import (
+	"crypto/sha1"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"github.com/mcpfuzz/mcpfuzz/internal/atomicfile"
+	"github.com/mcpfuzz/mcpfuzz/internal/bundle"
+	"github.com/mcpfuzz/mcpfuzz/internal/script"
+)
+
+// IsFile reports whether path names a corpus of one file, an archive or a bundle, and not a folder.
+func IsFile(path string) bool { return ext(path) == zipExt || ext(path) == bundle.Ext }
+
+// TextName returns the name of a case in a folder.
+func TextName(c *script.Case) string { return c.Hash() + ".txt" }
+
+// WriteText replaces an archive or a bundle with the cases, or adds them to a folder.
+func WriteText(path string, cases []*script.Case) error {
+	cases = Distinct(cases)
+	var files []file
+	switch ext(path) {
+	case bundle.Ext:
+		return atomicfile.Write(path, bundle.Format(cases))
+	case zipExt:
+		files = append(files, file{formatFile, []byte(bundle.Heading())})
+	}
+	for _, c := range cases {
+		files = append(files, file{TextName(c), c.Text()})
+	}
+	return write(path, files)
+}
+
+// WriteGo adds the cases to a folder such as testdata/fuzz/FuzzServer, named as Go's engine would name them.
+func WriteGo(path string, cases []*script.Case) error {
+	return writeInputs(path, cases, func(input []byte) file {
+		data := formatGoInput(input)
+		return file{fmt.Sprintf("%x", sha256.Sum256(data))[:16], data}
+	})
+}
+
+// WriteLibFuzzer writes a seed zip, or adds the cases to a folder, named as libFuzzer would name them.
+func WriteLibFuzzer(path string, cases []*script.Case) error {
+	return writeInputs(path, cases, func(input []byte) file { return file{fmt.Sprintf("%x", sha1.Sum(input)), input} })
+}
+
+func writeInputs(path string, cases []*script.Case, wrap func([]byte) file) error {
+	var files []file
+	for _, c := range Distinct(cases) {
+		if c.Target != cases[0].Target {
+			return errors.New("there are cases for servers and for clients, and an engine's inputs are for one side: choose it with --side")
+		}
+		files = append(files, wrap(c.Encode()))
+	}
+	return write(path, files)
+}
+
+func write(path string, files []file) error {
+	if ext(path) == zipExt {
+		data, err := formatZip(files)
+		if err != nil {
+			return err
+		}
+		return atomicfile.Write(path, data)
+	}
+	for _, f := range files {
+		// One of the same name does the same, and somebody may have added a comment to it.
+		name := filepath.Join(path, f.name)
+		if _, err := os.Stat(name); err != nil {
+			if err := atomicfile.Write(name, f.data); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
