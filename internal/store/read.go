@@ -28,6 +28,18 @@ func Read(paths ...string) (all []Entry, err error) {
 	return all, nil
 }
 
+// ReadOwn returns the cases of a bundle or an archive, which may have none.
+func ReadOwn(path string) (files []script.File, err error) {
+	entries, err := readFile(path)
+	for _, e := range entries {
+		if e.Case == nil {
+			return nil, fmt.Errorf("%s holds an engine's inputs, and is no archive of cases", path)
+		}
+		files = append(files, script.File{Path: e.Path, Case: e.Case})
+	}
+	return files, err
+}
+
 func readPath(path string) (entries []Entry, err error) {
 	info, err := os.Stat(path)
 	if err != nil {

@@ -20,6 +20,9 @@ type Entry struct {
 	Path  string
 	Case  *script.Case
 	Input []byte
+
+	// side is set if the user has said what an input is for.
+	side *schema.Side
 }
 
 // Entries returns the entries of text cases.
@@ -46,6 +49,9 @@ func (e Entry) Side() (side schema.Side, known bool) {
 	if e.Case != nil {
 		return e.Case.Target, true
 	}
+	if e.side != nil {
+		return *e.side, true
+	}
 	for _, name := range []string{filepath.Base(e.Path), e.Folders()[1]} {
 		server, client := strings.Contains(strings.ToLower(name), "server"), strings.Contains(strings.ToLower(name), "client")
 		if fuzzerNames.MatchString(name) && server != client {
@@ -53,6 +59,17 @@ func (e Entry) Side() (side schema.Side, known bool) {
 		}
 	}
 	return side, false
+}
+
+// OfSide drops the entries that are for the other side, and takes the rest to be for this one.
+func OfSide(entries []Entry, side schema.Side) (kept []Entry) {
+	for _, e := range entries {
+		if own, known := e.Side(); !known || own == side {
+			e.side = &side
+			kept = append(kept, e)
+		}
+	}
+	return kept
 }
 
 // For returns the case that a target of the side is given, or nil. That of an input has yet to be tamed.

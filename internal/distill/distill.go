@@ -1,0 +1,164 @@
+// Package distill cuts a corpus down to the fewest, smallest cases that reach and
+// find what all of it does, and checks the choice by playing it again.
+package distill
+
+import (
+	"context"
+	"slices"
+
+	"github.com/mcpfuzz/mcpfuzz/internal/script"
+	"github.com/mcpfuzz/mcpfuzz/internal/survey"
+)
+
+// A Result is a minimized corpus.
+type Result struct {
+	Cases []*script.Case
+	// Read counts the distinct cases that were tried, and Crashers those left out for crashing.
+	Read, Crashers int
+	// Reached and Findings count the features and findings that the cases were chosen for.
+	// Unsteady counts those that no case showed twice; one that showed each once is kept.
+	Reached, Findings, Unsteady int
+}
+
+// A candidate is a case, and what is known of it.
+type candidate struct {
+	*script.Case
+	mutated bool
+	cost    int
+	// first is what it showed at first, and by is what it showed on each target.
+	first showing
+	by    map[*survey.Target]showing
+	// shows is what it can be relied on for, as far as that has been checked.
+	shows                     showing
+	trimmed, checked, crashed bool
+}
+
+type distiller struct {
+	survey     *survey.Survey
+	noCrashers bool
+	causes     causes
+	pool       []*candidate
+	named      map[string]*candidate
+}
+
+// rounds bounds the search for a steady case to stand in for one that proved not to be.
+const rounds = 5
+
+// Minimize chooses among the cases of plays. With noCrashers it keeps none that crashes any of the targets.
+func Minimize(ctx context.Context, s *survey.Survey, plays []survey.Play, noCrashers bool) (Result, error) {
+	outcomes, err := s.Run(ctx, plays)
+	if err != nil {
+		return Result{}, err
+	}
+	d := &distiller{survey: s, noCrashers: noCrashers, causes: causesOf(plays, outcomes), named: map[string]*candidate{}}
+	for i, p := range plays {
+		d.note(p, outcomes[i])
+	}
+	r := Result{Read: len(d.pool)}
+	wanted := d.shown()
+	for range rounds {
+		picks := choose(d.usable(func(*candidate) bool { return true }), wanted, reliable)
+		if !slices.ContainsFunc(picks, func(p pick) bool { return !p.checked }) {
+			break
+		}
+		if err := d.trim(ctx, picks); err != nil {
+			return r, err
+		}
+		if err := d.check(ctx, picks); err != nil {
+			return r, err
+		}
+	}
+	checked := d.usable(func(c *candidate) bool { return c.checked })
+	picks, missing := choose(checked, wanted, reliable), wanted
+	for _, p := range picks {
+		missing = missing.without(p.shows)
+	}
+	chances := choose(d.usable(func(*candidate) bool { return true }), missing, func(c *candidate) showing { return c.first })
+	if err := d.check(ctx, chances); err != nil {
+		return r, err
+	}
+	var kept showing
+	for _, p := range append(picks, chances...) {
+		if !d.barred(p.candidate) {
+			r.Cases = append(r.Cases, p.Case)
+			kept.include(p.first.within(wanted))
+			kept.include(p.shows.within(wanted))
+		}
+	}
+	r.Reached, r.Findings, r.Unsteady = kept.reached.Len(), kept.found.Len(), missing.within(kept).len()
+	r.Crashers = len(d.pool) - len(d.usable(func(*candidate) bool { return true }))
+	return r, nil
+}
+
+func reliable(c *candidate) showing { return c.shows }
+
+func (d *distiller) barred(c *candidate) bool { return d.noCrashers && c.crashed }
+
+func (d *distiller) usable(also func(*candidate) bool) []*candidate {
+	return slices.DeleteFunc(slices.Clone(d.pool), func(c *candidate) bool { return d.barred(c) || !also(c) })
+}
+
+// shown returns all that the usable candidates showed.
+func (d *distiller) shown() (all showing) {
+	for _, c := range d.pool {
+		if !d.barred(c) {
+			all.include(c.first)
+		}
+	}
+	return all
+}
+
+func (d *distiller) showing(t *survey.Target, o survey.Outcome) showing {
+	return showing{o.Reached.Without(d.survey.Startup), d.causes.match(t, o.Findings)}
+}
+
+// note adds the outcome of a play to its candidate.
+func (d *distiller) note(p survey.Play, o survey.Outcome) *candidate {
+	hash := p.Case.Hash()
+	c := d.named[hash]
+	if c == nil {
+		c = &candidate{Case: p.Case, mutated: p.Mutated, cost: cost(p.Case), by: map[*survey.Target]showing{}}
+		d.named[hash], d.pool = c, append(d.pool, c)
+	}
+	if c.crashed = c.crashed || o.Crashed; !c.checked {
+		c.by[p.On] = d.showing(p.On, o)
+		c.first.include(c.by[p.On])
+		c.shows = c.first
+	}
+	return c
+}
+
+// check plays the picks again, and on every target of their side: one may then do for several.
+func (d *distiller) check(ctx context.Context, picks []pick) error {
+	var plays []survey.Play
+	var owners []*candidate
+	for _, bare := range []bool{false, true} {
+		for _, p := range picks {
+			for _, t := range d.survey.Targets {
+				// Other constants give other values, which must not crash either.
+				varies := len(t.Base.Words)+len(t.Base.Numbers) > 0 && slices.ContainsFunc(p.Steps, func(s script.Step) bool { return s.Form.Generated() })
+				if !p.checked && t.Base.Side == p.Target && (!bare || d.noCrashers && varies) {
+					plays, owners = append(plays, survey.Play{Case: p.Case, On: t, Mutated: p.mutated, Bare: bare}), append(owners, p.candidate)
+				}
+			}
+		}
+	}
+	outcomes, err := d.survey.Run(ctx, plays)
+	if err != nil {
+		return err
+	}
+	for i, c := range owners {
+		if !c.checked {
+			c.checked, c.shows = true, showing{}
+		}
+		if c.crashed = c.crashed || outcomes[i].Crashed; plays[i].Bare {
+			continue
+		}
+		again := d.showing(plays[i].On, outcomes[i])
+		if before, played := c.by[plays[i].On]; played {
+			again = again.within(before)
+		}
+		c.shows.include(again)
+	}
+	return nil
+}
