@@ -125,7 +125,7 @@ func (c *campaign) say(e *entry, format string, args ...any) {
 }
 
 func (c *campaign) live() []*entry {
-	return slices.DeleteFunc(slices.Clone(c.entries), func(e *entry) bool { return e.fuzzer == nil || e.failure() != nil })
+	return slices.DeleteFunc(slices.Clone(c.entries), func(e *entry) bool { return e.fuzzer == nil || e.gone || e.failure() != nil })
 }
 
 // fuzz polls the fuzzers and turns the cores over, while suspects are examined beside them.
@@ -141,7 +141,12 @@ func (c *campaign) fuzz(ctx context.Context) {
 		plan.turn(live, max(1, c.Cores/c.coresEach()))
 		for _, e := range live {
 			e.fuzzer.Pause(!e.running)
-			e.fail(e.fuzzer.Poll())
+			if err := e.fuzzer.Poll(); errors.Is(err, trial.ErrGone) {
+				e.gone = true
+				c.say(e, "%v", err)
+			} else {
+				e.fail(err)
+			}
 			e.sample(time.Since(c.began))
 		}
 		if ticks%5 == 0 {

@@ -24,6 +24,9 @@ type entry struct {
 	fuzzer    Fuzzer
 	examining sync.Mutex
 
+	// gone is set once a target that cannot be restarted has died.
+	gone bool
+
 	share
 	tally   *trial.Tally
 	covered int

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"runtime"
+	"runtime/metrics"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -34,14 +35,24 @@ type Stage struct {
 	census census
 	sdk    sdkSpy
 	// worn is set once a goroutine is left that may hold a lock or a core.
-	worn bool
+	worn      bool
+	firstHeap uint64
 }
 
 // maxLeaked bounds the goroutines that a process collects, and so its memory and the cost of a dump.
 const maxLeaked = 400
 
+// maxHeapGrowth bounds what a target may pile up beyond its first case.
+const maxHeapGrowth = 80 << 20
+
 // Worn reports whether the process should make way for a new one.
-func (s *Stage) Worn() bool { return s.worn || s.census.leaked > maxLeaked }
+func (s *Stage) Worn() bool {
+	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
+	if metrics.Read(live); s.firstHeap == 0 {
+		s.firstHeap = live[0].Value.Uint64()
+	}
+	return s.worn || s.census.leaked > maxLeaked || live[0].Value.Uint64() > s.firstHeap+maxHeapGrowth
+}
 
 // Play runs a job. If the case had to be given up, the error is an *Abort.
 func (s *Stage) Play(p *profile.Profile, job trial.Job) (*peer.Run, error) {

@@ -63,7 +63,12 @@ func (l *httpClient) write(f frame) []*message {
 	}
 	header := l.header(acceptBoth)
 	header["Content-Type"] = []string{typeJSON}
-	if s.Modern() {
+	// A newer client opens like this, and falls back to the handshake if it is refused.
+	opening := f.step.Method == "server/discover" && !s.Modern() && !l.legacy
+	if opening {
+		delete(header, transcript.SessionHeader)
+	}
+	if s.Modern() || opening {
 		l.mirror(header, f.text)
 	}
 	st := l.start("POST", path, header, f.step)
@@ -134,13 +139,15 @@ func (l *httpClient) onHead(st *transcript.Stream, status int, header http.Heade
 	if id != "" && !slices.Contains(l.issued, id) {
 		l.issued = append(l.issued, id)
 	}
-	if id != "" && !s.shaken && !s.Modern() && len(st.Up) > 0 && st.Up[0].Method == "initialize" && len(st.Altered) == 0 {
+	if id != "" && !s.shaken && !s.Modern() && len(st.Up) > 0 && st.Up[0].Method == "initialize" && st.Accepted() {
 		s.ID = id
 	}
 	if status == http.StatusTooManyRequests || status == http.StatusServiceUnavailable && header.Get("Retry-After") != "" {
 		s.Once(&s.Disrupted)
 		if !s.p.Pace.Virtual {
-			s.notBefore = time.Now().Add(retryAfter(header))
+			if s.notBefore = time.Now().Add(retryAfter(header)); s.p.Backoff != nil {
+				s.p.Backoff(retryAfter(header))
+			}
 		}
 	}
 	inSession := l.legacy && st != l.events || s.ID != "" && st.Request.Get(transcript.SessionHeader) == s.ID
@@ -220,6 +227,7 @@ func (l *httpClient) onEnd(st *transcript.Stream, broken bool) {
 
 // get opens an event stream, which resumes from if that is set.
 func (l *httpClient) get(step script.Step, from *transcript.Stream) *transcript.Stream {
+	l.s.throttle()
 	header := l.header(typeEvents)
 	if from != nil {
 		id := from.LastEventID()
@@ -304,6 +312,7 @@ func (l *httpClient) cut(step script.Step) {
 }
 
 func (l *httpClient) delete(id string, step script.Step, limit time.Duration) *transcript.Stream {
+	l.s.throttle()
 	header := l.header(acceptBoth)
 	if id != "" {
 		header.Set(transcript.SessionHeader, id)

@@ -21,6 +21,8 @@ type served struct {
 	out  *wire.Outbox
 	// streaming is set once the response is an event stream, and begun once that has bytes.
 	streaming, begun bool
+	// midEvent is set while the last bytes sent did not end an event.
+	midEvent bool
 	// stalled is set when the response has stopped in the middle, for good.
 	stalled bool
 }
@@ -183,11 +185,16 @@ func (x *served) writeEvent(f frame, last bool) (sent []*message) {
 		s.Say(self, "writes into the stream: %q", f.text)
 		s.Spoil(transcript.BadFraming)
 		x.writeStream(f.text, f.step)
+		x.midEvent = true
 		return nil
 	}
 	data := ""
+	if x.midEvent && len(f.step.Options) == 0 && f.step.Form == script.Plain {
+		data = "\n\n" // a correct peer starts an event of its own
+	}
+	x.midEvent = f.step.Is(script.SSE, "unended")
 	if polling := polls(f.step) && last && !l.legacy; polling || f.step.Is(script.SSE, "primed") {
-		data = x.frameEvent(sse.Event{}, f.step)
+		data += x.frameEvent(sse.Event{}, f.step)
 		if polling {
 			s.Once(&s.Disrupted) // a client need not resume
 			l.parked[x.LastEventID()] = f

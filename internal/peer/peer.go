@@ -76,6 +76,8 @@ type Config struct {
 	Explore bool
 	// Throttle, if set, is called before each message to the target.
 	Throttle func()
+	// Backoff, if set, is told how long a server has asked its clients to wait.
+	Backoff func(time.Duration)
 	// Avoid may veto a step, once it is known what the step would send.
 	Avoid func(script.Step) bool
 	// Waiting, if set, returns the stack of the target's code that an overdue answer waits for.

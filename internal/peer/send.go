@@ -7,6 +7,7 @@ import (
 	"github.com/mcpfuzz/mcpfuzz/internal/jsontree"
 	"github.com/mcpfuzz/mcpfuzz/internal/script"
 	"github.com/mcpfuzz/mcpfuzz/internal/transcript"
+	"github.com/mcpfuzz/mcpfuzz/schema"
 )
 
 func envelope(id *jsontree.Value) *jsontree.Value {
@@ -236,10 +237,10 @@ func (s *session) addMeta(step script.Step, id, params *jsontree.Value) *jsontre
 		return params
 	}
 	if step.Method == "tools/call" {
-		add("progressToken", `"p`+id.Text+`"`)
+		add("progressToken", `"p`+id.Source()+`"`)
 	}
-	if s.Modern() && id != nil && step.Method != "initialize" {
-		add(transcript.MetaPrefix+"protocolVersion", jsontree.Quote(string(s.Revision)))
+	if (s.Modern() || step.Method == "server/discover") && id != nil && step.Method != "initialize" {
+		add(transcript.MetaPrefix+"protocolVersion", jsontree.Quote(string(max(s.Revision, schema.Rev20260728))))
 		add(transcript.MetaPrefix+"clientCapabilities", s.capabilities(step))
 	}
 	return params

@@ -104,13 +104,18 @@ func (s *session) write(f frame) []*message {
 	if s.asClient() && !s.safe(f) {
 		return nil
 	}
+	s.throttle()
+	return s.link.write(f)
+}
+
+// throttle waits until the target may be sent something.
+func (s *session) throttle() {
 	if wait := time.Until(s.notBefore); wait > 0 {
 		time.Sleep(wait)
 	}
 	if s.p.Throttle != nil {
 		s.p.Throttle()
 	}
-	return s.link.write(f)
 }
 
 // latest returns the last message that match picks, or nil.

@@ -35,7 +35,11 @@ func traits(step script.Step, probe string) []string {
 		case script.CutAt:
 			words = append(words, "cut:"+how(step))
 		case script.Status:
-			words = append(words, "status:"+o.Value[:1]+"xx")
+			word := "status:" + o.Value[:1] + "xx"
+			if step.Has(script.Error) {
+				word += "+error"
+			}
+			words = append(words, word)
 		case script.Grow:
 			shape, _, _ := strings.Cut(o.Value, ":")
 			words = append(words, "grow:"+shape)

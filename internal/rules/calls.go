@@ -24,6 +24,10 @@ var callRules = []*Rule{
 		Doc: "After legal traffic, a call that is answered in time does not time out, and an ordinary result is not an error.",
 	},
 	{
+		ID: "id-spaces", Level: finding.Violation, Scope: client, check: idSpaces,
+		Doc: "Each side counts its own ids: a request that has the id of a pending call does not settle that call.", Source: "JSON-RPC 2.0 § 4",
+	},
+	{
 		ID: "call-waits", Level: finding.Warning, Scope: client, check: callWaits,
 		Doc: "A call fails as soon as the stream that should carry its response is gone, and does not wait for its timeout.",
 	},
@@ -102,6 +106,21 @@ func ownResult(j *judge) {
 	}
 }
 
+func idSpaces(j *judge) {
+	for _, c := range j.Calls {
+		own := lastRequest(c)
+		if own == nil || !c.Returned.Happened() || c.Cancelled.Happened() || !j.Calm(c.Returned) || c.Method == "subscriptions/listen" || !j.Probe.Passed() {
+			continue
+		}
+		for _, m := range j.asked {
+			if transcript.SameID(m.ID, own.ID) && own.Before(m.Moment) && m.Before(c.Returned) && !m.Batched &&
+				j.broken(!c.TimedOut() && (own.Answer() == nil || c.Returned.Before(own.Answer().Moment))) {
+				j.accuse(nil, "%s returns when the server sends a request with its id", c.Method).at(m.Moment, c.Returned)
+			}
+		}
+	}
+}
+
 func replyDelivered(j *judge) {
 	ordinary := true
 	for _, m := range j.Messages {
@@ -161,7 +180,7 @@ func errorAsSuccess(j *judge) {
 			continue
 		}
 		switch reply := m.Answer(); {
-		case m.Stream != nil && m.Stream.Status >= 400 && (reply == nil || reply.Stream == m.Stream):
+		case m.Stream != nil && m.Stream.Status >= 400 && (reply == nil || reply.Stream == m.Stream) && !transcript.TagPattern.MatchString(c.Result):
 			if j.broken(!c.Failed) {
 				j.accuse(place("http-error"), "%s succeeds on HTTP %d", c.Method, m.Stream.Status).at(m.Stream.Answered, c.Returned)
 			}

@@ -172,7 +172,7 @@ func progressIncreases(j *judge) {
 		}
 		resumed := m.Stream != nil && m.Stream.Request.Get("Last-Event-ID") != ""
 		if before := previous[requests[0]]; before != nil && before.Stream == m.Stream && !resumed && j.broken(value(m) <= value(before)) {
-			j.accuse(place(toolOf(requests[0])), "progress goes from %v to %v", value(before), value(m)).at(before.Moment, m.Moment)
+			j.accuse(place(j.toolOf(requests[0])), "progress goes from %v to %v", value(before), value(m)).at(before.Moment, m.Moment)
 		}
 		previous[requests[0]] = m
 	})(j)
@@ -193,9 +193,9 @@ func toolOutputSchema(j *judge) {
 			continue
 		}
 		if content := result.Get("structuredContent"); j.broken(content == nil) {
-			j.accuse(place(toolOf(m), "missing"), "%s has an outputSchema, but gives no structuredContent", tool.Name).at(m.Answer().Moment)
+			j.accuse(place(j.toolOf(m), "missing"), "%s has an outputSchema, but gives no structuredContent", tool.Name).at(m.Answer().Moment)
 		} else if err := output.Validate([]byte(content.Text)); err != nil {
-			j.accuse(place(toolOf(m)), "the output of %s does not fit its schema: %v", tool.Name, err).at(m.Answer().Moment)
+			j.accuse(place(j.toolOf(m)), "the output of %s does not fit its schema: %v", tool.Name, err).at(m.Answer().Moment)
 		}
 	}
 }

@@ -67,7 +67,7 @@ var httpClientRules = []*Rule{
 		}),
 	},
 	{
-		ID: "legacy-post-target", Level: finding.Violation, Scope: client.over(profile.SSE), symptom: true, check: legacyPostTarget,
+		ID: "legacy-post-target", Level: finding.Violation, Scope: client.over(profile.SSE), check: legacyPostTarget,
 		Doc: "Every message is posted to the URI of the endpoint event.", Source: legacyHTTP,
 	},
 }
@@ -142,6 +142,9 @@ func sessionRestart(j *judge) {
 }
 
 func legacyPostTarget(j *judge) {
+	if slices.ContainsFunc(j.t.Traits, func(trait string) bool { return strings.HasPrefix(trait, "sse:") }) {
+		return // a misread framing is both-reply-types' to report
+	}
 	endpoint := ""
 	for _, st := range j.Streams {
 		if i := slices.IndexFunc(st.Events, func(e transcript.StreamEvent) bool { return e.Type == "endpoint" }); i >= 0 {

@@ -96,7 +96,7 @@ func schemaValid(j *judge, newer bool) {
 		if newer {
 			j.accuse(place(subject(m)), "%s needs a later revision than %s", subject(m), j.Revision).at(m.Moment).got(m.Why)
 		} else {
-			j.accuse(place(subject(m), m.Path, toolOf(m.Request)), "%s does not fit the schema: %s", subject(m), m.Why).at(m.Moment)
+			j.accuse(place(subject(m), m.Path, j.toolOf(m.Request)), "%s does not fit the schema: %s", subject(m), m.Why).at(m.Moment)
 		}
 	}
 }

@@ -90,7 +90,7 @@ var modernRules = []*Rule{
 	inputRule("input-required-content", "An input_required result has inputRequests or requestState.", " § Server Requirements",
 		func(j *judge, m *message) {
 			if j.broken(m.Result.Get("inputRequests") == nil && m.Result.Get("requestState") == nil) {
-				j.accuse(place(toolOf(m.Request)), "input_required asks for nothing").at(m.Moment)
+				j.accuse(place(j.toolOf(m.Request)), "input_required asks for nothing").at(m.Moment)
 			}
 		}),
 	inputRule("input-required-declared", "An input_required result asks for nothing that the client did not declare.", " § Server Requirements",

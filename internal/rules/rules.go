@@ -70,7 +70,7 @@ var (
 var all []*Rule
 
 func init() {
-	all = slices.Concat(survivalRules, callRules, recoveryRules, messageRules, lifecycleRules, featureRules,
+	all = slices.Concat(survivalRules, lossRules, callRules, recoveryRules, messageRules, lifecycleRules, featureRules,
 		streamRules, sessionRules, httpClientRules, modernRules, modernHTTPRules)
 }
 
@@ -218,11 +218,17 @@ func (j *judge) inGoodOrder(m *message) bool {
 	return m.Flaw == transcript.Intact && j.unspoiled(m.Moment) && !j.Left.Before(m.Moment) && !m.Cancelled.Happened()
 }
 
-func toolOf(m *message) string {
+// toolOf names the tool of a call for a key. Tools that ask the client something
+// share a name, since they share the code that most often fails.
+func (j *judge) toolOf(m *message) string {
 	if m == nil || m.Method != "tools/call" {
 		return ""
 	}
-	return "tool:" + m.Params.Get("name").Str()
+	name := m.Params.Get("name").Str()
+	if tool := j.t.Profile.Tool(name); tool != nil && tool.Asks != "" {
+		name = "that-asks"
+	}
+	return "tool:" + name
 }
 
 // subject names a message for a key: its method, or that of the request that it answers.

@@ -64,6 +64,39 @@ var survivalRules = []*Rule{
 	},
 }
 
+// lossRules see replies that go missing in ways that the specification does not speak of.
+var lossRules = []*Rule{
+	{
+		ID: "slow-reader", Level: finding.Warning, Scope: server, check: slowReader,
+		Doc: "Replies that pile up while the client does not read arrive once it reads again, or the session ends.",
+	},
+	{
+		ID: "exchange-broken", Level: finding.Warning, Scope: server.over(profile.HTTP), check: exchangeBroken,
+		Doc: "A valid request gets a well-formed HTTP response, and not a dropped connection.",
+	},
+}
+
+func slowReader(j *judge) {
+	rough := slices.ContainsFunc(j.t.Traits, func(trait string) bool { return strings.HasPrefix(trait, "cut:") || trait == "never" })
+	if !slices.Contains(j.t.Traits, "stall") || rough || !j.Probe.Passed() || j.Spoiled.Happened() || j.AwaitsPeer() {
+		return
+	}
+	for _, m := range j.asked {
+		if j.inGoodOrder(m) && (m.Stream == nil || m.Stream.Accepted()) && j.broken(m.Overdue && m.Answer() == nil) {
+			j.accuse(nil, "%s is never answered after the client was slow to read", m.Method).at(m.Moment)
+		}
+	}
+}
+
+func exchangeBroken(j *judge) {
+	for _, m := range j.asked {
+		if st := m.Stream; j.inGoodOrder(m) && st.Done() && j.Calm(st.Ended) && !j.Closed.Before(j.Teardown) &&
+			j.broken(st.Broken && st.EndedBy == transcript.Target && m.Answer() == nil && st.LastEventID() == "") {
+			j.accuse(nil, "the server breaks off POST #%d, or its reply is not HTTP", st.Number).at(m.Moment, st.Ended)
+		}
+	}
+}
+
 // recoveryRules come after the rules on calls, which say more about the same faults.
 var recoveryRules = []*Rule{
 	{
@@ -165,7 +198,7 @@ func crashes(j *judge) {
 	for _, s := range j.t.Sessions {
 		for _, m := range s.Messages {
 			if text := recoveredPanic(s, m); text != "" {
-				v := j.accuse(place(transcript.CrashKind(text), subject(m), toolOf(m.Request)), "the target recovered from a panic: %s", text).at(m.Moment).v
+				v := j.accuse(place(transcript.CrashKind(text), subject(m), j.toolOf(m.Request)), "the target recovered from a panic: %s", text).at(m.Moment).v
 				v.Detail = "The SDK turned the panic into an error, and kept no stack.\n" + text
 				return
 			}
@@ -275,7 +308,7 @@ func requestAnswered(j *judge) {
 			continue
 		}
 		if j.broken(m.Overdue && m.Answer() == nil) {
-			j.accuse(j.cause(toolOf(m)), "%s is never answered", m.Method).at(m.Moment).waiting(j)
+			j.accuse(j.cause(j.toolOf(m)), "%s is never answered", m.Method).at(m.Moment).waiting(j)
 			return
 		}
 	}
@@ -291,7 +324,7 @@ func exchangeHang(j *judge) {
 		if !j.broken(st.Last().Overdue && !answered) {
 			continue
 		}
-		where := j.cause(toolOf(m))
+		where := j.cause(j.toolOf(m))
 		switch {
 		case slices.ContainsFunc(j.asked, func(r *message) bool { return r.Reuses != nil }):
 			where = place(string(transcript.ReusedID))
@@ -318,7 +351,7 @@ func (j *judge) lingeringCause() []string {
 		return place("awaiting-reply")
 	}
 	if i := slices.IndexFunc(j.asked, func(m *message) bool { return m.Answer() == nil && m.Flaw == transcript.Intact }); i >= 0 {
-		return place("in-flight", j.asked[i].Method, toolOf(j.asked[i]))
+		return place("in-flight", j.asked[i].Method, j.toolOf(j.asked[i]))
 	}
 	return place("idle")
 }
@@ -332,7 +365,7 @@ func sessionClosed(j *judge) {
 		return
 	}
 	if j.Spoiled.Happened() {
-		j.accuse(j.Flaws, "the session does not recover from invalid input (%s)", strings.Join(j.Flaws, ", ")).at(j.Probe.Moment).got(j.Probe.Detail)
+		j.accuse(slices.Concat(j.Flaws, j.roughness()), "the session does not recover from invalid input (%s)", strings.Join(j.Flaws, ", ")).at(j.Probe.Moment).got(j.Probe.Detail)
 	} else {
 		j.accuse(j.roughness(), "the session does not recover from an HTTP error or a cut").at(j.Probe.Moment).got(j.Probe.Detail)
 	}
@@ -342,7 +375,7 @@ func sessionClosed(j *judge) {
 func (j *judge) roughness() []string {
 	return slices.DeleteFunc(j.cause(), func(trait string) bool {
 		kind, _, _ := strings.Cut(trait, ":")
-		return !slices.Contains([]string{"cut", "status", "stall", "never", "reply"}, kind) && !strings.HasPrefix(trait, "sse:poll")
+		return !slices.Contains([]string{"cut", "status", "stall", "never"}, kind) && trait != "reply:GET" && !strings.HasPrefix(trait, "sse:poll")
 	})
 }
 

@@ -60,7 +60,10 @@ func Seeds(target schema.Side) [][]byte {
 func scene(r *rand.Rand, target schema.Side) []Step {
 	var steps []Step
 	if r.IntN(2) == 0 {
-		if steps = append(steps, inFlight(r, target)); r.IntN(3) > 0 {
+		if steps = append(steps, inFlight(r, target)); steps[0].Verb == Stall { // which matters once buffers fill
+			flood := []Option{{Key: Hold}, {Repeat, repeats[len(repeats)-1-r.IntN(2)]}}
+			steps = append(steps, Step{Verb: Send, Method: pick(byte(r.Uint32()), clientRequests[:8]), Options: flood})
+		} else if r.IntN(3) > 0 {
 			steps = append(steps, interference(r, target))
 			if r.IntN(2) == 0 {
 				return steps
@@ -72,7 +75,7 @@ func scene(r *rand.Rand, target schema.Side) []Step {
 		if r.IntN(4) == 0 {
 			step = withRandomOption(r, step, target)
 		}
-		steps = append(steps, step)
+		steps = append(steps, asServersDo(r, step))
 	}
 	return steps
 }
@@ -143,6 +146,14 @@ func withRandomOption(r *rand.Rand, s Step, target schema.Side) Step {
 	}
 	o := decodeOption(NewDecisions([]byte{byte(r.IntN(len(specs))), byte(r.IntN(literal))}), specs)
 	s.Options = append(slices.Clone(s.Options), o)
+	return s
+}
+
+// asServersDo gives half of all HTTP errors the JSON-RPC error that most servers send with one.
+func asServersDo(r *rand.Rand, s Step) Step {
+	if s.Int(Status, 0) >= 400 && len(s.Options) < maxOptions && r.IntN(2) == 0 {
+		s.Options = append(slices.Clone(s.Options), Option{Error, pick(byte(r.Uint32()), errorCodes)})
+	}
 	return s
 }
 

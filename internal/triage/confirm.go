@@ -13,8 +13,8 @@ import (
 const (
 	// reruns is how often a failing finding is rerun, to say how steady it is.
 	reruns = 3
-	// crashTries is how often a crash is tried before it is called unrepeatable; races need many.
-	crashTries = 8
+	// raceTries is how often a quick case is tried before its finding is called unrepeatable.
+	raceTries = 8
 	// slowRun is a rerun so long that one is enough.
 	slowRun = 4 * time.Second
 )
@@ -47,6 +47,15 @@ func (d *Desk) examine(ctx context.Context, s Suspect, effort time.Duration) (*C
 		}
 		return nil, err
 	}
+	if found.Rule == "spin" && !job.RealClock && d.Profile().RealClock == "" {
+		// A loop that watches the clock never ends in a bubble, and is no fault.
+		onReal := job
+		onReal.Case, onReal.RealClock = found.Script, true
+		result, err := d.Run(ctx, onReal)
+		if err != nil || !slices.ContainsFunc(result.Findings, func(f finding.Finding) bool { return f.Level.AtLeast(finding.Hang) }) {
+			return nil, err
+		}
+	}
 	found.Finding = d.Policy.Apply(found.Finding, d.Profile())
 	found.Recurred, found.Reruns = 1, tries
 	if !found.Failing && !d.Thorough {
@@ -55,7 +64,7 @@ func (d *Desk) examine(ctx context.Context, s Suspect, effort time.Duration) (*C
 	job.Mutated = false
 	small := d.shrink(ctx, *found, job, effort)
 	small.Recurred, small.Reruns, job.Case = 0, 0, small.Script
-	for small.Reruns == 0 || small.Reruns < reruns && found.Failing && took < slowRun {
+	for small.Reruns == 0 || took < slowRun && (small.Reruns < reruns && (found.Failing || tries > 1) || small.Recurred == 0 && small.Reruns < raceTries) {
 		result, err := d.Run(ctx, job)
 		if err != nil {
 			return found, nil // it has recurred once, which is enough to report
@@ -79,14 +88,11 @@ func (d *Desk) examine(ctx context.Context, s Suspect, effort time.Duration) (*C
 
 // reproduce gets a suspect to recur: by its own case, or by those that its process played before it.
 func (d *Desk) reproduce(ctx context.Context, s Suspect, job trial.Job) (found *Confirmed, tries int, took time.Duration, err error) {
-	cases := []*script.Case{s.Case, s.Case}
+	cases := slices.Repeat([]*script.Case{s.Case}, raceTries)
 	if s.Finding.Rule == "" {
 		cases = cases[:1]
-	} else if s.Finding.Level == finding.Crash {
-		cases = slices.Repeat(cases[:1], crashTries)
-		if len(s.Before) > 0 {
-			cases = append(cases[:1], lateCauses(s)...)
-		}
+	} else if len(s.Before) > 0 && s.Finding.Level == finding.Crash {
+		cases = append(cases[:1], lateCauses(s)...)
 	}
 	began := time.Now()
 	for _, job.Case = range cases {
@@ -106,7 +112,7 @@ func (d *Desk) reproduce(ctx context.Context, s Suspect, job trial.Job) (found *
 				d.Submit(Suspect{Case: result.Case, Finding: f, RealClock: job.RealClock})
 			}
 		}
-		if time.Since(began) > slowRun && len(s.Before) == 0 {
+		if limit := map[bool]time.Duration{true: slowRun, false: slowRun / 8}[s.Finding.Failing]; time.Since(began) > limit && len(s.Before) == 0 {
 			break
 		}
 	}

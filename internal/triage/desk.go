@@ -120,7 +120,7 @@ func (d *Desk) Run(ctx context.Context, job trial.Job) (trial.Result, error) {
 func (d *Desk) Replay(ctx context.Context, job trial.Job) (trial.Result, error) {
 	tries := 1
 	if strings.Contains(job.Case.Comment, flakyNote) {
-		tries = crashTries
+		tries = raceTries
 	}
 	for {
 		result, err := d.Run(ctx, job)

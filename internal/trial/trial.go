@@ -86,6 +86,9 @@ func AddTwins(run *peer.Run, play func(*script.Case) *peer.Run) {
 		if s.Verb == script.Cancel || s.Verb == script.Cut || s.Has(script.Hold, script.Repeat, script.Never, script.Delay, script.Timeout, script.Forever) {
 			run.Racy = true
 		}
+		if s.Verb == script.Reply && s.Has(script.ID, script.Repeat) && s.Has(script.As) {
+			return // only a stream has room for a second response
+		}
 		steps[i] = s.Without(script.Option.Reencodes)
 		reencoded = reencoded || len(steps[i].Options) < len(s.Options)
 	}
