@@ -8,7 +8,6 @@ import (
 
 	"github.com/mcpfuzz/mcpfuzz/internal/campaign"
 	"github.com/mcpfuzz/mcpfuzz/internal/console"
-	"github.com/mcpfuzz/mcpfuzz/internal/script"
 )
 
 func init() { subcommands = append(subcommands, replayCommand) }
@@ -32,15 +31,9 @@ func replayCommand() *cobra.Command {
 		if len(paths) == 0 {
 			return usageError(cmd, "--case is required")
 		}
-		var files []script.File
-		for _, path := range paths {
-			found, err := script.ReadPath(path)
-			if err != nil {
-				return err
-			}
-			if files = append(files, found...); len(found) == 0 {
-				return fmt.Errorf("%s holds no .txt case", path)
-			}
+		files, err := readCases(paths)
+		if err != nil {
+			return err
 		}
 		subjects, cleanup, err := target.subjects(cmd, args)
 		if err != nil {

@@ -90,7 +90,7 @@ func (c *campaign) prepare(ctx context.Context, e *entry) error {
 	}
 	e.desk.Revisit(seeds)
 	if !c.NoCorpus {
-		shipped, err := script.ReadFS(corpus.FS(), "corpus")
+		shipped, err := corpus.Cases()
 		if err != nil {
 			return err
 		}

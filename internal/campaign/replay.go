@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/mcpfuzz/mcpfuzz/internal/console"
+	"github.com/mcpfuzz/mcpfuzz/internal/finding"
 	"github.com/mcpfuzz/mcpfuzz/internal/report"
 	"github.com/mcpfuzz/mcpfuzz/internal/script"
 	"github.com/mcpfuzz/mcpfuzz/internal/textsafe"
@@ -48,7 +49,12 @@ func replay(ctx context.Context, s *Subject, files []script.File, opts Options, 
 	}
 	color := console.Color(out)
 	for _, file := range files {
-		result, err := desk.Replay(ctx, trial.Job{Case: file.Case, Fresh: trace, Patient: true, Trace: trace})
+		job := trial.Job{Case: file.Case, Fresh: trace, Patient: true, Trace: trace}
+		result, err := desk.Replay(ctx, job)
+		if err == nil && !job.Fresh && slices.ContainsFunc(result.Findings, func(f finding.Finding) bool { return desk.Policy.Apply(f, desk.Profile()).Failing }) {
+			job.Fresh = true // an earlier case may have left something behind
+			result, err = desk.Replay(ctx, job)
+		}
 		if err != nil {
 			return fmt.Errorf("%s: %w", file.Path, err)
 		}

@@ -89,11 +89,18 @@ func (m *Monitor) Pause(paused bool) {
 	m.advice.Paused = paused
 }
 
-// Stop makes the engine finish as if its time were up. It takes effect at the next Poll.
+// Stop holds the workers for good, from the next Poll on. The engine ends when it is interrupted.
 func (m *Monitor) Stop() {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.advice.Stop = true
+}
+
+// Stopped reports whether Stop was called, or Poll has failed.
+func (m *Monitor) Stopped() bool {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.advice.Stop
 }
 
 // Progress returns what the workers have tried, and how many edges they have covered.

@@ -63,13 +63,12 @@ func supervise(dir workdir) int {
 			return 0
 		}
 		if !s.awaitTurn(ended) {
-			// Only between calls does the engine take an exit for a wish to stop.
-			_, _ = replies.WriteString("{}\n")
 			return 0
 		}
 		if err := s.start(); err != nil {
 			dir.tell(note{Err: err.Error()})
-			return 1
+			<-ended
+			return 0
 		}
 		reply := make(chan []byte, 1)
 		go func() { reply <- s.relay(call) }()
@@ -86,12 +85,13 @@ func supervise(dir workdir) int {
 	}
 }
 
-// awaitTurn waits while the monitor has paused the target, and reports whether to go on.
+// awaitTurn waits while the monitor has paused or stopped the target, and reports whether
+// to go on. It must not exit before the engine asks: that would be taken for a crash.
 func (s *supervisor) awaitTurn(ended <-chan struct{}) bool {
 	for {
 		var a struct{ Stop, Paused bool }
-		if err := s.dir.read("advice", &a); err != nil || a.Stop || !a.Paused {
-			return err == nil && !a.Stop
+		if err := s.dir.read("advice", &a); err != nil || !a.Stop && !a.Paused {
+			return err == nil
 		}
 		select {
 		case <-time.After(40 * time.Millisecond):

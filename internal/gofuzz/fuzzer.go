@@ -3,6 +3,7 @@ package gofuzz
 import (
 	"errors"
 	"fmt"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
@@ -87,6 +88,7 @@ func (f *fuzzer) Stop() error {
 	f.Monitor.Stop()
 	err := f.Monitor.Poll()
 	if f.cmd != nil && f.cmd.Process != nil {
+		_ = f.cmd.Process.Signal(os.Interrupt) // where that cannot be sent, the workers end it
 		select {
 		case <-f.exited:
 		case <-time.After(3 * time.Second): // its workers end when their pipes do

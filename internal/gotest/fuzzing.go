@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"os"
+	"os/signal"
 	"time"
 
 	"github.com/mcpfuzz/mcpfuzz/internal/engine"
@@ -48,9 +49,22 @@ func (s *session) fuzz(ctx context.Context, cases []*script.Case) error {
 			return nil
 		})
 	}()
+	// An interrupt is the one way to end the engine early that it does not take for a crash.
+	signal.Notify(make(chan os.Signal, 1), os.Interrupt)
+	interrupted := make(chan error, 1)
+	go func() {
+		interrupted <- every(running, func() error {
+			if self, err := os.FindProcess(os.Getpid()); err == nil && monitor.Stopped() {
+				_ = self.Signal(os.Interrupt) // where that cannot be sent, the workers end it
+			}
+			return nil
+		})
+	}()
 	startEngine(s.f, seeds)
 	stop()
-	if err := errors.Join(<-examined, <-polled, monitor.Poll()); err != nil {
+	err = errors.Join(<-interrupted, <-examined, <-polled, monitor.Poll())
+	signal.Reset(os.Interrupt)
+	if err != nil {
 		return err
 	}
 	if found := s.desk.Findings(); len(found) == 0 || !found[0].Failing {

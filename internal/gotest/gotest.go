@@ -138,7 +138,7 @@ func (s *session) run(target *inproc.Target) error {
 	if err := s.learn(ctx); err != nil {
 		return err
 	}
-	shipped, err := script.ReadFS(corpus.FS(), "corpus")
+	shipped, err := corpus.Cases()
 	if err != nil {
 		return err
 	}

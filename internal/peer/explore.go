@@ -49,7 +49,7 @@ func (s *session) list(method, member string, each func(*jsontree.Value)) {
 	seen, listed := map[string]bool{"": true}, 0
 	for len(seen) <= maxPages && s.Ready.Happened() {
 		m := s.request(method, params)
-		if m == nil || !s.p.await(s.p.Pace.Patience, s.allSettled([]*message{m})) {
+		if m == nil || !s.p.await(s.p.Pace.Patience, func() bool { return m.Answer() != nil || s.settled(m) }) {
 			return
 		}
 		for _, item := range m.Outcome().Get(member).List() {

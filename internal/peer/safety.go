@@ -41,10 +41,16 @@ func (s *session) safe(f frame) bool {
 	if broken || s.unsafe != "" {
 		s.unsafe += f.text
 	}
+	if f.step.Has(script.CutAt) { // it may have stopped anywhere, even inside the name of its method
+		s.unsafe += "tools/call"
+	}
 	return true
 }
 
 var unicodeEscape = regexp.MustCompile(`\\u[0-9a-fA-F]{4}`)
+
+// ignorable is what a lax reader may pass over, or lose when it joins lines.
+var ignorable = strings.NewReplacer(`\`, "", "\n", "", "\r", "")
 
 func mentionsCall(text string) bool {
 	if strings.Contains(text, `\u`) {
@@ -53,7 +59,7 @@ func mentionsCall(text string) bool {
 			return string(rune(r))
 		})
 	}
-	return strings.Contains(strings.ToUpper(strings.ReplaceAll(text, `\`, "")), "TOOLS/CALL")
+	return strings.Contains(strings.ToUpper(ignorable.Replace(text)), "TOOLS/CALL")
 }
 
 // callsOnly reports whether every tools/call in v names a tool that may be called.
@@ -144,6 +150,11 @@ func tame(step script.Step, known *profile.Profile) script.Step {
 			if v.Is(jsontree.String) && !harmless(v.Str(), known) {
 				*v = *jsontree.NewString("tamed")
 			}
+			for i, key := range v.Keys {
+				if !harmless(key, known) {
+					v.Keys[i] = "tamed"
+				}
+			}
 		})
 	}
 	if v, err := jsontree.Parse(step.Data); err == nil && !step.Form.Generated() {
@@ -151,7 +162,9 @@ func tame(step script.Step, known *profile.Profile) script.Step {
 		if tameJSON(v); v.String() != before {
 			step.Data = v.String()
 		}
-	} else if step.Form == script.Bytes && !harmlessHost(step.Data, known) {
+	} else if step.Form == script.Bytes && slices.ContainsFunc(strings.Split(step.Data, `"`), func(piece string) bool {
+		return strings.Contains(piece, `\`) || !harmless(piece, known) // a reader may find JSON in what is not
+	}) {
 		step.Data = "tamed"
 	}
 	return step.Without(func(o script.Option) bool {

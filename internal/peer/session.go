@@ -162,6 +162,7 @@ func (s *session) receive(messages []*message, exchange *served) {
 		case m.Replays != nil:
 		case m.Kind == transcript.Request:
 			s.remember("$token", m.Token())
+			s.noteCarryingOn(m)
 			s.arrive(&inbound{m.Method, m, exchange}, s.attribute(m))
 		case m.Kind == transcript.Response && m.Request != nil:
 			s.remember("$cursor", m.Result.Get("nextCursor"))
@@ -173,6 +174,17 @@ func (s *session) receive(messages []*message, exchange *served) {
 		case m.Method == "notifications/initialized" && !s.asClient():
 			s.Once(&s.Ready)
 		}
+	}
+}
+
+// noteCarryingOn takes a client's first ordinary request for the end of its handshake.
+// It may skip server/discover, and may wrongly skip notifications/initialized.
+func (s *session) noteCarryingOn(m *message) {
+	if s.asClient() || s.Ready.Happened() || m.Method == "initialize" || m.Method == "server/discover" {
+		return
+	}
+	if s.Modern() && m.Meta("protocolVersion") != nil || s.latest(func(r *message) bool { return r.Method == "initialize" && r.Outcome() != nil }) != nil {
+		s.Once(&s.Ready)
 	}
 }
 

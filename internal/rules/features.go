@@ -14,7 +14,7 @@ const cancellation, progress = "basic/utilities/cancellation", "basic/utilities/
 
 var featureRules = []*Rule{
 	{
-		ID: "cancel-known-id", Level: finding.Violation, check: cancelKnownID,
+		ID: "cancel-known-id", Level: finding.Violation, Scope: both.over(profile.Stdio), check: cancelKnownID,
 		Doc: "A cancellation names a request that its sender issued.", Source: cancellation + " § Behavior Requirements",
 	},
 	{
@@ -76,13 +76,13 @@ var featureRules = []*Rule{
 	},
 }
 
+// On HTTP the request may have been lost with its stream, or be behind its cancellation.
 func cancelKnownID(j *judge) {
 	for _, m := range j.said {
 		if m.Method != "notifications/cancelled" || !j.Calm(m.Moment) || j.fromApplication(m) || j.Modern() && j.isServer() {
 			continue
 		}
-		// On HTTP the request may have been lost with its stream, or be behind its cancellation.
-		if id := m.Params.Get("requestId"); id != nil && m.Stream == nil && !j.sawCancelledCall() && j.broken(len(j.Requests(transcript.Target, id)) == 0 && !j.cancelledEarly(m)) {
+		if id := m.Params.Get("requestId"); id != nil && !j.sawCancelledCall() && j.broken(len(j.Requests(transcript.Target, id)) == 0 && !j.cancelledEarly(m)) {
 			j.accuse(nil, "a cancellation names the id %s, which its sender never used", id.Text).at(m.Moment)
 		}
 	}

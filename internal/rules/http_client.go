@@ -39,7 +39,13 @@ var httpClientRules = []*Rule{
 		ID: "session-id-sent", Level: finding.Violation, Scope: httpClient.in(revB, revD),
 		Doc: "Each request after the handshake carries the session id.", Source: sessionManagement,
 		check: eachLaterRequest(func(j *judge, st *stream) {
-			if j.ID != "" && j.broken(st.Request.Get(transcript.SessionHeader) != j.ID) {
+			id := ""
+			for _, earlier := range j.Streams[:st.Number-1] {
+				if len(earlier.Up) > 0 && earlier.Up[0].Method == "initialize" {
+					id = earlier.Response.Get(transcript.SessionHeader)
+				}
+			}
+			if id != "" && j.broken(st.Request.Get(transcript.SessionHeader) != id) {
 				j.accuse(place(kindOf(st)), "%s #%d lacks the session id", st.Verb, st.Number).at(st.Opened)
 			}
 		}),

@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -72,8 +73,9 @@ func shapeRule(id string, scope Scope, flaw transcript.Flaw, doc, source string)
 		for _, m := range j.said {
 			// Bad bytes, and a null result or id, may be the peer's own coming back.
 			mayEcho := !j.unspoiled(m.Moment) && (flaw == transcript.NotUTF8 || flaw == transcript.BadID || j.t.Profile.Relays)
-			if !mayEcho && j.broken(m.Flaw == flaw) {
-				j.accuse(place(subject(m)), "%s", m.Why).at(m.Moment)
+			strayBatch := flaw == transcript.NotMessage && m.Batched && j.Revision > revB && j.Ready.Before(m.Moment) && j.unspoiled(m.Moment)
+			if !mayEcho && j.broken(m.Flaw == flaw || strayBatch) {
+				j.accuse(place(subject(m)), "%s", cmp.Or(m.Why, "a line holds a batch")).at(m.Moment)
 			}
 		}
 	}}

@@ -21,13 +21,13 @@ var modernServer, modernClient = server.in(revE, ""), client.in(revE, "")
 
 // modernRules hold in 2026-07-28 only, on every transport.
 var modernRules = []*Rule{
-	modernRule("no-server-request", modernServer, "A server sends no request.", "basic/transports § Receiving Messages",
+	modernRule("no-server-request", modernServer, "A server sends no request.", "basic/transports/streamable-http § Receiving Messages",
 		func(j *judge, m *message) {
 			if j.broken(m.Kind == transcript.Request) {
 				j.accuse(place(m.Method), "the server sends the request %s", m.Method).at(m.Moment)
 			}
 		}),
-	modernRule("no-client-response", modernClient, "A client sends no response.", "basic/transports § Sending Messages",
+	modernRule("no-client-response", modernClient, "A client sends no response.", "basic/transports/streamable-http § Sending Messages",
 		func(j *judge, m *message) {
 			if j.broken(m.Kind == transcript.Response) {
 				j.accuse(nil, "the client sends a response").at(m.Moment)
@@ -87,13 +87,13 @@ var modernRules = []*Rule{
 				j.accuse(place(subject(m)), "%s gets input_required", subject(m)).at(m.Moment)
 			}
 		}),
-	inputRule("input-required-content", "An input_required result has inputRequests or requestState.", " § Server Requirements",
+	inputRule("input-required-content", "An input_required result has inputRequests or requestState.", " § Server Requirements (Basic Workflow)",
 		func(j *judge, m *message) {
 			if j.broken(m.Result.Get("inputRequests") == nil && m.Result.Get("requestState") == nil) {
 				j.accuse(place(j.toolOf(m.Request)), "input_required asks for nothing").at(m.Moment)
 			}
 		}),
-	inputRule("input-required-declared", "An input_required result asks for nothing that the client did not declare.", " § Server Requirements",
+	inputRule("input-required-declared", "An input_required result asks for nothing that the client did not declare.", " § Server Requirements (Basic Workflow)",
 		func(j *judge, m *message) {
 			for _, ask := range m.Result.Get("inputRequests").Members() {
 				if need := clientCapability(ask.Get("method").Str()); need != "" && j.broken(m.Request.Meta("clientCapabilities").Get(need) == nil) {
@@ -103,7 +103,7 @@ var modernRules = []*Rule{
 		}),
 	{
 		ID: "input-retry", Level: finding.Violation, Scope: modernClient, check: inputRetry,
-		Doc: "A retry has the exact requestState of the result, or none if none came.", Source: rounds + " § Client Requirements",
+		Doc: "A retry has a new id, and the exact requestState of the result, or none if none came.", Source: rounds + " § Client Requirements (Basic Workflow)",
 	},
 	{
 		ID: "discover-reply", Level: finding.Violation, Scope: modernServer,
@@ -233,8 +233,10 @@ func inputRetry(j *judge) {
 			if result.Get("resultType").Str() != "input_required" || !j.Calm(retry.Moment) {
 				continue
 			}
-			if want, got := result.Get("requestState"), retry.Params.Get("requestState"); j.broken(want.Str() != got.Str()) {
+			if want, got := result.Get("requestState"), retry.Params.Get("requestState"); j.broken(want.Str() != got.Str() || want == nil && got != nil) {
 				j.accuse(nil, "the retry has the requestState %q, and not %q", got.Str(), want.Str()).at(retry.Moment)
+			} else if transcript.SameID(c.Requests[i-1].ID, retry.ID) {
+				j.accuse(place("id"), "the retry has the id of the first request").at(retry.Moment)
 			}
 		}
 	}

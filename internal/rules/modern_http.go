@@ -34,7 +34,7 @@ var modernHTTPRules = []*Rule{
 	},
 	{
 		ID: "old-verbs-405", Level: finding.Warning, Scope: httpServer.in(revE, ""),
-		Doc: "A server that speaks only 2026-07-28 answers GET and DELETE with 405.", Source: streamable + " § Earlier Revisions",
+		Doc: "A server that speaks only 2026-07-28 answers GET and DELETE with 405.", Source: streamable + " § Earlier Streamable HTTP Revisions",
 		check: func(j *judge) {
 			for _, st := range j.Streams {
 				if slices.Equal(j.t.Profile.Revisions, []schema.Revision{revE}) && (st.Verb == "GET" || st.Verb == "DELETE") && len(st.Altered) == 0 &&

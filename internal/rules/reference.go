@@ -32,7 +32,8 @@ func (s Scope) String() string {
 const referenceHead = `# Rules
 
 ` + "`mcpfuzz rules --markdown`" + ` writes this page. Each rule states the correct behaviour. Sources are pages of the
-MCP specification, in the revision concerned, unless they name another document.
+MCP specification, unless they name another document. A rule that holds in several revisions cites
+the page as 2025-11-25 has it.
 
 Three principles come before every rule:
 

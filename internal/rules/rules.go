@@ -218,6 +218,8 @@ func (j *judge) inGoodOrder(m *message) bool {
 	return m.Flaw == transcript.Intact && j.unspoiled(m.Moment) && !j.Left.Before(m.Moment) && !m.Cancelled.Happened()
 }
 
+const askingTool = "tool:that-asks"
+
 // toolOf names the tool of a call for a key. Tools that ask the client something
 // share a name, since they share the code that most often fails.
 func (j *judge) toolOf(m *message) string {
@@ -226,7 +228,7 @@ func (j *judge) toolOf(m *message) string {
 	}
 	name := m.Params.Get("name").Str()
 	if tool := j.t.Profile.Tool(name); tool != nil && tool.Asks != "" {
-		name = "that-asks"
+		return askingTool
 	}
 	return "tool:" + name
 }

@@ -304,13 +304,23 @@ func batchReceived(j *judge) {
 
 func requestAnswered(j *judge) {
 	for _, m := range j.asked {
-		if !j.inGoodOrder(m) || !j.Calm(j.Teardown) || j.Closed.Before(j.Teardown) || j.isServer() && j.AwaitsPeer() {
-			continue
-		}
-		if j.broken(m.Overdue && m.Answer() == nil) {
-			j.accuse(j.cause(j.toolOf(m)), "%s is never answered", m.Method).at(m.Moment).waiting(j)
+		if j.isServer() && j.AwaitsPeer() {
 			return
 		}
+		owed := j.inGoodOrder(m) && j.Calm(j.Teardown) && !j.Closed.Before(j.Teardown)
+		// A tool that never returns also keeps a session from closing, whatever else the case did.
+		tool := j.toolOf(m)
+		ownFault := tool != "" && tool != askingTool && m.Flaw == transcript.Intact
+		stuck := ownFault && j.t.Virtual && j.Lingers.Happened()
+		if !owed && !stuck || !j.broken((m.Overdue || stuck) && m.Answer() == nil) {
+			continue
+		}
+		where := j.cause(tool)
+		if ownFault && !slices.Contains(j.t.Traits, "batch") {
+			where = place(m.Method, tool)
+		}
+		j.accuse(where, "%s is never answered", m.Method).at(m.Moment).waiting(j)
+		return
 	}
 }
 

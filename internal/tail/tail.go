@@ -30,8 +30,8 @@ func (b *Buffer) Write(p []byte) (int, error) {
 	}
 	start := len(b.data) - limit
 	for _, sign := range crashSigns {
-		if i := bytes.Index(b.data, sign); i >= 0 {
-			start, b.crashed = min(start, i), true
+		if i := bytes.Index(b.data, sign); i >= 0 || bytes.HasPrefix(b.data, sign[1:]) {
+			start, b.crashed = min(start, max(i, 0)), true
 		}
 	}
 	b.data = append(b.data[:0], b.data[start:]...)

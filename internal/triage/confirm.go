@@ -35,6 +35,10 @@ func match(result trial.Result, want finding.Finding) (finding.Finding, bool) {
 
 // examine reruns and shrinks a suspect. It returns nil if the suspect does not hold up.
 func (d *Desk) examine(ctx context.Context, s Suspect, effort time.Duration) (*Confirmed, error) {
+	if s.Case.Comment != "" { // it will not describe what shrinking leaves
+		s.Case = s.Case.With(s.Case.Steps)
+		s.Case.Comment = ""
+	}
 	job := trial.Job{Case: s.Case, Fresh: true, Patient: true, Mutated: s.Mutated, RealClock: s.RealClock}
 	if !s.Finding.Failing && !d.Thorough && s.Finding.Rule != "" {
 		job.Fresh, job.Patient = false, false

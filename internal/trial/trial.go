@@ -12,6 +12,7 @@ import (
 	"github.com/mcpfuzz/mcpfuzz/internal/profile"
 	"github.com/mcpfuzz/mcpfuzz/internal/rules"
 	"github.com/mcpfuzz/mcpfuzz/internal/script"
+	"github.com/mcpfuzz/mcpfuzz/internal/tape"
 	"github.com/mcpfuzz/mcpfuzz/internal/transcript"
 	"github.com/mcpfuzz/mcpfuzz/schema"
 )
@@ -32,6 +33,8 @@ type Job struct {
 	RealClock bool
 	// Trace asks for the whole dialogue.
 	Trace bool
+	// Tape asks for every frame in full.
+	Tape bool
 	// These are as in peer.Config.
 	Quick, Mutated, Explore bool
 }
@@ -42,6 +45,7 @@ type Result struct {
 	Case     *script.Case
 	Findings []finding.Finding
 	Dialogue []finding.Line
+	Tape     []tape.Event `json:",omitempty"`
 	Barred   []string
 	Messages int
 	// Kinds names each kind of response that the target gave.
@@ -130,7 +134,9 @@ func Conclude(run *peer.Run, job Job, exercised map[string]int64) Result {
 		r.Problem = "it did not start"
 		return r
 	}
-	r.observe(s)
+	if r.observe(s); job.Tape {
+		r.Tape = tape.Of(run.Transcript)
+	}
 	if job.Trace || r.Revision == "" && job.Explore {
 		for _, turn := range run.Turns() {
 			r.Dialogue = append(r.Dialogue, turn.Line)
