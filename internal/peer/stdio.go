@@ -199,8 +199,8 @@ func (l *stdio) leave() {
 
 func (l *stdio) release() {
 	l.released = true
-	_, _ = l.pipes.In.Close(), l.pipes.Out.Close()
-	if l.pipes.Kill != nil && !l.exited {
+	if l.pipes.Kill != nil && !l.exited { // first, or it might die of the closed pipes, and be blamed
 		l.pipes.Kill()
 	}
+	_, _ = l.pipes.In.Close(), l.pipes.Out.Close()
 }

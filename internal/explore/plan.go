@@ -1,0 +1,154 @@
+package explore
+
+import (
+	"hash/fnv"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/mcpfuzz/mcpfuzz/internal/jsontree"
+	"github.com/mcpfuzz/mcpfuzz/internal/process"
+	"github.com/mcpfuzz/mcpfuzz/internal/profile"
+	"github.com/mcpfuzz/mcpfuzz/internal/script"
+	"github.com/mcpfuzz/mcpfuzz/internal/trial"
+	"github.com/mcpfuzz/mcpfuzz/schema"
+)
+
+// A plan chooses the cases of one lane. It reads no clock and nothing of other lanes,
+// so its choices follow from the seed and from the kinds of response alone.
+//
+// Between two cases that may do anything, it plays a run of brisk ones: requests
+// that need no waiting, and leave a session fit for the next.
+type plan struct {
+	seed, lane uint64
+	profile    *profile.Profile
+	seeds      []*script.Case
+	briskRun   int
+
+	turn   int
+	kinds  kindSet
+	corpus []entry
+	thrift trial.Thrift
+}
+
+type entry struct {
+	*script.Case
+	hash uint64
+}
+
+const (
+	// A brisk case costs a fraction of a millisecond where another costs a new process, or a wait.
+	briskRun, sparingBriskRun = 30, 2
+	// stint is how many turns brisk cases keep to a revision, and so to a session.
+	stint = 200
+	// Limits for a target that never repeats itself.
+	maxKinds, maxCorpus = 10_000, 2000
+)
+
+// newPlan takes the lane's share of the seeds. sparing says that each message is dear.
+func newPlan(seed uint64, lane, lanes int, seeds []*script.Case, p *profile.Profile, sparing bool) *plan {
+	pl := &plan{seed: seed, lane: uint64(lane), profile: p, kinds: kindSet{}}
+	for i := lane; i < len(seeds); i += lanes {
+		pl.seeds = append(pl.seeds, seeds[i])
+	}
+	switch {
+	case p.Side == schema.Client:
+	case sparing:
+		pl.briskRun = sparingBriskRun
+	default:
+		pl.briskRun = briskRun
+	}
+	return pl
+}
+
+// next draws from a new source each turn, so that one different answer does not shift all later choices.
+func (pl *plan) next() process.Job {
+	round, brisk := pl.turn/(pl.briskRun+1), pl.turn%(pl.briskRun+1) > 0
+	r := rand.New(rand.NewPCG(pl.seed, pl.lane<<48|uint64(pl.turn)))
+	pl.turn++
+	job := process.Job{Job: trial.Job{Mutated: true, Quick: brisk || r.IntN(8) > 0}}
+	switch {
+	case brisk:
+		job.Case, job.Reuse, job.Avoid = pl.brisk(r), true, pl.slow
+	case len(pl.seeds) > 0 && round%4 != 3:
+		job.Case, pl.seeds = pl.seeds[0], pl.seeds[1:]
+	default:
+		job.Case = pl.affordable(r)
+	}
+	return job
+}
+
+func (pl *plan) draw(r *rand.Rand) *script.Case {
+	fresh, ticket := r.IntN(2) == 0, r.Uint64()
+	if fresh || len(pl.corpus) == 0 {
+		return script.Random(r, pl.profile.Side)
+	}
+	// The entry nearest to a ticket wins, so one entry more or less changes few draws.
+	parent := pl.corpus[0]
+	for _, e := range pl.corpus {
+		if e.hash^ticket < parent.hash^ticket {
+			parent = e
+		}
+	}
+	return trial.Trim(script.Mutate(r, parent.Case))
+}
+
+// affordable charges each case a nominal time, since a measured one would differ from run to run.
+func (pl *plan) affordable(r *rand.Rand) *script.Case {
+	for {
+		c := pl.draw(r)
+		if class, ok := pl.thrift.Admit(c); ok {
+			pl.thrift.Spend(class, time.Duration(1+min(class, 1))*time.Second)
+			return c
+		}
+	}
+}
+
+// brisk collects the requests of drawn cases, without their options.
+func (pl *plan) brisk(r *rand.Rand) *script.Case {
+	const length = 4
+	revisions := pl.profile.Revisions
+	c := &script.Case{Target: schema.Server, Revision: revisions[(pl.turn/stint+int(pl.lane))%len(revisions)]}
+	for len(c.Steps) < length {
+		for _, step := range pl.draw(r).Steps {
+			request := !strings.HasPrefix(step.Method, "notifications/") && !slices.Contains([]string{"initialize", "subscriptions/listen"}, step.Method)
+			if step.Options = nil; step.Verb == script.Send && request && len(c.Steps) < length {
+				c.Steps = append(c.Steps, step)
+			}
+		}
+	}
+	return c
+}
+
+// slow picks the steps that call a tool which would keep a brisk case waiting.
+func (pl *plan) slow(step script.Step) bool {
+	if step.Method != "tools/call" || step.Form != script.JSON {
+		return false
+	}
+	params := jsontree.MustParse(step.Data)
+	tool := pl.profile.Tool(params.Get("name").Str())
+	return tool != nil && (tool.Slow() || tool.Unfinished) || params.Get("task") != nil
+}
+
+// learn keeps a case that drew a new kind of response.
+func (pl *plan) learn(c *script.Case, kinds []string) {
+	if pl.kinds.add(kinds) && len(pl.corpus) < maxCorpus {
+		hash := fnv.New64a()
+		_, _ = hash.Write([]byte(c.Hash()))
+		pl.corpus = append(pl.corpus, entry{c, hash.Sum64()})
+	}
+}
+
+type kindSet map[string]bool
+
+// add reports whether one of the kinds is new.
+func (s kindSet) add(kinds []string) bool {
+	before := len(s)
+	for _, kind := range kinds {
+		if len(s) < maxKinds {
+			s[kind] = true
+		}
+	}
+	return len(s) > before
+}

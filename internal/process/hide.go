@@ -1,0 +1,62 @@
+package process
+
+import (
+	"slices"
+
+	"github.com/mcpfuzz/mcpfuzz/internal/finding"
+	"github.com/mcpfuzz/mcpfuzz/internal/jsontree"
+	"github.com/mcpfuzz/mcpfuzz/internal/script"
+	"github.com/mcpfuzz/mcpfuzz/internal/trial"
+)
+
+// Hide masks the target's secrets in text.
+func (s *Site) Hide(text string) string { return s.secrets.Hide(text) }
+
+type hiddenError struct {
+	text  string
+	cause error
+}
+
+func (e hiddenError) Error() string { return e.text }
+func (e hiddenError) Unwrap() error { return e.cause }
+
+func (s *Site) hideError(err error) error {
+	if err == nil {
+		return nil
+	}
+	return hiddenError{s.Hide(err.Error()), err}
+}
+
+func (s *Site) hideResult(r *trial.Result) {
+	hideLines := func(lines []finding.Line) {
+		for i := range lines {
+			lines[i].Text = s.Hide(lines[i].Text)
+		}
+	}
+	hideLines(r.Dialogue)
+	for i := range r.Findings {
+		f := &r.Findings[i]
+		f.Title, f.Detail, f.Key = s.Hide(f.Title), s.Hide(f.Detail), finding.Key(s.Hide(string(f.Key)))
+		hideLines(f.Dialogue)
+		for i, frame := range f.Stack {
+			f.Stack[i].File = s.Hide(frame.File)
+		}
+	}
+	r.Case = s.hideCase(r.Case)
+}
+
+// hideCase is for what steps take from the target, such as a URI that it lists.
+func (s *Site) hideCase(c *script.Case) *script.Case {
+	for i, step := range c.Steps {
+		hidden := s.Hide(step.Data)
+		if hidden == step.Data || step.Form.Generated() {
+			continue
+		}
+		c = c.With(slices.Clone(c.Steps))
+		if _, err := jsontree.Parse(hidden); err != nil && step.Form == script.JSON {
+			c.Steps[i].Form, hidden = script.Plain, ""
+		}
+		c.Steps[i].Data = hidden
+	}
+	return c
+}

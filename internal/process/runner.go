@@ -1,0 +1,194 @@
+package process
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/mcpfuzz/mcpfuzz/internal/finding"
+	"github.com/mcpfuzz/mcpfuzz/internal/peer"
+	"github.com/mcpfuzz/mcpfuzz/internal/profile"
+	"github.com/mcpfuzz/mcpfuzz/internal/script"
+	"github.com/mcpfuzz/mcpfuzz/internal/trial"
+	"github.com/mcpfuzz/mcpfuzz/schema"
+)
+
+// A Runner plays cases against a site, one at a time. Several can work side by side. It must be closed.
+type Runner struct {
+	site  *Site
+	stage stage
+}
+
+// A stage is one way to reach a target.
+type stage interface {
+	// play plays one case. It returns soon after ctx ends.
+	play(ctx context.Context, cfg peer.Config, job Job) (*take, error)
+	close()
+}
+
+// A Job is a trial.Job, with what only a process can be asked for.
+type Job struct {
+	trial.Job
+	// Reuse lets the case share a stdio server with earlier ones.
+	Reuse bool
+	// Avoid is as in peer.Config.
+	Avoid func(script.Step) bool
+	// Crowd is how many runners share each core, and so how much slower a start may be.
+	Crowd int
+	// Renew tries a new session on a proxy whose last call failed.
+	Renew bool
+}
+
+// A take is one playing of a case.
+type take struct {
+	*peer.Run
+	Aftermath
+	// downstream is what came out of a proxy.
+	downstream *peer.Run
+	// driven is set if a client spoke the protocol for driving it.
+	driven bool
+}
+
+// An Aftermath is what became of the target's processes.
+type Aftermath struct {
+	// Before are the cases that a crashed process had played lately.
+	Before []Past
+	// Renewed is set if a proxy served a new session, when asked by Job.Renew.
+	Renewed bool
+}
+
+// A Played is a result, with the run that it came from. The run may hold secrets.
+type Played struct {
+	trial.Result
+	Run *peer.Run
+	Aftermath
+}
+
+// NewRunner returns a runner, which starts nothing until it has a case.
+func (s *Site) NewRunner() *Runner {
+	r := &Runner{site: s}
+	switch {
+	case s.Upstream != "":
+		r.stage = &clientStage{site: s}
+	case s.URL == "":
+		r.stage = &stdioStage{site: s}
+	case s.shared != nil:
+		r.stage = s.shared
+	default:
+		r.stage = &server{site: s}
+	}
+	return r
+}
+
+// Close ends the runner's processes.
+func (r *Runner) Close() { r.stage.close() }
+
+// Run makes a Runner a trial.Runner.
+func (r *Runner) Run(ctx context.Context, p *profile.Profile, job trial.Job) (trial.Result, error) {
+	played, err := r.Play(ctx, p, Job{Job: job}, nil)
+	return played.Result, err
+}
+
+// throttledTries is how often a case is played for a server that keeps asking for a pause.
+const throttledTries = 4
+
+// Play plays a job and judges it. exercised is as in trial.Conclude.
+func (r *Runner) Play(ctx context.Context, p *profile.Profile, job Job, exercised map[string]int64) (Played, error) {
+	if turn := r.site.turn; turn != nil {
+		select {
+		case turn <- struct{}{}:
+			defer func() { <-turn }()
+		case <-ctx.Done():
+			return Played{}, ctx.Err()
+		}
+	}
+	for try := 1; ; try++ {
+		refusals := r.site.limit.refused()
+		played, err := r.judge(ctx, p, job, exercised)
+		if err != nil || r.site.limit.refused() == refusals {
+			return played, r.site.hideError(err)
+		}
+		// A session that was turned away, or held up, shows nothing but a crash.
+		played.Findings = slices.DeleteFunc(played.Findings, func(f finding.Finding) bool { return f.Level != finding.Crash })
+		if played.Kinds = nil; len(played.Findings) > 0 || job.Mutated && !job.Patient || try == throttledTries {
+			return played, nil
+		}
+	}
+}
+
+func (r *Runner) judge(ctx context.Context, p *profile.Profile, job Job, exercised map[string]int64) (Played, error) {
+	// Nothing tells whether a client takes orders until it has said that it is connected.
+	unknown := job.Explore && p.Side == schema.Client && !r.site.Proxy
+	if unknown {
+		p = p.Clone()
+		p.Undriven = true
+	}
+	t, err := r.once(ctx, p, job)
+	if err == nil && unknown && t.driven {
+		p = p.Clone()
+		p.Undriven = false
+		t, err = r.once(ctx, p, job)
+	}
+	if err != nil {
+		return Played{}, err
+	}
+	trial.AddTwins(t.Run, func(c *script.Case) *peer.Run {
+		plain := job
+		plain.Case, plain.Quick, plain.Fresh = c, true, false
+		twin, err := r.once(ctx, p, plain)
+		if err != nil || len(twin.Crashes) > 0 {
+			return nil
+		}
+		return twin.Run
+	})
+	result := trial.Conclude(t.Run, job.Job, exercised)
+	if result.Undriven = p.Undriven; t.downstream != nil {
+		judgeProxy(&result, t, job, exercised)
+	}
+	r.site.hideResult(&result)
+	return Played{result, t.Run, t.Aftermath}, ctx.Err()
+}
+
+func (r *Runner) config(ctx context.Context, p *profile.Profile, job Job) peer.Config {
+	cfg := job.Config(p)
+	cfg.Schema, cfg.Avoid = r.site.Schema, job.Avoid
+	cfg.Throttle, cfg.Backoff = func() { r.site.limit.wait(ctx) }, r.site.limit.backOff
+	if p.Side == schema.Server && p.Transport != profile.Stdio && len(p.Revisions) == 0 {
+		cfg.Pace.Start /= 6 // it is listening already
+	}
+	cfg.Pace.Start += time.Duration(job.Crowd) * p.Startup
+	return cfg
+}
+
+func (r *Runner) once(ctx context.Context, p *profile.Profile, job Job) (*take, error) {
+	t, err := r.stage.play(ctx, r.config(ctx, p, job), job)
+	if ctx.Err() != nil {
+		return nil, ctx.Err()
+	}
+	if err == nil && len(t.Crashes) == 0 {
+		err = t.Err
+	}
+	return t, err
+}
+
+var errEnded = errors.New("the case has ended")
+
+// perform plays a case, or gives it up when ctx ends: the peer has no context, and may be in a long wait.
+// If it returns nil, the peer closes itself later and must not be touched.
+func perform(ctx context.Context, p *peer.Peer, c *script.Case) *peer.Run {
+	done := make(chan *peer.Run)
+	go func() {
+		select {
+		case done <- p.Play(c):
+		case <-ctx.Done():
+			p.Close()
+		}
+	}()
+	select {
+	case run := <-done:
+		return run
+	case <-ctx.Done():
+		return nil
+	}
+}

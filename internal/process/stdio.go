@@ -1,0 +1,111 @@
+package process
+
+import (
+	"context"
+
+	"github.com/mcpfuzz/mcpfuzz/internal/child"
+	"github.com/mcpfuzz/mcpfuzz/internal/peer"
+	"github.com/mcpfuzz/mcpfuzz/internal/transcript"
+)
+
+// A stdioStage starts a server for each session, or keeps one for the jobs that may share it.
+type stdioStage struct {
+	site *Site
+	// spare is started ahead of need, and has been sent nothing.
+	spare *child.Process
+	kept  stay
+}
+
+// A stay is a server whose session lasts from case to case.
+type stay struct {
+	peer    *peer.Peer
+	process *child.Process
+	history history
+}
+
+func (st *stay) end() {
+	if st.peer != nil {
+		st.peer.Close()
+	}
+	closeAll(st.process)
+	*st = stay{}
+}
+
+func (st *stdioStage) close() {
+	st.kept.end()
+	closeAll(st.spare)
+	st.spare = nil
+}
+
+// next returns a new process. It keeps no spare while a start is being timed.
+func (st *stdioStage) next(ahead bool) (p *child.Process, err error) {
+	command := st.site.command("", "")
+	if p, st.spare = st.spare, nil; p != nil && p.Ended() {
+		p.Close() // a server may give up on a client that says nothing
+		p = nil
+	}
+	if p == nil {
+		if p, err = child.Start(command); err != nil {
+			return nil, err
+		}
+	}
+	if ahead {
+		st.spare, _ = child.Start(command) // an error shows when the process is needed
+	}
+	return p, nil
+}
+
+func (st *stdioStage) play(ctx context.Context, cfg peer.Config, job Job) (*take, error) {
+	var started brood
+	cfg.Reuse = job.Reuse && !job.Fresh && !st.site.Alone
+	cfg.Target.Spawn = func() (*peer.Pipes, error) {
+		p, err := started.add(func() (*child.Process, error) { return st.next(len(cfg.Profile.Revisions) > 0 && !st.site.Alone) })
+		if err != nil {
+			return nil, err
+		}
+		return &peer.Pipes{In: p.In, Out: p.Out, Exited: st.site.obituary(p), Kill: p.Kill}, nil
+	}
+	own := &stay{}
+	if cfg.Reuse {
+		own = &st.kept
+	}
+	if own.peer == nil {
+		own.peer = peer.New(cfg)
+	}
+	own.peer.Config = cfg
+	run := perform(ctx, own.peer, job.Case)
+	processes := started.end()
+	if run == nil {
+		own.peer = nil
+		own.end()
+		closeAll(processes...)
+		return nil, ctx.Err()
+	}
+
+	t := &take{Run: run}
+	if own.process != nil && (len(run.Sessions) == len(processes) || run.Err != nil) { // the peer did not go on with it
+		if st.site.inquest(run, own.process, mustLive); len(run.Crashes) > 0 {
+			t.Before = own.history.recent()
+		}
+		own.history = nil
+	} else if own.process != nil {
+		processes = append([]*child.Process{own.process}, processes...)
+	}
+	if main := run.Main(); run.Err == nil && !main.Teardown.Happened() {
+		own.process = processes[0]
+		own.history.add(run.Case)
+		return t, nil
+	}
+	for i, p := range processes {
+		var s *transcript.Session
+		if i < len(run.Sessions) {
+			s = run.Sessions[i]
+		}
+		st.site.inquest(run, p, licenceOf(s))
+	}
+	if len(run.Crashes) > 0 && t.Before == nil {
+		t.Before = own.history.recent()
+	}
+	own.end()
+	return t, nil
+}
