@@ -52,6 +52,9 @@ func (s *session) notify(method string, params *jsontree.Value) []*message {
 	return nil
 }
 
+// manyAtOnce is how many messages in one burst a target may take for an overload, and close.
+const manyAtOnce = 30
+
 // send plays a send step.
 func (s *session) send(i int, step script.Step) {
 	s.openChannel()
@@ -62,6 +65,9 @@ func (s *session) send(i int, step script.Step) {
 	frames := s.frames(&step)
 	if !s.p.commit(i, step) {
 		return
+	}
+	if len(frames) > manyAtOnce {
+		s.Once(&s.Disrupted)
 	}
 	s.pause(step.Duration(script.Delay, 0))
 	if s.batch = append(s.batch, frames...); !step.Has(script.Batch) {

@@ -377,7 +377,7 @@ func sessionClosed(j *judge) {
 	if j.Spoiled.Happened() {
 		j.accuse(slices.Concat(j.Flaws, j.roughness()), "the session does not recover from invalid input (%s)", strings.Join(j.Flaws, ", ")).at(j.Probe.Moment).got(j.Probe.Detail)
 	} else {
-		j.accuse(j.roughness(), "the session does not recover from an HTTP error or a cut").at(j.Probe.Moment).got(j.Probe.Detail)
+		j.accuse(j.roughness(), "the session does not recover from an HTTP error, a cut or a burst").at(j.Probe.Moment).got(j.Probe.Detail)
 	}
 }
 
@@ -385,7 +385,7 @@ func sessionClosed(j *judge) {
 func (j *judge) roughness() []string {
 	return slices.DeleteFunc(j.cause(), func(trait string) bool {
 		kind, _, _ := strings.Cut(trait, ":")
-		return !slices.Contains([]string{"cut", "status", "stall", "never"}, kind) && trait != "reply:GET" && !strings.HasPrefix(trait, "sse:poll")
+		return !slices.Contains([]string{"cut", "status", "stall", "never", "repeat"}, kind) && trait != "reply:GET" && !strings.HasPrefix(trait, "sse:poll")
 	})
 }
 

@@ -40,7 +40,7 @@ var assignments = []string{
 	`result/resultType="input_required"`, `result/resultType="other"`, `result/ttlMs=60000`,
 	`*/protocolVersion="2001-01-01"`, `*/protocolVersion="2026-07-28"`, `*/protocolVersion=""`, `*/capabilities={}`,
 	metaPrefix + `logLevel="debug"`, metaPrefix + `logLevel="error"`, metaPrefix + `protocolVersion="2001-01-01"`,
-	metaPrefix + `protocolVersion="2025-11-25"`, metaPrefix + `protocolVersion="2026-07-28"`,
+	metaPrefix + `protocolVersion="2099-01-01"`, metaPrefix + `protocolVersion="2025-11-25"`, metaPrefix + `protocolVersion="2026-07-28"`,
 	`jsonrpc="1.0"`, `error={"code":-32603,"message":"failed"}`, `result={}`, `method=""`, `method="ping"`, `*=[]`, `*={}`,
 }
 
