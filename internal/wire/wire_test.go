@@ -36,7 +36,7 @@ func TestPipePushesBackAndKeepsWritesWhole(t *testing.T) {
 		if len(done) > 0 {
 			t.Fatal("a write went past the capacity")
 		}
-		go func() { <-done; <-done; _ = w.Close() }()
+		go func() { _, _ = <-done, <-done; _ = w.Close() }()
 		wantRead(t, r, "aaaaabbbbb", nil)
 	})
 }
