@@ -14,3 +14,4 @@ func allowCaching(*mcp.ServerOptions)                                       {}
 func observeRequests(*mcp.StreamableHTTPOptions)                            {}
 func completeElicitation(context.Context, *mcp.ServerSession, string) error { return nil }
 func addDiscover(session.Methods, *mcp.ClientSession)                       {}
+func addSessionNotices(*mcp.Server)                                         {}

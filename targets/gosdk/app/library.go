@@ -73,6 +73,7 @@ func checkURI(uri string) error {
 }
 
 func complete(_ context.Context, req *mcp.CompleteRequest) (*mcp.CompleteResult, error) {
+	quiet.Debug("completing", "ref", req.Params.Ref.Type) // the SDK is to reject a request without one
 	values := catalog.Complete(req.Params.Argument.Value)
 	return &mcp.CompleteResult{Completion: mcp.CompletionResultDetails{Values: values, Total: len(values)}}, nil
 }

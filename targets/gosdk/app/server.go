@@ -94,6 +94,7 @@ func newServer(opts *mcp.ServerOptions) *mcp.Server {
 	addTools(s)
 	addLibrary(s)
 	extendServer(s)
+	addSessionNotices(s)
 	return s
 }
 

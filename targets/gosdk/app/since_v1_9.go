@@ -4,9 +4,11 @@ package app
 
 import (
 	"context"
+	"errors"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"github.com/mcpfuzz/mcpfuzz/targets/internal/catalog"
 	"github.com/mcpfuzz/mcpfuzz/targets/internal/session"
 )
 
@@ -22,6 +24,15 @@ func observeRequests(opts *mcp.StreamableHTTPOptions) {
 
 func completeElicitation(ctx context.Context, ss *mcp.ServerSession, id string) error {
 	return ss.NotifyElicitationComplete(ctx, &mcp.ElicitationCompleteParams{ElicitationID: id})
+}
+
+// addSessionNotices adds a tool that tells only its caller of changes.
+func addSessionNotices(s *mcp.Server) {
+	addTextTool(s, catalog.Announce, func(ctx context.Context, req *mcp.CallToolRequest, _ catalog.NoArgs) (string, error) {
+		ss := req.Session
+		return "announced", errors.Join(ss.NotifyToolListChanged(ctx, nil), ss.NotifyPromptListChanged(ctx, nil), ss.NotifyResourceListChanged(ctx, nil),
+			ss.NotifyResourceUpdated(ctx, &mcp.ResourceUpdatedNotificationParams{URI: catalog.ReadmeURI}))
+	})
 }
 
 func addDiscover(methods session.Methods, cs *mcp.ClientSession) {

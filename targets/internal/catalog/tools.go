@@ -42,6 +42,7 @@ var (
 	ChangeSession = tool("change_session", "Changes the lists of the calling session only.", changeSchema)
 	Extra         = tool("extra", "Returns its text. It comes and goes.", textSchema)
 	Touch         = tool("touch", "Tells subscribers that the readme has changed.", emptySchema)
+	Announce      = tool("announce", "Tells the calling session that the lists and the readme have changed.", emptySchema)
 	Poll          = tool("poll", "Closes its event stream, and answers 400 ms later.", emptySchema)
 	Job           = tool("job", "Takes 400 ms, as a task if asked to.", emptySchema)
 	Task          = tool("task", "Takes 400 ms, always as a task.", emptySchema)
