@@ -1,0 +1,70 @@
+package main
+
+import (
+	"context"
+	"log"
+	"path/filepath"
+	"slices"
+
+	"github.com/mcpfuzz/mcpfuzz/internal/finding"
+	"github.com/mcpfuzz/mcpfuzz/internal/script"
+	"github.com/mcpfuzz/mcpfuzz/internal/textsafe"
+)
+
+// referenceFile holds, by bug, the findings of its reference case. The matchers are tested on it.
+const referenceFile = "testdata/findings.json"
+
+func referenceCase(b bug) string { return filepath.Join("testdata", "cases", b.id+".txt") }
+
+// referenceTries allows for bugs that are races.
+const referenceTries = 8
+
+// recordReferences replays a case that was written for each bug. That tells a bug which the
+// steps or rules cannot express from one that a campaign did not happen upon.
+func (b *bench) recordReferences(ctx context.Context) error {
+	dir := filepath.Join(b.module, "bench")
+	recorded, shown := map[string][]finding.Finding{}, map[string]bool{}
+	for _, bug := range bugs {
+		path, r := filepath.Join(dir, referenceCase(bug)), bug.in[len(bug.in)-1]
+		c, err := script.ReadFile(path)
+		if err != nil {
+			return err
+		}
+		for try := 0; try < referenceTries && !shown[bug.id]; try++ {
+			findings, err := b.replay(ctx, r, bug.targets[0], path)
+			if err != nil {
+				return err
+			}
+			recorded[bug.id] = portable(findings)
+			if i := slices.IndexFunc(findings, func(f finding.Finding) bool { return bug.matches(evidence{f, c}) }); i >= 0 {
+				if shown[bug.id], err = b.cleanWhenFixed(ctx, bug, r, evidence{findings[i], c}); err != nil {
+					return err
+				}
+			}
+		}
+		log.Printf("%s on %s: shown %v", bug.id, r.name, shown[bug.id])
+	}
+	if err := writeJSON(filepath.Join(dir, referenceFile), recorded); err != nil {
+		return err
+	}
+	return b.publish(func(all *results) { all.References = shown })
+}
+
+// portable keeps what matchers read, and no path of this machine.
+func portable(findings []finding.Finding) []finding.Finding {
+	kept := []finding.Finding{}
+	for _, f := range findings {
+		small := finding.Finding{Rule: f.Rule, Level: f.Level, Target: f.Target, Title: f.Title, Key: f.Key}
+		if f.Stack == nil {
+			small.Detail = f.Detail
+		}
+		for _, frame := range f.Stack[:min(len(f.Stack), 8)] {
+			small.Stack = append(small.Stack, finding.Frame{Func: frame.Func})
+		}
+		for _, line := range f.Dialogue {
+			small.Dialogue = append(small.Dialogue, finding.Line{From: line.From, Text: textsafe.Clip(line.Text, 120)})
+		}
+		kept = append(kept, small)
+	}
+	return kept
+}

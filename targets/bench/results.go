@@ -1,0 +1,107 @@
+package main
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+
+	"github.com/mcpfuzz/mcpfuzz/internal/atomicfile"
+	"github.com/mcpfuzz/mcpfuzz/internal/coverage"
+	"github.com/mcpfuzz/mcpfuzz/internal/report"
+)
+
+const resultsFile, pageFile, plotFile = "benchmark.json", "benchmark.md", "benchmark.svg"
+
+// results are the latest measurements of every part.
+type results struct {
+	// Campaigns holds the trials by release.
+	Campaigns map[string][]trial     `json:"campaigns"`
+	Speed     map[string]speedTrials `json:"speed"`
+	// References says which bugs their own case shows.
+	References map[string]bool `json:"references,omitempty"`
+}
+
+// A trial is one scored campaign.
+type trial struct {
+	Seconds  float64 `json:"seconds"`
+	Jobs     int     `json:"jobs"`
+	Seed     uint64  `json:"seed"`
+	Machine  string  `json:"machine"`
+	Memory   memory  `json:"memory"`
+	Cases    int64   `json:"cases,omitempty"`
+	Messages int64   `json:"messages,omitempty"`
+
+	Edges    []report.Sample           `json:"edges,omitempty"`
+	Found    map[string]hit            `json:"found,omitempty"`
+	Coverage map[string]coverage.Count `json:"coverage,omitempty"`
+	Trust    *trust                    `json:"trust,omitempty"`
+}
+
+// publish changes the results file, and writes the page and the plot from it. It reads
+// the file anew each time, so that it keeps what another run has added since.
+func (b *bench) publish(change func(*results)) error {
+	all := &results{Campaigns: map[string][]trial{}, Speed: map[string]speedTrials{}}
+	path := filepath.Join(b.docs, resultsFile)
+	if err := readJSON(path, all); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	change(all)
+	if err := writeJSON(path, all); err != nil {
+		return err
+	}
+	method, err := os.ReadFile(filepath.Join(b.root, "docs", pageFile))
+	if err != nil {
+		return err
+	}
+	page, err := fillPage(string(method), all)
+	if err != nil {
+		return err
+	}
+	return errors.Join(atomicfile.Write(filepath.Join(b.docs, pageFile), []byte(page)), atomicfile.Write(filepath.Join(b.docs, plotFile), plot(all)))
+}
+
+func readJSON(path string, v any) error {
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return err
+	}
+	if err := json.Unmarshal(data, v); err != nil {
+		return fmt.Errorf("%s: %w", path, err)
+	}
+	return nil
+}
+
+func writeJSON(path string, v any) error {
+	data, err := json.MarshalIndent(v, "", "\t")
+	if err != nil {
+		return err
+	}
+	return atomicfile.Write(path, append(data, '\n'))
+}
+
+func describeMachine() string {
+	text := fmt.Sprintf("%d cores, %s/%s, %s", runtime.NumCPU(), runtime.GOOS, runtime.GOARCH, runtime.Version())
+	info, _ := os.ReadFile("/proc/cpuinfo") // only Linux has it
+	for line := range strings.Lines(string(info)) {
+		if name, model, _ := strings.Cut(line, ":"); strings.TrimSpace(name) == "model name" {
+			return strings.TrimSpace(model) + ", " + text
+		}
+	}
+	return text
+}
+
+// median returns the middle value of some items, or the mean of the middle two. There must be one.
+func median[T any](items []T, value func(T) float64) float64 {
+	var values []float64
+	for _, item := range items {
+		values = append(values, value(item))
+	}
+	slices.Sort(values)
+	return (values[(len(values)-1)/2] + values[len(values)/2]) / 2
+}
