@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"slices"
 	"sync"
 	"time"
@@ -100,6 +101,9 @@ func Run(ctx context.Context, subjects []*Subject, opts Options, out io.Writer) 
 		}
 		c.entries = append(c.entries, e)
 	}
+	if err := os.MkdirAll(c.Out, 0o777); err != nil { // better now than after an hour
+		return nil, err
+	}
 	c.each(func(e *entry) { e.fail(c.prepare(ctx, e)) })
 	c.began = time.Now()
 	c.fuzz(ctx)
@@ -125,7 +129,7 @@ func (c *campaign) say(e *entry, format string, args ...any) {
 }
 
 func (c *campaign) live() []*entry {
-	return slices.DeleteFunc(slices.Clone(c.entries), func(e *entry) bool { return e.fuzzer == nil || e.gone || e.failure() != nil })
+	return slices.DeleteFunc(slices.Clone(c.entries), func(e *entry) bool { return e.fuzzer == nil || e.failure() != nil })
 }
 
 // fuzz polls the fuzzers and turns the cores over, while suspects are examined beside them.
@@ -141,12 +145,7 @@ func (c *campaign) fuzz(ctx context.Context) {
 		plan.turn(live, max(1, c.Cores/c.coresEach()))
 		for _, e := range live {
 			e.fuzzer.Pause(!e.running)
-			if err := e.fuzzer.Poll(); errors.Is(err, trial.ErrGone) {
-				e.gone = true
-				c.say(e, "%v", err)
-			} else {
-				e.fail(err)
-			}
+			e.fail(e.fuzzer.Poll())
 			e.sample(time.Since(c.began))
 		}
 		if ticks%5 == 0 {
@@ -166,6 +165,7 @@ func (c *campaign) fuzz(ctx context.Context) {
 					e.fail(err)
 				}
 				e.sample(time.Since(c.began))
+				e.fail(c.joinCorpus(e))
 			})
 		}
 	}

@@ -2,9 +2,13 @@ package campaign
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"io/fs"
+	"os"
 	"path/filepath"
 	"regexp"
+	"strings"
 	"sync"
 	"time"
 
@@ -24,8 +28,8 @@ type entry struct {
 	fuzzer    Fuzzer
 	examining sync.Mutex
 
-	// gone is set once a target that cannot be restarted has died.
-	gone bool
+	// aside is where the corpus grows, if an earlier one must not be read.
+	aside string
 
 	share
 	tally   *trial.Tally
@@ -81,7 +85,10 @@ func (c *campaign) prepare(ctx context.Context, e *entry) error {
 		return err
 	}
 	// Earlier findings are tried first, so that each run says whether they are still there.
-	earlier, _ := script.ReadPath(e.Dir(c.Out, "cases")) // a first run has none
+	earlier, err := script.ReadPath(e.Dir(c.Out, "cases"))
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
 	var seeds []*script.Case
 	for _, file := range append(earlier, e.Saved...) {
 		if file.Target == e.Base.Side && !c.NoCorpus {
@@ -96,11 +103,39 @@ func (c *campaign) prepare(ctx context.Context, e *entry) error {
 		}
 		seeds = append(seeds, script.Cases(shipped)...)
 	}
-	fuzzer, err := e.Fuzz(Start{Desk: e.desk, Seeds: seeds, Seed: c.Seed, Dir: e.Dir(c.Out, "corpus"), Cores: c.coresEach()})
+	dir := e.Dir(c.Out, "corpus")
+	if _, err := os.Stat(dir); err == nil && c.NoCorpus {
+		if e.aside, err = os.MkdirTemp(c.Out, ".corpus-"); err != nil {
+			return err
+		}
+		dir = e.aside
+	}
+	fuzzer, err := e.Fuzz(Start{Desk: e.desk, Seeds: seeds, Seed: c.Seed, Dir: dir, Cores: c.coresEach()})
 	if err == nil {
 		e.fuzzer = fuzzer
 	}
 	return err
+}
+
+// joinCorpus adds what a run from the schema alone has grown to the corpus that it left unread.
+func (c *campaign) joinCorpus(e *entry) error {
+	if e.aside == "" {
+		return nil
+	}
+	err := filepath.WalkDir(e.aside, func(path string, file fs.DirEntry, err error) error {
+		if err != nil {
+			return err
+		}
+		to := filepath.Join(e.Dir(c.Out, "corpus"), strings.TrimPrefix(path, e.aside))
+		if file.IsDir() {
+			return os.MkdirAll(to, 0o777)
+		}
+		return os.Rename(path, to)
+	})
+	if err != nil {
+		return err
+	}
+	return os.RemoveAll(e.aside)
 }
 
 func (e *entry) sample(at time.Duration) {

@@ -9,6 +9,7 @@ import (
 	"github.com/mcpfuzz/mcpfuzz/internal/report"
 	"github.com/mcpfuzz/mcpfuzz/internal/rules"
 	"github.com/mcpfuzz/mcpfuzz/internal/triage"
+	"github.com/mcpfuzz/mcpfuzz/internal/trial"
 	"github.com/mcpfuzz/mcpfuzz/schema"
 )
 
@@ -61,7 +62,11 @@ func (c *campaign) report(seconds float64, interrupted bool) (*report.Report, er
 			exercised[id] += n
 		}
 		r.Cases, r.Messages = r.Cases+e.tally.Cases, r.Messages+e.tally.Messages
-		r.Targets, errs = append(r.Targets, e.describe(seconds)), append(errs, e.failure(), err)
+		failure := e.failure()
+		if errors.Is(failure, trial.ErrGone) && len(findings) > 0 { // its death is the finding
+			failure = nil
+		}
+		r.Targets, errs = append(r.Targets, e.describe(seconds)), append(errs, failure, err)
 	}
 	slices.SortStableFunc(r.Findings, finding.Compare)
 	for _, rule := range rules.All() {

@@ -29,7 +29,11 @@ func SeedsFor(p *profile.Profile, cases []*script.Case, seed uint64) [][]byte {
 	tools := len(p.Callable())
 	for i := 0; tools > 0 && i < max(len(shared)/3, min(2*tools, 2000)); i++ {
 		rev := p.Nearest([]schema.Revision{schema.Rev20251125, schema.Rev20260728}[i/tools%2])
-		own = append(own, (&script.Case{Target: p.Side, Revision: rev, Steps: []script.Step{peer.RandomCall(r, i%tools)}}).Encode())
+		call := peer.RandomCall(r, i%tools)
+		if rev >= schema.Rev20260728 && r.IntN(3) == 0 {
+			call.Options = []script.Option{{Key: script.NoCaps}}
+		}
+		own = append(own, (&script.Case{Target: p.Side, Revision: rev, Steps: []script.Step{call}}).Encode())
 	}
 	return append(own, shared...)
 }

@@ -1,8 +1,11 @@
 package peer
 
 import (
+	"bufio"
 	"fmt"
+	"io"
 	"maps"
+	"math"
 	"net/http"
 	"slices"
 	"strings"
@@ -97,6 +100,24 @@ const (
 	acceptBoth = typeJSON + ", " + typeEvents
 	lastChunk  = "0\r\n\r\n"
 )
+
+// A headReader can bound what is read of a head, which net/http's parsers would read without end.
+type headReader struct {
+	*bufio.Reader
+	limit *io.LimitedReader
+}
+
+const maxHead = 1 << 20
+
+func newHeadReader(r io.Reader) *headReader {
+	limit := &io.LimitedReader{R: r}
+	return &headReader{bufio.NewReaderSize(limit, 2048), limit}
+}
+
+func (r *headReader) limitHead() (lift func()) {
+	r.limit.N = maxHead
+	return func() { r.limit.N = math.MaxInt64 }
+}
 
 func chunk(data string) string {
 	if data == "" {

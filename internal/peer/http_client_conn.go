@@ -1,7 +1,6 @@
 package peer
 
 import (
-	"bufio"
 	"errors"
 	"io"
 	"net"
@@ -20,7 +19,7 @@ import (
 // the requests that steps ask for, and follow redirects.
 type clientConn struct {
 	net.Conn
-	in   *bufio.Reader
+	in   *headReader
 	out  *wire.Outbox
 	idle time.Time
 }
@@ -40,7 +39,7 @@ func (l *httpClient) connection() (*clientConn, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &clientConn{Conn: conn, in: bufio.NewReaderSize(conn, 2048), out: wire.NewOutbox(conn)}, nil
+	return &clientConn{Conn: conn, in: newHeadReader(conn), out: wire.NewOutbox(conn)}, nil
 }
 
 // transmit sends the request that st records, and starts to read its response.
@@ -110,8 +109,9 @@ func (l *httpClient) read(st *transcript.Stream, c *clientConn, reusable bool) {
 }
 
 func readResponse(c *clientConn, request *http.Request) (*http.Response, error) {
+	defer c.in.limitHead()()
 	for range 10 {
-		resp, err := http.ReadResponse(c.in, request)
+		resp, err := http.ReadResponse(c.in.Reader, request)
 		if err != nil || resp.StatusCode >= 200 {
 			return resp, err
 		}

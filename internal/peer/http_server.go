@@ -1,7 +1,6 @@
 package peer
 
 import (
-	"bufio"
 	"io"
 	"net"
 	"net/http"
@@ -61,10 +60,12 @@ func newHTTPServer(s *session, listener net.Listener) *httpServer {
 
 // serve reads requests by hand, so that steps can answer in ways that net/http's server would not.
 func (l *httpServer) serve(conn net.Conn) {
-	s, in, out := l.s, bufio.NewReaderSize(conn, 2048), wire.NewOutbox(conn)
+	s, in, out := l.s, newHeadReader(conn), wire.NewOutbox(conn)
 	var current *served
 	for {
-		r, err := http.ReadRequest(in)
+		lift := in.limitHead()
+		r, err := http.ReadRequest(in.Reader)
+		lift()
 		var body strings.Builder
 		if err == nil && r.ContentLength != 0 {
 			_, err = io.CopyBuffer(&body, io.LimitReader(r.Body, MaxFrame), make([]byte, 1024))

@@ -39,7 +39,11 @@ func (s *session) safe(f frame) bool {
 		return false
 	}
 	if broken || s.unsafe != "" {
-		s.unsafe += f.text
+		const tail = 128 // only so much of what went before can become part of a name
+		if s.unsafe += f.text; mentionsCall(s.unsafe) {
+			s.unsafe = "tools/call"
+		}
+		s.unsafe = s.unsafe[max(0, len(s.unsafe)-tail):]
 	}
 	if f.step.Has(script.CutAt) { // it may have stopped anywhere, even inside the name of its method
 		s.unsafe += "tools/call"

@@ -289,7 +289,7 @@ func (s *session) raw(step script.Step) {
 	for range step.Int(script.Repeat, 1) {
 		sent = append(sent, s.write(f)...)
 	}
-	if step.Has(script.Forever) {
+	if _, posts := s.link.(*httpClient); step.Has(script.Forever) && !posts {
 		s.noise = &f
 	}
 	s.awaitReaction(sent)

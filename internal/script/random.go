@@ -59,8 +59,15 @@ func Seeds(target schema.Side) [][]byte {
 // independent choices would seldom put two things on the wire at once.
 func scene(r *rand.Rand, target schema.Side) []Step {
 	var steps []Step
+	switch n := r.IntN(32); {
+	case target == schema.Client:
+	case n < 3: // a client that declares nothing
+		steps = append(steps, Step{Verb: Handshake, Options: []Option{{Key: NoCaps}}})
+	case n == 3: // one that looks for a stream first
+		steps = append(steps, Step{Verb: Listen}, Step{Verb: Handshake})
+	}
 	if r.IntN(2) == 0 {
-		if steps = append(steps, inFlight(r, target)); steps[0].Verb == Stall { // which matters once buffers fill
+		if steps = append(steps, inFlight(r, target)); steps[len(steps)-1].Verb == Stall { // which matters once buffers fill
 			flood := []Option{{Key: Hold}, {Repeat, repeats[len(repeats)-1-r.IntN(2)]}}
 			steps = append(steps, Step{Verb: Send, Method: pick(byte(r.Uint32()), clientRequests[:8]), Options: flood})
 		} else if r.IntN(3) > 0 {

@@ -53,7 +53,10 @@ type learner struct {
 }
 
 func (l *learner) run(job Job) (Result, error) {
-	result, err := l.runner.Run(l.ctx, l.p.Clone(), job)
+	result, err := l.runner.Run(l.ctx, l.p, job)
+	if job.Case.Steps == nil || result.Frozen != "" {
+		l.p = l.p.Clone() // a runner may keep the profile that it was given
+	}
 	if err == nil && result.Frozen != "" && l.p.RealClock == "" {
 		l.p.RealClock = result.Frozen
 		return l.run(job)
@@ -127,7 +130,7 @@ func handshakeError(failure Result, wanted []schema.Revision) error {
 func (l *learner) tools() error {
 	rev, began := l.p.Nearest(schema.Rev20251125), time.Now()
 	timed := map[string]*profile.Tool{}
-	for i, tool := range l.p.Clone().Callable() {
+	for i, tool := range l.p.Callable() {
 		if i >= maxTimedTools || time.Since(began) > timingBudget {
 			break
 		}
@@ -142,6 +145,7 @@ func (l *learner) tools() error {
 		}
 		timed[tool.Name].Unfinished = result.Takes == 0
 	}
+	l.p = l.p.Clone()
 	l.p.Tools = slices.Clone(l.p.Tools)
 	for i, tool := range l.p.Tools {
 		if timed[tool.Name] != nil {
