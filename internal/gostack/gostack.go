@@ -90,7 +90,7 @@ func frames(text string) (kept []finding.Frame, harness bool) {
 			kept = append(kept, f)
 		case strings.HasPrefix(pkg, "internal/inproc.") || strings.HasPrefix(pkg, "fuzz."):
 			calledTarget = true
-		case !strings.HasPrefix(pkg, "internal/wire.") && !calledTarget:
+		case !strings.HasPrefix(pkg, "internal/wire.") && !strings.HasPrefix(pkg, "internal/gostack.") && !calledTarget:
 			harness = true // what is above was called by the harness, for its own ends
 		}
 	}

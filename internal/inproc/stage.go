@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/mcpfuzz/mcpfuzz/internal/finding"
+	"github.com/mcpfuzz/mcpfuzz/internal/gostack"
 	"github.com/mcpfuzz/mcpfuzz/internal/peer"
 	"github.com/mcpfuzz/mcpfuzz/internal/profile"
 	"github.com/mcpfuzz/mcpfuzz/internal/script"
@@ -83,6 +84,13 @@ func (s *Stage) Run(_ context.Context, p *profile.Profile, job trial.Job) (trial
 	}
 	result := trial.Conclude(run, job, nil)
 	result.SDK = s.sdk.name()
+	for i := range result.Findings {
+		if f := &result.Findings[i]; f.Level == finding.Crash && f.Stack == nil && job.Patient && !s.worn {
+			if f.Stack = gostack.HiddenPanic(func() { _, _ = s.once(p, job, false) }); f.Stack != nil {
+				f.Detail = ""
+			}
+		}
+	}
 	return result, nil
 }
 

@@ -55,6 +55,7 @@ func (p *Peer) accept(role transcript.Role) *session {
 	p.sessions = append(p.sessions, s)
 	if role == transcript.Main {
 		p.main = s
+		s.anticipate()
 	}
 	if client.Exited != nil {
 		go s.watchProcess(client)

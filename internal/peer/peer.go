@@ -144,6 +144,9 @@ func (p *Peer) Close() {
 
 // Play runs a case: its steps, then the probes, then a polite goodbye.
 func (p *Peer) Play(c *script.Case) *Run {
+	if p.Mutated && !c.Tamed {
+		c = Tame(c, p.Profile)
+	}
 	kept := p.keptFor(c)
 	t := transcript.New(p.Profile)
 	t.Schema, t.Watch, t.Routine, t.Virtual = p.Schema, p.OnTurn, true, p.Pace.Virtual
@@ -175,9 +178,6 @@ func (p *Peer) playStep(i int) {
 	defer func(step int, routine bool) { t.Step, t.Routine = step, routine }(t.Step, t.Routine)
 	t.Step, t.Routine = i, false
 	step := p.steps[i]
-	if p.Mutated {
-		step = tame(step, p.Profile)
-	}
 	step = p.applicable(step)
 	if step.Verb != script.Send && step.Verb != script.Reply {
 		s.flush()

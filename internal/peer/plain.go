@@ -207,9 +207,7 @@ func (s *session) inputResponse(in *inbound) *jsontree.Value {
 		if step.Verb != script.Reply || p.played[i] || step.Method != in.method || s.Role != transcript.Main {
 			continue
 		}
-		if p.played[i] = true; p.Mutated {
-			step = tame(step, p.Profile)
-		}
+		p.played[i] = true
 		if step = s.resolveResult(step, in); p.commit(i, step) && step.Form == script.JSON {
 			return s.payload(step)
 		}

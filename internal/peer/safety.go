@@ -112,9 +112,10 @@ func members(v *jsontree.Value, name string) []*jsontree.Value {
 }
 
 var (
-	hostInText = regexp.MustCompile(`(?i)(?:\b(?:https?|wss?|ftp|file):/+|^//)([^/?#\s"]*)`)
-	bareHost   = regexp.MustCompile(`(?i)^(?:[^@\s]*@)?(?:localhost|(?:[a-z0-9-]+\.)+[a-z0-9-]*inval[a-z0-9-]*)(?::\d+)?$`)
-	shellText  = regexp.MustCompile("\\$\\(|`|[;|&] *[a-zA-Z/]{2,} ")
+	hostInText           = regexp.MustCompile(`(?i)(?:\b(?:https?|wss?|ftp|file):/+|^//)([^/?#\s"]*)`)
+	bareHost             = regexp.MustCompile(`(?i)^(?:[^@\s]*@)?(?:localhost|(?:[a-z0-9-]+\.)+[a-z0-9-]*inval[a-z0-9-]*)(?::\d+)?$`)
+	documentationAddress = regexp.MustCompile(`^(?:(?:192\.0\.2|198\.51\.100|203\.0\.113)\.\d+|\[2001:db8:[0-9a-f:]*\])(?::\d+)?$`)
+	shellText            = regexp.MustCompile("\\$\\(|`|[;|&] *[a-zA-Z/]{2,} ")
 )
 
 // harmlessHost reports whether every host in text is made up, or one that the target lists itself.
@@ -122,7 +123,7 @@ func harmlessHost(text string, known *profile.Profile) bool {
 	for _, found := range hostInText.FindAllStringSubmatch(text, -1) {
 		host, _, _ := strings.Cut(found[1][strings.LastIndex(found[1], "@")+1:], ":")
 		listed := func(uri string) bool { return strings.HasPrefix(uri, found[0]+"/") || uri == found[0] }
-		if !strings.HasSuffix(host, ".invalid") && !slices.ContainsFunc(known.Resources, listed) && !slices.ContainsFunc(known.Templates, listed) {
+		if !strings.HasSuffix(host, ".invalid") && !documentationAddress.MatchString(found[1]) && !slices.ContainsFunc(known.Resources, listed) && !slices.ContainsFunc(known.Templates, listed) {
 			return false
 		}
 	}

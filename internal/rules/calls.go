@@ -131,8 +131,7 @@ func replyDelivered(j *judge) {
 		if reply == nil || c.Step < 0 || c.Cancelled.Happened() || !c.Returned.Happened() || !j.Calm(c.Returned) || j.closing(c.Returned) {
 			continue
 		}
-		// On the real clock a reply just before the deadline may lose the race.
-		if reply.At-c.Started.At > c.Timeout/2 || reply.Result.Get("resultType").Str() == "input_required" || c.Method == "subscriptions/listen" {
+		if !inGoodTime(c, reply) || reply.Result.Get("resultType").Str() == "input_required" || c.Method == "subscriptions/listen" {
 			continue
 		}
 		rejected := c.Failed && ordinary && reply.Result != nil && (c.Params == "" || c.Method == "tools/call" && !strings.Contains(c.Params, `"task"`))
@@ -141,6 +140,11 @@ func replyDelivered(j *judge) {
 			return
 		}
 	}
+}
+
+// inGoodTime reports whether a reply was so far ahead of a call's deadline that it cannot have lost a race with it.
+func inGoodTime(c *transcript.Call, reply *message) bool {
+	return c.Timeout >= 50*time.Millisecond && reply.At-c.Started.At < c.Timeout/2
 }
 
 // closing reports whether the application had closed the client by the moment.

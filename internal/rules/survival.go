@@ -183,7 +183,8 @@ func packageOf(stack []finding.Frame) string {
 
 func crashes(j *judge) {
 	j.exercised = true
-	for _, c := range j.t.Crashes {
+	if len(j.t.Crashes) > 0 {
+		c := j.t.Crashes[0]
 		where := place(c.Kind, topFunc(c.Stack))
 		switch {
 		case c.Stack == nil:
@@ -199,7 +200,7 @@ func crashes(j *judge) {
 		for _, m := range s.Messages {
 			if text := recoveredPanic(s, m); text != "" {
 				v := j.accuse(place(transcript.CrashKind(text), subject(m), j.toolOf(m.Request)), "the target recovered from a panic: %s", text).at(m.Moment).v
-				v.Detail = "The SDK turned the panic into an error, and kept no stack.\n" + text
+				v.Detail = "The SDK turned the panic into an error, and kept no stack."
 				return
 			}
 		}
@@ -296,7 +297,7 @@ func batchReceived(j *judge) {
 		}
 	}
 	for _, c := range j.Calls {
-		if reply := lastRequest(c).Answer(); reply != nil && reply.Batched && reply.At-c.Started.At < c.Timeout/2 && j.broken(c.TimedOut()) {
+		if reply := lastRequest(c).Answer(); reply != nil && reply.Batched && inGoodTime(c, reply) && j.broken(c.TimedOut()) {
 			j.accuse(nil, "a valid batch is refused or ignored").at(reply.Moment, c.Returned)
 		}
 	}

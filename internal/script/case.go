@@ -18,6 +18,8 @@ type Case struct {
 	Target   schema.Side
 	Revision schema.Revision
 	Steps    []Step
+	// Tamed says that the steps are known to be harmless, though a fuzzer made them. It is not stored.
+	Tamed bool
 }
 
 // With returns a copy of c that has other steps.

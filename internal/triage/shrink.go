@@ -19,7 +19,7 @@ import (
 // steps, then by options, then by values.
 func (d *Desk) shrink(ctx context.Context, best Confirmed, job trial.Job, effort time.Duration) Confirmed {
 	deadline := time.Now().Add(effort)
-	job.Fresh = best.Level == finding.Crash && best.Stack == nil // a recovered panic may need a used process
+	job.Fresh = false
 	job.Patient = best.Level == finding.Leak
 	job.Quick = best.Rule != "other-session"
 	tried := map[string]bool{best.Script.Hash(): true}

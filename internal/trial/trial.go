@@ -101,7 +101,9 @@ func AddTwins(run *peer.Run, play func(*script.Case) *peer.Run) {
 		return
 	}
 	for range 2 {
-		twin := play(run.Case.With(steps))
+		plain := run.Case.With(steps)
+		plain.Tamed = true // taming the values that were generated would change them
+		twin := play(plain)
 		if twin == nil {
 			return
 		}
