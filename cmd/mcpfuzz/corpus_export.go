@@ -1,32 +1,144 @@
 package main
 
 import (
+	"fmt"
+	"slices"
+	"strings"
+
 	"github.com/spf13/cobra"
 
 	"github.com/mcpfuzz/mcpfuzz/internal/console"
+	"github.com/mcpfuzz/mcpfuzz/internal/export"
+	"github.com/mcpfuzz/mcpfuzz/internal/gofuzz"
 	"github.com/mcpfuzz/mcpfuzz/internal/script"
 	"github.com/mcpfuzz/mcpfuzz/internal/store"
 )
 
+const exportHelp = `Write cases for another tool. The formats are:
+
+  text        a bundle (.cases), an archive (.zip), or else a folder of text cases
+  go          a folder such as testdata/fuzz/FuzzServer
+  libfuzzer   a corpus folder, or a seed zip
+  jsonl       JSON Lines: each case as it is played on TARGET, for tests in any language
+  oss-fuzz    the seed zip, dictionary, options and notes of each fuzz function in
+              TARGET; for each it prints the package, the function, the fuzzer's
+              name, and the packages to instrument
+
+Without a target, the paths of the cases may be given as arguments.
+
+` + sourceHelp + "\n\n" + targetHelp
+
+type exportFlags struct {
+	source      sourceFlags
+	target      targetFlags
+	out, format string
+}
+
 func exportCommand() *cobra.Command {
-	var source sourceFlags
-	var out, format string
-	cmd := &cobra.Command{
-		Use:   "export [flags] --format FORMAT --out PATH --case PATH",
-		Short: "Write cases for an engine",
-		Args:  cobra.NoArgs,
-	}
-	source.add(cmd, true)
-	cmd.Flags().StringVarP(&out, "out", "o", "", "`path` to write")
-	cmd.Flags().StringVar(&format, "format", "text", "one of the `format`s above")
+	var f exportFlags
+	cmd := &cobra.Command{Use: "export [flags] --format FORMAT --out PATH --case PATH [TARGET]", Short: "Write cases for another tool", Long: exportHelp}
+	f.source.add(cmd, true)
+	f.target.add(cmd)
+	cmd.Flags().StringVarP(&f.out, "out", "o", "", "`path` to write")
+	cmd.Flags().StringVar(&f.format, "format", "text", "the `format` to write")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		write := map[string]func(string, []*script.Case) error{"text": store.WriteText, "go": store.WriteGo, "libfuzzer": store.WriteLibFuzzer}[format]
-		files, err := source.cases(cmd, nil)
+		formats := []string{"text", "go", "libfuzzer", "jsonl", "oss-fuzz"}
+		if f.format = strings.ToLower(f.format); !slices.Contains(formats, f.format) {
+			return usageError(cmd, "unknown format %q: want one of %s", f.format, strings.Join(formats, ", "))
+		}
+		if f.out == "" {
+			return usageError(cmd, "--out is required")
+		}
+		do, paths := f.convert, args
+		switch f.format {
+		case "jsonl":
+			do, paths = f.jsonLines, nil
+		case "oss-fuzz":
+			do, paths = f.ossFuzz, nil
+		}
+		files, err := f.source.cases(cmd, paths)
 		if err != nil {
 			return err
 		}
-		printf(cmd, "wrote %s to %s\n", console.Count(len(files), "case"), out)
-		return write(out, script.Cases(files))
+		return do(cmd, args, store.Distinct(script.Cases(files)))
 	}
 	return cmd
+}
+
+func (f *exportFlags) convert(cmd *cobra.Command, _ []string, cases []*script.Case) error {
+	inputs, err := store.Inputs(cases)
+	switch {
+	case f.format == "text":
+		err = store.WriteText(f.out, cases)
+	case err != nil:
+	case f.format == "go":
+		err = store.WriteGoInputs(f.out, inputs)
+	default:
+		err = store.WriteInputs(f.out, inputs)
+	}
+	if err == nil {
+		printf(cmd, "wrote %s to %s\n", console.Count(len(cases), "case"), f.out)
+	}
+	return err
+}
+
+func (f *exportFlags) jsonLines(cmd *cobra.Command, args []string, cases []*script.Case) error {
+	subjects, cleanup, err := f.target.subjects(cmd, args)
+	if err != nil {
+		return err
+	}
+	defer cleanup()
+	for _, s := range subjects {
+		defer s.Close()
+	}
+	written, lost, err := export.JSONLines(cmd.Context(), f.out, subjects, cases)
+	if err != nil {
+		return err
+	}
+	if printf(cmd, "wrote %s to %s\n", console.Count(written, "session"), f.out); lost > 0 {
+		printf(cmd, "left out %s that the target did not survive\n", console.Count(lost, "case"))
+	}
+	return nil
+}
+
+func (f *exportFlags) ossFuzz(cmd *cobra.Command, args []string, cases []*script.Case) error {
+	if f.target.process.chosen(cmd) {
+		return usageError(cmd, "only Go packages can be built for OSS-Fuzz")
+	}
+	opts, cleanup, err := f.target.goOptions(cmd, args)
+	if err != nil {
+		return err
+	}
+	defer cleanup()
+	packages, err := gofuzz.Find(cmd.Context(), opts)
+	if err != nil {
+		return err
+	}
+	taken := map[string]string{}
+	for _, pkg := range packages {
+		var guiding []string
+		opts.Patterns, opts.Instrument = []string{pkg.ImportPath}, func(packages []string) []string {
+			guiding = packages
+			return nil
+		}
+		subjects, err := gofuzz.Subjects(cmd.Context(), opts)
+		if err != nil {
+			return err
+		}
+		for _, s := range subjects {
+			defer s.Close()
+		}
+		for _, s := range subjects {
+			name := export.FuzzerName(pkg.ImportPath, s.Section)
+			if other, clash := taken[name]; clash {
+				return fmt.Errorf("%s and %s.%s would both be called %s: rename one", other, pkg.ImportPath, s.Section, name)
+			}
+			taken[name] = pkg.ImportPath + "." + s.Section
+			if err := export.OSSFuzz(cmd.Context(), f.out, name, s, cases); err != nil {
+				return err
+			}
+			printf(cmd, "%s %s %s %s\n", pkg.ImportPath, s.Section, name, strings.Join(guiding, " "))
+		}
+	}
+	return nil
 }

@@ -140,7 +140,7 @@ func minCommand() *cobra.Command {
 			printf(cmd, "kept %s of %s in %s, for %s %s and %s\n", console.Number(len(r.Cases)), console.Count(r.Read, "case"), out,
 				console.Number(r.Reached), unit, console.Count(r.Findings, "finding"))
 			if r.Unsteady > 0 {
-				printf(cmd, "%d of those did not show again on replay; a case that showed each is kept\n", r.Unsteady)
+				printf(cmd, "%d of those showed only in some replays; a few cases are kept for each\n", r.Unsteady)
 			}
 			if r.Crashers > 0 {
 				printf(cmd, "left out %s\n", console.Count(r.Crashers, "crasher"))

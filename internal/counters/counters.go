@@ -1,5 +1,6 @@
-// Package counters reads Go's statement counters after each case, so that every
-// case has a coverage of its own and none is lost with the process that played it.
+// Package counters reads coverage counters after each case, so that every case has
+// a coverage of its own and none is lost with the process that played it. They are
+// Go's statement counters in a build with BuildFlags, and libFuzzer's in one for it.
 package counters
 
 import (

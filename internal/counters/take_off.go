@@ -1,6 +1,6 @@
-//go:build !mcpfuzz_counters
+//go:build !mcpfuzz_counters && !libfuzzer
 
 package counters
 
-// Take returns nil, since this binary was not built with BuildFlags.
+// Take returns nil, since this binary has no counters that it can read.
 func Take() []byte { return nil }

@@ -16,7 +16,7 @@ type Result struct {
 	// Read counts the distinct cases that were tried, and Crashers those left out for crashing.
 	Read, Crashers int
 	// Reached and Findings count the features and findings that the cases were chosen for.
-	// Unsteady counts those that no case showed twice; one that showed each once is kept.
+	// Unsteady counts those that no case showed every time.
 	Reached, Findings, Unsteady int
 }
 
@@ -41,8 +41,12 @@ type distiller struct {
 	named      map[string]*candidate
 }
 
-// rounds bounds the search for a steady case to stand in for one that proved not to be.
-const rounds = 5
+const (
+	// rounds bounds the search for a steady case to stand in for one that proved not to be.
+	rounds = 5
+	// chances is how many more cases are kept for what depends on the scheduler.
+	chances = 3
+)
 
 // Minimize chooses among the cases of plays. With noCrashers it keeps none that crashes any of the targets.
 func Minimize(ctx context.Context, s *survey.Survey, plays []survey.Play, noCrashers bool) (Result, error) {
@@ -57,7 +61,7 @@ func Minimize(ctx context.Context, s *survey.Survey, plays []survey.Play, noCras
 	r := Result{Read: len(d.pool)}
 	wanted := d.shown()
 	for range rounds {
-		picks := choose(d.usable(func(*candidate) bool { return true }), wanted, reliable)
+		picks := choose(d.usable(), wanted, reliable)
 		if !slices.ContainsFunc(picks, func(p pick) bool { return !p.checked }) {
 			break
 		}
@@ -68,17 +72,21 @@ func Minimize(ctx context.Context, s *survey.Survey, plays []survey.Play, noCras
 			return r, err
 		}
 	}
-	checked := d.usable(func(c *candidate) bool { return c.checked })
-	picks, missing := choose(checked, wanted, reliable), wanted
+	picks, missing := choose(slices.DeleteFunc(d.usable(), func(c *candidate) bool { return !c.checked }), wanted, reliable), wanted
 	for _, p := range picks {
 		missing = missing.without(p.shows)
 	}
-	chances := choose(d.usable(func(*candidate) bool { return true }), missing, func(c *candidate) showing { return c.first })
-	if err := d.check(ctx, chances); err != nil {
+	for range chances {
+		others := slices.DeleteFunc(d.usable(), func(c *candidate) bool {
+			return slices.ContainsFunc(picks, func(p pick) bool { return p.candidate == c })
+		})
+		picks = append(picks, choose(others, missing, func(c *candidate) showing { return c.first })...)
+	}
+	if err := d.check(ctx, picks); err != nil {
 		return r, err
 	}
 	var kept showing
-	for _, p := range append(picks, chances...) {
+	for _, p := range picks {
 		if !d.barred(p.candidate) {
 			r.Cases = append(r.Cases, p.Case)
 			kept.include(p.first.within(wanted))
@@ -86,7 +94,7 @@ func Minimize(ctx context.Context, s *survey.Survey, plays []survey.Play, noCras
 		}
 	}
 	r.Reached, r.Findings, r.Unsteady = kept.reached.Len(), kept.found.Len(), missing.within(kept).len()
-	r.Crashers = len(d.pool) - len(d.usable(func(*candidate) bool { return true }))
+	r.Crashers = len(d.pool) - len(d.usable())
 	return r, nil
 }
 
@@ -94,16 +102,14 @@ func reliable(c *candidate) showing { return c.shows }
 
 func (d *distiller) barred(c *candidate) bool { return d.noCrashers && c.crashed }
 
-func (d *distiller) usable(also func(*candidate) bool) []*candidate {
-	return slices.DeleteFunc(slices.Clone(d.pool), func(c *candidate) bool { return d.barred(c) || !also(c) })
+func (d *distiller) usable() []*candidate {
+	return slices.DeleteFunc(slices.Clone(d.pool), d.barred)
 }
 
 // shown returns all that the usable candidates showed.
 func (d *distiller) shown() (all showing) {
-	for _, c := range d.pool {
-		if !d.barred(c) {
-			all.include(c.first)
-		}
+	for _, c := range d.usable() {
+		all.include(c.first)
 	}
 	return all
 }
@@ -128,37 +134,3 @@ func (d *distiller) note(p survey.Play, o survey.Outcome) *candidate {
 	return c
 }
 
-// check plays the picks again, and on every target of their side: one may then do for several.
-func (d *distiller) check(ctx context.Context, picks []pick) error {
-	var plays []survey.Play
-	var owners []*candidate
-	for _, bare := range []bool{false, true} {
-		for _, p := range picks {
-			for _, t := range d.survey.Targets {
-				// Other constants give other values, which must not crash either.
-				varies := len(t.Base.Words)+len(t.Base.Numbers) > 0 && slices.ContainsFunc(p.Steps, func(s script.Step) bool { return s.Form.Generated() })
-				if !p.checked && t.Base.Side == p.Target && (!bare || d.noCrashers && varies) {
-					plays, owners = append(plays, survey.Play{Case: p.Case, On: t, Mutated: p.mutated, Bare: bare}), append(owners, p.candidate)
-				}
-			}
-		}
-	}
-	outcomes, err := d.survey.Run(ctx, plays)
-	if err != nil {
-		return err
-	}
-	for i, c := range owners {
-		if !c.checked {
-			c.checked, c.shows = true, showing{}
-		}
-		if c.crashed = c.crashed || outcomes[i].Crashed; plays[i].Bare {
-			continue
-		}
-		again := d.showing(plays[i].On, outcomes[i])
-		if before, played := c.by[plays[i].On]; played {
-			again = again.within(before)
-		}
-		c.shows.include(again)
-	}
-	return nil
-}

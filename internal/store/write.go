@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 
 	"github.com/mcpfuzz/mcpfuzz/internal/atomicfile"
 	"github.com/mcpfuzz/mcpfuzz/internal/bundle"
@@ -35,33 +37,40 @@ func WriteText(path string, cases []*script.Case) error {
 	return write(path, files)
 }
 
-// WriteGo adds the cases to a folder such as testdata/fuzz/FuzzServer, named as Go's engine would name them.
-func WriteGo(path string, cases []*script.Case) error {
-	return writeInputs(path, cases, func(input []byte) file {
-		data := formatGoInput(input)
-		return file{fmt.Sprintf("%x", sha256.Sum256(data))[:16], data}
-	})
-}
-
-// WriteLibFuzzer writes a seed zip, or adds the cases to a folder, named as libFuzzer would name them.
-func WriteLibFuzzer(path string, cases []*script.Case) error {
-	return writeInputs(path, cases, func(input []byte) file { return file{fmt.Sprintf("%x", sha1.Sum(input)), input} })
-}
-
-func writeInputs(path string, cases []*script.Case, wrap func([]byte) file) error {
-	var files []file
-	for _, c := range Distinct(cases) {
+// Inputs returns the byte form of cases, which must be for one side.
+func Inputs(cases []*script.Case) (inputs [][]byte, err error) {
+	for _, c := range cases {
 		if c.Target != cases[0].Target {
-			return errors.New("there are cases for servers and for clients, and an engine's inputs are for one side: choose it with --side")
+			return nil, errors.New("there are cases for servers and for clients, and an engine's inputs are for one side: choose it with --side")
 		}
-		files = append(files, wrap(c.Encode()))
+		inputs = append(inputs, c.Encode())
+	}
+	return inputs, nil
+}
+
+// WriteGoInputs adds inputs to a folder such as testdata/fuzz/FuzzServer, named as Go's engine would name them.
+func WriteGoInputs(path string, inputs [][]byte) error {
+	var files []file
+	for _, input := range inputs {
+		data := formatGoInput(input)
+		files = append(files, file{fmt.Sprintf("%x", sha256.Sum256(data))[:16], data})
+	}
+	return write(path, files)
+}
+
+// WriteInputs writes a seed zip, or adds inputs to a folder, named as libFuzzer would name them.
+func WriteInputs(path string, inputs [][]byte) error {
+	var files []file
+	for _, input := range inputs {
+		files = append(files, file{fmt.Sprintf("%x", sha1.Sum(input)), input})
 	}
 	return write(path, files)
 }
 
 func write(path string, files []file) error {
 	if ext(path) == zipExt {
-		data, err := formatZip(files)
+		slices.SortFunc(files, func(a, b file) int { return strings.Compare(a.name, b.name) })
+		data, err := formatZip(slices.CompactFunc(files, func(a, b file) bool { return a.name == b.name }))
 		if err != nil {
 			return err
 		}

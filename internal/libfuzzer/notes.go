@@ -1,0 +1,53 @@
+package libfuzzer
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"strconv"
+
+	"github.com/mcpfuzz/mcpfuzz/internal/baseline"
+	"github.com/mcpfuzz/mcpfuzz/internal/textfile"
+)
+
+// Notes are what a fuzzer needs of its source, which ClusterFuzz does not have.
+// They lie beside the binary, under its name and NotesExt.
+type Notes struct {
+	Format   int
+	Target   string
+	Accepted baseline.List
+	// Words and Numbers are the constants that a run harvests. With them an input means here what it means there.
+	Words   []string
+	Numbers []int64
+}
+
+// The ending of the file's name, and the version of its content.
+const (
+	NotesExt    = ".mcpfuzz.json"
+	NotesFormat = 1
+)
+
+// readNotes falls back on those entries of the baseline that are for every target.
+func readNotes(baselinePath string) (notes Notes, err error) {
+	binary, err := os.Executable()
+	if err != nil {
+		return notes, err
+	}
+	data, err := os.ReadFile(binary + NotesExt)
+	if errors.Is(err, fs.ErrNotExist) {
+		accepted, err := baseline.Read(baselinePath)
+		return Notes{Accepted: accepted.For()}, err
+	}
+	if err == nil {
+		err = json.Unmarshal(data, &notes)
+	}
+	if err == nil {
+		err = textfile.CheckFormat(strconv.Itoa(notes.Format), NotesFormat)
+	}
+	if err != nil {
+		return notes, fmt.Errorf("%s: %w", binary+NotesExt, err)
+	}
+	return notes, nil
+}

@@ -1,0 +1,10 @@
+# To be filled in by the maintainers before this is submitted: the two URLs, and an
+# address with a Google account, which gets the reports.
+homepage: ""
+main_repo: ""
+primary_contact: ""
+language: go
+fuzzing_engines:
+  - libfuzzer
+sanitizers:
+  - address
