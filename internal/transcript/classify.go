@@ -177,10 +177,28 @@ func (s *Session) classifyOwn(m *Message, flaw Flaw) {
 		m.Flaw = Oversize
 	case version != nil && (!s.Modern() || version.Str() != string(s.Revision)):
 		m.Flaw = OtherVersion
+	case m.Kind != Response && !s.validWhereKnown(m):
+		m.Flaw = BadParams
 	}
 	if m.Flaw != Intact {
 		s.Spoil(m.Flaw)
 	}
+}
+
+// validWhereKnown checks a method that this revision lacks against the newest that has it:
+// a target that speaks both may well do the same.
+func (s *Session) validWhereKnown(m *Message) bool {
+	if s.definition(m) != nil {
+		return true
+	}
+	for _, rev := range slices.Backward(schema.Revisions()) {
+		for _, side := range []schema.Side{schema.Client, schema.Server} {
+			if def := schema.For(rev).Method(side, m.Method); def != nil {
+				return check(def, false, m.Params) == nil
+			}
+		}
+	}
+	return true
 }
 
 var envelopeNames = []string{"jsonrpc", "id", "method", "params", "result", "error"}

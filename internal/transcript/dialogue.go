@@ -25,6 +25,8 @@ type event struct {
 type Turn struct {
 	finding.Line
 	Routine bool
+	// Aside marks the routine of a session other than the main one.
+	Aside bool
 }
 
 func (s *Session) add(e event) Moment {
@@ -112,7 +114,7 @@ func (s *Session) End(by Party, st *Stream, broken bool) {
 const lineLimit = 200
 
 func (e event) turn() Turn {
-	turn := Turn{Routine: e.routine}
+	turn := Turn{Routine: e.routine, Aside: e.routine && e.role != Main}
 	switch {
 	case e.message != nil && e.message.Value != nil && e.message.Batched:
 		turn.Text = "in a batch: " + e.message.Value.Text

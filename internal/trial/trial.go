@@ -141,7 +141,9 @@ func Conclude(run *peer.Run, job Job, exercised map[string]int64) Result {
 	}
 	if job.Trace || r.Revision == "" && job.Explore {
 		for _, turn := range run.Turns() {
-			r.Dialogue = append(r.Dialogue, turn.Line)
+			if !turn.Aside {
+				r.Dialogue = append(r.Dialogue, turn.Line)
+			}
 		}
 	}
 	return r
