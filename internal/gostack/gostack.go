@@ -38,7 +38,8 @@ func (g Goroutine) WantsLock() bool {
 
 // Dump returns every goroutine of this process but the caller.
 func Dump() []Goroutine {
-	for size := 256 << 10; ; size *= 4 {
+	// Each try formats every stack, so the first has to be large enough.
+	for size := max(32<<10, runtime.NumGoroutine()*2<<10); ; size *= 4 {
 		buf := make([]byte, size)
 		if n := runtime.Stack(buf, true); n < size || size > 32<<20 {
 			return Parse(string(buf[:n]))[1:]

@@ -41,7 +41,7 @@ type Stage struct {
 }
 
 // maxLeaked bounds the goroutines that a process collects, and so its memory and the cost of a dump.
-const maxLeaked = 400
+const maxLeaked = 200
 
 // maxHeapGrowth bounds what a target may pile up beyond its first case.
 const maxHeapGrowth = 80 << 20

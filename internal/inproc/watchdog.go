@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/mcpfuzz/mcpfuzz/internal/gostack"
+	"github.com/mcpfuzz/mcpfuzz/internal/wire"
 )
 
 // How long a case may compute. The fuzzing engine kills a worker at 10 s.
@@ -30,7 +31,7 @@ func watch(done <-chan struct{}, virtual, patient bool) *Abort {
 	var stuck *Abort
 	// busyFor counts how often each goroutine was seen at work.
 	busyFor, looks := map[int]int{}, 0
-	for {
+	for writes := wire.Writes.Load(); ; {
 		select {
 		case <-done:
 			return nil
@@ -38,6 +39,12 @@ func watch(done <-chan struct{}, virtual, patient bool) *Abort {
 		}
 		if !virtual {
 			return &Abort{}
+		}
+		// A dump stops the world, and a case that is still talking needs none.
+		if now := wire.Writes.Load(); now != writes && time.Since(began) < limit/2 {
+			writes, stuck = now, nil
+			timer.Reset(pause)
+			continue
 		}
 		goroutines := slices.DeleteFunc(gostack.Dump(), func(g gostack.Goroutine) bool { return !g.InBubble || g.Durable })
 		// A system call, such as a write to a log, may only be waiting for a core.

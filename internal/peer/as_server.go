@@ -264,7 +264,7 @@ func (s *session) probeClient() {
 		if len(c.Requests) == 0 && (c.Unsupported || !c.Failed && !running(c)) {
 			continue
 		}
-		switch s.Probe, probe.Detail = probe, c.Err; {
+		switch s.Probe, probe.Outcome, probe.Detail = probe, "refused", c.Err; {
 		case running(c) || c.TimedOut():
 			probe.Outcome = "silent"
 		case !c.Failed:
@@ -272,8 +272,9 @@ func (s *session) probeClient() {
 		case len(c.Requests) == 0:
 			probe.Outcome = "closed"
 		}
-		// An error for one method may come of an earlier reply, such as a tool's schema.
-		if probe.Outcome != "refused" {
+		// An error for one method may come of an earlier reply, such as a tool's schema,
+		// and half a frame swallows the reply that follows it.
+		if probe.Outcome != "refused" && (probe.Outcome != "silent" || s.Flaw != transcript.NotMessage || running(c)) {
 			break
 		}
 	}

@@ -93,7 +93,10 @@ func locate(v *jsontree.Value, path string, create bool) (jsontree.Place, bool) 
 }
 
 func damage(how script.Key, place jsontree.Place) transcript.Flaw {
-	parent := place.Parent
+	parent, hidden := place.Parent, transcript.BadParams
+	if !strings.Contains(place.Path, "/") {
+		hidden = transcript.BadEnvelope
+	}
 	switch how {
 	case script.Drop:
 		place.Remove()
@@ -111,11 +114,11 @@ func damage(how script.Key, place jsontree.Place) transcript.Flaw {
 			break
 		}
 		parent.Add(parent.Keys[place.Index], place.Value())
-		return transcript.BadParams
+		return hidden
 	case script.Recase:
 		if parent.Kind == jsontree.Object {
 			parent.Keys[place.Index] = strings.ToUpper(parent.Keys[place.Index])
-			return transcript.BadParams
+			return hidden
 		}
 	}
 	return transcript.Intact

@@ -91,7 +91,8 @@ var plainResults = map[string]string{
 
 	"resources/templates/list": `{"resourceTemplates":[{"uriTemplate":"test://mcpfuzz.invalid/{name}","name":"%s"}]}`,
 	"tools/list": `{"tools":[{"name":"echo","description":"%s","annotations":{"readOnlyHint":true},"inputSchema":{"type":"object",` +
-		`"properties":{"text":{"type":"string"},"region":{"type":"string","x-mcp-header":"Region"}}}}]}`,
+		`"properties":{"text":{"type":"string"},"region":{"type":"string","x-mcp-header":"Region"},` +
+		`"count":{"type":"integer","x-mcp-header":"Count"},"more":{"type":"object","properties":{"dry":{"type":"boolean","x-mcp-header":"Dry"}}}}}}]}`,
 }
 
 // plainResult returns the ordinary result for in, or nil if the peer has no such method.

@@ -63,6 +63,9 @@ func mentionsCall(text string) bool {
 			return string(rune(r))
 		})
 	}
+	if plain := strings.Contains(text, "tools/call"); plain || !strings.Contains(text, "/") {
+		return plain
+	}
 	return strings.Contains(strings.ToUpper(ignorable.Replace(text)), "TOOLS/CALL")
 }
 
@@ -100,11 +103,13 @@ func callsOnly(v *jsontree.Value, known *profile.Profile) bool {
 	return true
 }
 
+var separators = strings.NewReplacer("_", "", "-", "")
+
 // members returns every member that a decoder might take for name.
 func members(v *jsontree.Value, name string) []*jsontree.Value {
 	var found []*jsontree.Value
 	for key, member := range v.Members() {
-		if strings.EqualFold(strings.NewReplacer("_", "", "-", "").Replace(key), name) {
+		if strings.EqualFold(separators.Replace(key), name) {
 			found = append(found, member)
 		}
 	}

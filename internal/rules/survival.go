@@ -252,22 +252,30 @@ func endlessTraffic(j *judge) {
 	j.accuse(j.stormCause(), "the target sends without end").at(j.t.Flood).softly(asked || j.emptyCursor())
 }
 
-// stormCause names what the target repeats.
+// stormCause names what the target repeats most.
 func (j *judge) stormCause() []string {
-	if n := len(j.Streams); n > 0 && !j.isServer() && j.Streams[n-1].Verb != "POST" {
-		return place(j.Streams[n-1].Verb)
-	}
-	for _, m := range slices.Backward(j.said) {
-		switch {
-		case j.emptyCursor():
-			return place("empty-cursor")
-		case m.Params.Get("cursor") != nil:
-			return place("paging")
-		case m.Kind == transcript.Request || m.Kind == transcript.Notification:
-			return place(m.Method)
+	counts, most := map[string]int{}, "output"
+	count := func(kind string) {
+		if counts[kind]++; counts[kind] > counts[most] {
+			most = kind
 		}
 	}
-	return j.cause()
+	for _, st := range j.Streams {
+		if st.Verb != "POST" && !j.isServer() {
+			count(st.Verb)
+		}
+	}
+	for _, m := range j.said {
+		switch cursor := m.Params.Get("cursor"); {
+		case cursor.Source() == `""`:
+			count("empty-cursor")
+		case cursor != nil:
+			count("paging")
+		case m.Method != "":
+			count(m.Method)
+		}
+	}
+	return place(most)
 }
 
 // emptyCursor reports whether the peer pages with "". Whether that means "no more" is disputed.
@@ -371,8 +379,8 @@ func sessionClosed(j *judge) {
 	if j.Role != transcript.Main || j.Probe == nil || j.Calm(j.Probe.Moment) || j.Left.Before(j.Probe.Moment) {
 		return
 	}
-	// A client is right to give up on a handshake that fails.
-	if !j.isServer() && (len(j.Calls) == 0 || j.Calls[0].Failed) || !j.broken(j.probeRefused() && !j.mayHaveExpired()) {
+	// A client is right to give up on a handshake that fails, or that it cannot follow.
+	if !j.isServer() && (len(j.Calls) == 0 || j.Calls[0].Failed || slices.Contains(j.Flaws, string(transcript.OtherVersion))) || !j.broken(j.probeRefused() && !j.mayHaveExpired()) {
 		return
 	}
 	if j.Spoiled.Happened() {
@@ -384,9 +392,18 @@ func sessionClosed(j *judge) {
 
 // roughness picks from the traits those that disrupt.
 func (j *judge) roughness() []string {
-	return slices.DeleteFunc(j.cause(), func(trait string) bool {
+	traits := j.cause()
+	for i, trait := range traits {
+		if trait == "cut:half" || trait == "cut:reset" {
+			traits[i] = "cut:close"
+		}
+	}
+	return slices.DeleteFunc(traits, func(trait string) bool {
+		if trait == "batch" && slices.Contains(j.Flaws, string(transcript.StrayBatch)) {
+			return true
+		}
 		kind, _, _ := strings.Cut(trait, ":")
-		return !slices.Contains([]string{"cut", "status", "stall", "never", "repeat"}, kind) && trait != "reply:GET" && !strings.HasPrefix(trait, "sse:poll")
+		return !slices.Contains([]string{"cut", "status", "stall", "never", "repeat", "batch"}, kind) && trait != "reply:GET" && !strings.HasPrefix(trait, "sse:poll")
 	})
 }
 

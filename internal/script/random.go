@@ -60,6 +60,13 @@ func Seeds(target schema.Side) [][]byte {
 func scene(r *rand.Rand, target schema.Side) []Step {
 	var steps []Step
 	switch n := r.IntN(32); {
+	case target == schema.Client && n < 4: // what a client has listed, it may keep and use
+		list := Step{Verb: Reply, Method: pick(byte(r.Uint32()), []string{"tools/list", "tools/list", "prompts/list", "resources/read"})}
+		if list.Options = []Option{{Set, "result/ttlMs=60000"}}; r.IntN(3) == 0 {
+			list.Form, list.Data = Valid, string(randomBytes(r, 40))
+		}
+		again := Step{Verb: Call, Method: []string{list.Method, "tools/call"}[r.IntN(2)], Form: Valid, Data: string(randomBytes(r, 12))}
+		steps = append(steps, list, again)
 	case target == schema.Client:
 	case n < 3: // a client that declares nothing
 		steps = append(steps, Step{Verb: Handshake, Options: []Option{{Key: NoCaps}}})

@@ -157,6 +157,10 @@ func (s *Session) classifyOwn(m *Message, flaw Flaw) {
 	switch {
 	case m.Batched && m.Kind != Junk && (s.Revision != schema.Rev20250326 || s.t.Profile.Transport == profile.SSE):
 		m.Flaw = StrayBatch
+	case flaw == Oversize:
+		m.Flaw = flaw
+	case m.Reuses != nil && m.Flaw == BadParams:
+		m.Flaw = ReusedID
 	case m.Flaw != Intact:
 	case flaw != Intact:
 		m.Flaw = flaw

@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"time"
 )
@@ -62,7 +63,11 @@ func (p *pipe) read(b []byte) (int, error) {
 	}
 }
 
+// Writes counts the writes to all pipes. While it grows, no case is stuck.
+var Writes atomic.Int64
+
 func (p *pipe) write(b []byte) (n int, err error) {
+	Writes.Add(1)
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	for p.writing {
