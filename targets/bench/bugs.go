@@ -93,7 +93,10 @@ var bugs = []bug{
 	},
 	{
 		id: "G19", what: "An event with an id and no data breaks the session", in: v11, targets: httpClient,
-		cause: every(either(ended, rule("both-reply-types", "reply-delivered")), word("sse:primed")),
+		cause: every(
+			either(ended, rule("both-reply-types", "reply-delivered")),
+			either(word("sse:primed"), every(word("sse:poll(-retry)?"), said(`unexpected end of JSON input`))),
+		),
 	},
 	{
 		id: "G20", what: "One JSON-RPC error under a 4xx status closes the session", in: v11v17, targets: httpClient,
