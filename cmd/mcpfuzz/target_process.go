@@ -39,7 +39,7 @@ func (p *processFlags) subjects(cmd *cobra.Command, args []string, common *targe
 	if p.lanes < 0 {
 		return nil, usageError(cmd, "--lanes must be above zero")
 	}
-	t, err := p.Target(args)
+	t, err := p.Target("", args)
 	if err != nil {
 		return nil, usageError(cmd, "%w", err)
 	}

@@ -3,6 +3,7 @@ package peer
 import (
 	"time"
 
+	"github.com/mcpfuzz/mcpfuzz/internal/script"
 	"github.com/mcpfuzz/mcpfuzz/internal/transcript"
 )
 
@@ -37,4 +38,14 @@ func (s *session) catch(method string) {
 	s.catching = method
 	s.p.await(s.p.Pace.Step, func() bool { return len(s.withheld) > 0 || s.Closed.Happened() })
 	s.catching = ""
+}
+
+// anticipate has the first request held that a step will want to catch: such a client does not wait for the step.
+func (s *session) anticipate() {
+	for _, step := range s.p.steps {
+		if s.p.Profile.Undriven && step.Verb == script.Call && step.Has(script.Hold) {
+			s.catching = step.Method
+			return
+		}
+	}
 }

@@ -51,7 +51,9 @@ func (st *clientStage) play(ctx context.Context, cfg peer.Config, job Job) (*tak
 			st.site.inquest(run, process, v.licence(run.Sessions[i]))
 		}
 	}
-	closeAll(processes...)
+	for _, process := range slices.Backward(processes) {
+		t.Exit = process.Close()
+	}
 	for _, f := range slices.Backward(v.fronts) {
 		t.downstream, t.Renewed = f.caller.Finish(), f.renewed.Load()
 	}

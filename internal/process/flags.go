@@ -1,10 +1,12 @@
 package process
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"net/http"
 	"os"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -44,13 +46,13 @@ func (f *Flags) Given() bool { return f.url+f.client+f.proxy+f.config+f.server !
 
 var headerName = regexp.MustCompile("^[-!#$%&'*+.^_`|~0-9A-Za-z]+$")
 
-// Target returns the target that the flags and a command describe.
-func (f *Flags) Target(command []string) (Target, error) {
+// Target returns the target that the flags and a command describe. Paths start from dir.
+func (f *Flags) Target(dir string, command []string) (Target, error) {
 	t := Target{
 		URL: f.url, Header: http.Header{}, Transport: profile.Transport(strings.ToLower(f.transport)),
 		Upstream: profile.Transport(strings.ToLower(f.client + f.proxy)), Proxy: f.proxy != "", Rate: f.rate, AllowRemote: f.allowRemote,
 	}
-	t.Command.Args = command
+	t.Command.Args, t.Command.Dir = command, dir
 	switch {
 	case f.client != "" && f.proxy != "":
 		return t, errors.New("give --client or --proxy, not both")
@@ -66,12 +68,16 @@ func (f *Flags) Target(command []string) (Target, error) {
 		return t, errors.New("--config names the server: leave out the command, --url, --client and --proxy")
 	}
 	if f.config != "" {
-		s, err := mcpconfig.Read(f.config, f.server)
+		path := f.config
+		if !filepath.IsAbs(path) {
+			path = filepath.Join(dir, path)
+		}
+		s, err := mcpconfig.Read(path, f.server)
 		if err != nil {
 			return t, err
 		}
 		t.Name, t.URL, t.Secrets = s.Name, s.URL, s.Expanded
-		if t.Command.Args, t.Command.Env, t.Command.Dir = s.Args, s.Env, s.Dir; s.Header != nil {
+		if t.Command.Args, t.Command.Env, t.Command.Dir = s.Args, s.Env, cmp.Or(s.Dir, dir); s.Header != nil {
 			t.Header = s.Header
 		}
 	}

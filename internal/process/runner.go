@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/mcpfuzz/mcpfuzz/internal/child"
 	"github.com/mcpfuzz/mcpfuzz/internal/finding"
 	"github.com/mcpfuzz/mcpfuzz/internal/peer"
 	"github.com/mcpfuzz/mcpfuzz/internal/profile"
@@ -54,8 +55,12 @@ type take struct {
 type Aftermath struct {
 	// Before are the cases that a crashed process had played lately.
 	Before []Past
+	// Died is set if an HTTP server is gone.
+	Died bool
 	// Renewed is set if a proxy served a new session, when asked by Job.Renew.
 	Renewed bool
+	// Exit is how the first process of a client or proxy ended.
+	Exit child.Exit
 }
 
 // A Played is a result, with the run that it came from. The run may hold secrets.

@@ -164,7 +164,7 @@ func (sv *server) examine(ctx context.Context, l *life, run *peer.Run, job Job) 
 	died := l.died(ctx, run)
 	sv.mu.Lock()
 	defer sv.mu.Unlock()
-	t := &take{Run: run}
+	t := &take{Run: run, Aftermath: Aftermath{Died: died}}
 	switch {
 	case l.over:
 		return nil

@@ -3,6 +3,7 @@
 package process
 
 import (
+	"cmp"
 	"context"
 	"encoding/base64"
 	"errors"
@@ -10,6 +11,7 @@ import (
 	"net"
 	"net/http"
 	"net/url"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
@@ -94,6 +96,14 @@ func (t *Target) address(port string) (*url.URL, error) {
 	return u, nil
 }
 
+// Side returns the side whose cases the target takes. A proxy is a client to the peer.
+func (t *Target) Side() schema.Side {
+	if t.Upstream != "" {
+		return schema.Client
+	}
+	return schema.Server
+}
+
 func (t *Target) mentions(mark string) bool {
 	return slices.ContainsFunc(slices.Concat(t.Command.Args, t.Command.Env), func(s string) bool { return strings.Contains(s, mark) })
 }
@@ -175,6 +185,7 @@ func (s *Site) collectSecrets() {
 	for _, value := range s.Secrets {
 		s.secrets.Add("", value)
 	}
+	s.secrets.AddInherited(os.Environ()) // a tool may return its environment
 	s.secrets.AddURL(s.URL)
 	s.secrets.AddArgs(s.Command.Args)
 }
@@ -199,14 +210,10 @@ func (s *Site) defaultName() string {
 
 // Base returns what is known before anything is learned.
 func (s *Site) Base() *profile.Profile {
-	p := &profile.Profile{
-		Side: schema.Server, Transport: s.Transport, Allowed: s.Tools, Revisions: s.Revisions,
+	return &profile.Profile{
+		Side: s.Side(), Transport: cmp.Or(s.Upstream, s.Transport), Allowed: s.Tools, Revisions: s.Revisions,
 		RealClock: "the target is another process", Relays: s.Proxy,
 	}
-	if s.Upstream != "" {
-		p.Side, p.Transport = schema.Client, s.Upstream
-	}
-	return p
 }
 
 // Serial reports whether cases are best played one at a time: because they must be, to

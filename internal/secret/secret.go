@@ -19,7 +19,7 @@ type Set struct{ values []string }
 // Short values are settings more often than not, and hiding "1" or "true" would garble every report.
 const shortest, shortestNamed = 8, 4
 
-var telling = regexp.MustCompile(`(?i)key|token|secret|pass|pwd|auth|cred|cookie|sig`)
+var telling = regexp.MustCompile(`(?i)key|token|secret|pass|_pwd|auth|cred|cookie|sig`)
 
 // Add hides the value of a header, variable or parameter, and the credentials inside it.
 func (s *Set) Add(name, value string) {
@@ -37,6 +37,17 @@ func (s *Set) Add(name, value string) {
 	}
 	s.AddURL(value)
 }
+
+// AddInherited hides the variables of an environment whose names say that they are credentials.
+func (s *Set) AddInherited(environ []string) {
+	for _, setting := range environ {
+		if name, value, _ := strings.Cut(setting, "="); credentialName.MatchString(name) {
+			s.add(value, shortest)
+		}
+	}
+}
+
+var credentialName = regexp.MustCompile(`(?i)(?:^|_)(?:(?:api)?key|token|secret|password|passwd|credentials?)(?:$|_)`)
 
 // tokenLike matches a part of a path that is more likely a key than a word.
 var tokenLike = regexp.MustCompile(`^[\w=~-]{20,}$`)
