@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -47,14 +48,19 @@ func (s *sourceFlags) add(cmd *cobra.Command, hasTarget bool) {
 	}
 	cmd.Flags().BoolVar(&s.shipped, "shipped", false, "also take the cases that ship with mcpfuzz")
 	cmd.Flags().Func("side", "take only the cases for a `server` or a client, and read an engine's inputs as such", func(name string) error {
-		for _, side := range []schema.Side{schema.Server, schema.Client} {
-			if strings.EqualFold(name, side.String()) {
-				s.side = &side
-				return nil
-			}
-		}
-		return fmt.Errorf("want server or client")
+		side, err := parseSide(name)
+		s.side = &side
+		return err
 	})
+}
+
+func parseSide(name string) (side schema.Side, err error) {
+	for _, side = range []schema.Side{schema.Server, schema.Client} {
+		if strings.EqualFold(name, side.String()) {
+			return side, nil
+		}
+	}
+	return side, errors.New("want server or client")
 }
 
 func (s *sourceFlags) given() bool { return len(s.paths) > 0 || s.shipped }

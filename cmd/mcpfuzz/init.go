@@ -1,8 +1,6 @@
 package main
 
 import (
-	"fmt"
-
 	"github.com/spf13/cobra"
 
 	"github.com/mcpfuzz/mcpfuzz/internal/scaffold"
@@ -19,6 +17,8 @@ func initCommand() *cobra.Command {
 		Args:  cobra.MaximumNArgs(1),
 	}
 	cmd.Flags().StringVar(&opts.Source, "source", "", "`folder` of the mcpfuzz clone (default: the one that this command was built from)")
+	cmd.Flags().BoolVar(&opts.OSSFuzz, "oss-fuzz", false, "also write a project to submit to OSS-Fuzz, in oss-fuzz/")
+	cmd.Flags().BoolVar(&opts.ClusterFuzzLite, "clusterfuzzlite", false, "also write .clusterfuzzlite/ and its GitHub workflow")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if len(args) > 0 {
 			opts.Dir = args[0]
@@ -27,15 +27,15 @@ func initCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		out := cmd.OutOrStdout()
-		_, _ = fmt.Fprintf(out, "found a %s on %s: %s\n", result.Side, result.SDK, result.Origin)
+		printf(cmd, "found a %s on %s: %s\n", result.Side, result.SDK, result.Origin)
+		printf(cmd, "%s %s\n", map[bool]string{true: "kept", false: "wrote"}[result.Kept], result.File)
 		for _, path := range result.Changed {
-			_, _ = fmt.Fprintln(out, "wrote", path)
+			printf(cmd, "wrote %s\n", path)
 		}
 		for _, note := range result.Notes {
-			_, _ = fmt.Fprintln(out, "note:", note)
+			printf(cmd, "note: %s\n", note)
 		}
-		_, _ = fmt.Fprintln(out, "next: mcpfuzz run", result.ImportPath)
+		printf(cmd, "next: mcpfuzz run %s\n", result.ImportPath)
 		return nil
 	}
 	return cmd

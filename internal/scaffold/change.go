@@ -105,15 +105,17 @@ func (c *change) commit(test string) (changed []string, err error) {
 			}
 		}
 	}()
-	// Claiming the name settles a race with whoever else might create it.
-	f, err := os.OpenFile(test, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
-	if err != nil {
-		return nil, err
-	}
-	undo = append(undo, func() error { return os.Remove(test) })
-	_, err = f.Write(c.files[test])
-	if err = errors.Join(err, f.Close()); err != nil {
-		return nil, err
+	if text, isNew := c.files[test]; isNew {
+		// Claiming the name settles a race with whoever else might create it.
+		f, err := os.OpenFile(test, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+		if err != nil {
+			return nil, err
+		}
+		undo = append(undo, func() error { return os.Remove(test) })
+		_, err = f.Write(text)
+		if err = errors.Join(err, f.Close()); err != nil {
+			return nil, err
+		}
 	}
 	for _, path := range slices.Sorted(maps.Keys(c.files)) {
 		old, err := os.ReadFile(path)
@@ -134,6 +136,11 @@ func (c *change) commit(test string) (changed []string, err error) {
 			}
 			return atomicfile.Write(path, old)
 		})
+		if bytes.HasPrefix(c.files[path], []byte("#!")) {
+			if err := os.Chmod(path, 0o755); err != nil {
+				return nil, err
+			}
+		}
 	}
 	if c.vendor != "" {
 		return append(changed, c.vendor), replaceFolder(c.vendor, c.newVendor)

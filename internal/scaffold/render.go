@@ -63,7 +63,7 @@ func (r *recipe) render() (text []byte, funcs []string, err error) {
 			}
 			return declared[want]
 		},
-	}).ParseFS(templates, "templates/*")
+	}).ParseFS(templates, "templates/*.tmpl")
 	if err != nil {
 		return nil, nil, err
 	}

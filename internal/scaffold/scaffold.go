@@ -28,6 +28,8 @@ type Options struct {
 	Dir string
 	// Source is a clone of this harness. If it is empty, the running binary's own is used.
 	Source string
+	// OSSFuzz and ClusterFuzzLite also write the set-up for each, around a test that may exist already.
+	OSSFuzz, ClusterFuzzLite bool
 }
 
 // A Result says what Init did.
@@ -39,7 +41,9 @@ type Result struct {
 	// File is the new test, in the package ImportPath, with the fuzz functions Funcs.
 	File, ImportPath string
 	Funcs            []string
-	// Changed lists the other paths written: go.mod, go.sum, go.work, vendor.
+	// Kept is set if File was there already.
+	Kept bool
+	// Changed lists the other paths written: go.mod, go.sum, go.work, vendor, and the set-ups.
 	Changed []string
 	// Notes are sentences that the user should read.
 	Notes []string
@@ -82,7 +86,7 @@ func initialize(ctx context.Context, opts Options) (Result, error) {
 	var first error
 	for _, r := range recipes[:min(len(recipes), maxAttempts)] {
 		c := &change{module: m, scratch: scratch, files: map[string][]byte{}}
-		result, err := c.prepare(ctx, r, src)
+		result, err := c.prepare(ctx, r, src, opts.OSSFuzz || opts.ClusterFuzzLite)
 		if errors.Is(err, errCompile) {
 			first = cmp.Or(first, fmt.Errorf("%w\n\n%s", err, r.kit.advice()))
 			continue
@@ -94,6 +98,11 @@ func initialize(ctx context.Context, opts Options) (Result, error) {
 			result.Notes = append(result.Notes, fmt.Sprintf("A test built on %s did not compile, so this one may lack some handlers.", recipes[0].origin))
 		}
 		result.Notes = append(result.Notes, otherPackages(r, recipes, m.dir)...)
+		notes, err := c.addSetUps(opts, r.host.Dir)
+		if err != nil {
+			return Result{}, err
+		}
+		result.Notes = append(result.Notes, notes...)
 		result.Changed, err = c.commit(result.File)
 		return result, err
 	}
@@ -101,9 +110,11 @@ func initialize(ctx context.Context, opts Options) (Result, error) {
 }
 
 // prepare fills c with all that a test from r needs, and checks that it compiles.
-func (c *change) prepare(ctx context.Context, r *recipe, src source) (Result, error) {
+func (c *change) prepare(ctx context.Context, r *recipe, src source, mayExist bool) (Result, error) {
 	path := filepath.Join(r.host.Dir, testFile)
-	if _, err := os.Lstat(path); err == nil {
+	if _, err := os.Lstat(path); err == nil && mayExist {
+		return Result{SDK: r.kit.sdk, Side: r.kit.side, Origin: r.origin, File: path, ImportPath: r.host.PkgPath, Kept: true}, nil
+	} else if err == nil {
 		return Result{}, fmt.Errorf("%s already exists: remove it to have a new one written", path)
 	}
 	text, funcs, err := r.render()
