@@ -44,7 +44,7 @@ func Format(cases []*script.Case) []byte {
 	for _, c := range cases {
 		out = append(out, separator+c.Hash()+"\n"...)
 		for line := range bytes.Lines(c.Text()) {
-			if bytes.HasPrefix(line, []byte(separator)) { // only a comment can
+			if bytes.HasPrefix(bytes.TrimSpace(line), []byte(separator)) { // only a comment can
 				out = append(out, "> "...)
 			}
 			out = append(out, line...)
@@ -61,7 +61,7 @@ func Parse(name string, data []byte) (files []script.File, err error) {
 	}
 	headed, ended, start := false, false, 0
 	for i, line := range lines {
-		switch {
+		switch line = strings.TrimSpace(line); {
 		case line == "":
 		case !headed:
 			err, headed = CheckHeading(line), true

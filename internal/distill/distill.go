@@ -133,4 +133,3 @@ func (d *distiller) note(p survey.Play, o survey.Outcome) *candidate {
 	}
 	return c
 }
-

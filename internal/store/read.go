@@ -118,7 +118,7 @@ func parse(path string, data []byte) ([]Entry, error) {
 		return []Entry{{Path: path, Case: c}}, err
 	case ext == ".jsonl":
 		return nil, fmt.Errorf("%s: JSON Lines are for other programs, and hold no cases", path)
-	case bytes.HasPrefix(bytes.TrimPrefix(data, []byte("\uFEFF")), []byte(goPrefix)):
+	case isGoInput(data):
 		input, err := parseGoInput(path, data)
 		return []Entry{{Path: path, Input: input}}, err
 	}
