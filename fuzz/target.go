@@ -103,8 +103,9 @@ func (t *Target) Fuzz(f *testing.F) {
 	gotest.Run(f, &t.code, t.settings)
 }
 
-// LibFuzzer runs one input, as the body of a function for libFuzzer and OSS-Fuzz.
-// A failing finding is printed, and ends the process.
+// LibFuzzer runs one input, as the whole body of a function for libFuzzer and OSS-Fuzz.
+// A failing finding is confirmed, shrunk and printed, and ends the process. Accepted
+// findings and the SDK's known faults do not.
 func (t *Target) LibFuzzer(data []byte) int {
 	if t.err != nil {
 		panic("mcpfuzz: " + t.err.Error())

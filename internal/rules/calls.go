@@ -21,7 +21,7 @@ var callRules = []*Rule{
 	},
 	{
 		ID: "reply-delivered", Level: finding.Recovery, Scope: client, symptom: true, check: replyDelivered,
-		Doc: "After legal traffic, a call that is answered in time does not time out, and an ordinary result is not an error.",
+		Doc: "After legal traffic, a call that is answered in time does not time out, and an ordinary result is not an error. Refusing a long text is a warning.",
 	},
 	{
 		ID: "id-spaces", Level: finding.Violation, Scope: client, check: idSpaces,
@@ -128,6 +128,10 @@ func replyDelivered(j *judge) {
 	}
 	for _, c := range j.Calls {
 		reply := lastRequest(c).Answer()
+		if reply != nil && c.Failed && c.Method == "tools/call" && j.onlyFlaw(reply, transcript.Oversize) && j.Probe.Passed() && isLongText(reply) &&
+			inGoodTime(c, reply) && !j.Disrupted.Happened() && !c.Cancelled.Happened() {
+			j.accuse(place("long-text"), "%s fails on a result of %d bytes", c.Method, len(reply.Frame)).at(reply.Moment, c.Returned).got(c.Err).softly(true)
+		}
 		if reply == nil || c.Step < 0 || c.Cancelled.Happened() || !c.Returned.Happened() || !j.Calm(c.Returned) || j.closing(c.Returned) {
 			continue
 		}
@@ -140,6 +144,12 @@ func replyDelivered(j *judge) {
 			return
 		}
 	}
+}
+
+// isLongText reports whether a tool's result is large only by its text, and no larger than a small image.
+func isLongText(reply *message) bool {
+	content := reply.Result.Get("content").List()
+	return len(reply.Frame) < 2<<20 && len(content) == 1 && content[0].Get("type").Str() == "text" && len(content[0].Get("text").Str()) > len(reply.Frame)-500
 }
 
 // inGoodTime reports whether a reply was so far ahead of a call's deadline that it cannot have lost a race with it.

@@ -41,7 +41,7 @@ var messageRules = []*Rule{
 	},
 	{
 		ID: "response-id-match", Level: finding.Violation, check: func(j *judge) { unmatchedResponses(j, true) },
-		Doc: "A response has the id of a request, in type and value.", Source: "basic/index § Responses",
+		Doc: "A response has the id of a request, in type and value. One that answers a stray response is a warning.", Source: "basic/index § Responses",
 	},
 	{
 		ID: "id-precision", Level: finding.Warning, check: idPrecision,
@@ -153,6 +153,9 @@ func sameOnTwoStreams(a, b *message) bool { return a.Stream != b.Stream && a.Fra
 
 func unmatchedResponses(j *judge, withID bool) {
 	for _, m := range j.said {
+		if withID && m.Error != nil && m.Request == nil && j.answersStray(m) {
+			j.accuse(place("stray"), "a response that nothing asked for draws a response").at(m.Moment).softly(true)
+		}
 		// A refused batch is batch-received's to report.
 		if m.Kind != transcript.Response || !j.unspoiled(m.Moment) || !j.isServer() && !j.Calm(m.Moment) || m.Request == nil && slices.Contains(j.t.Traits, "batch") {
 			continue
@@ -168,6 +171,13 @@ func unmatchedResponses(j *judge, withID bool) {
 			j.accuse(j.cause(), "a message that is no request draws a response").at(m.Moment)
 		}
 	}
+}
+
+// answersStray reports whether m answers a response. Two such peers would never stop.
+func (j *judge) answersStray(m *message) bool {
+	return slices.ContainsFunc(j.Messages, func(sent *message) bool {
+		return sent.From == transcript.Peer && j.onlyFlaw(sent, transcript.Stray) && sent.Seq < m.Seq && transcript.SameID(sent.ID, m.ID) && len(j.Flaws) == 1
+	})
 }
 
 func idPrecision(j *judge) {

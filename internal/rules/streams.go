@@ -33,7 +33,7 @@ var streamRules = []*Rule{
 	},
 	{
 		ID: "reply-content-type", Level: finding.Violation, Scope: httpServer, check: eachPost(replyContentType),
-		Doc: "An accepted request gets an event stream of messages, or JSON that holds its response.", Source: sending,
+		Doc: "An accepted request gets an event stream of messages, or JSON that holds its response. A batch that gets no array is a warning.", Source: sending,
 	},
 	{
 		ID: "stream-has-response", Level: finding.Warning, Scope: withSessions,
@@ -199,6 +199,8 @@ func replyContentType(j *judge, st *stream) {
 		j.accuse(place("type", strconv.Itoa(st.Status)), "%s gets HTTP %d with type %q and %d bytes", st.Up[0].Method, st.Status, media, len(st.Body)).at(st.Answered)
 	case !streams(st) && st.Down[0].Batched && !st.Up[0].Batched:
 		j.accuse(place("array"), "one request is answered with an array").at(st.Down[0].Moment)
+	case !streams(st) && st.Up[0].Batched && !st.Down[0].Batched && st.Down[0].Request != nil:
+		j.accuse(place("bare"), "a batch is answered with a bare object").at(st.Down[0].Moment).softly(true)
 	}
 }
 

@@ -34,6 +34,7 @@ const (
 	Early        Flaw = "out-of-order"
 	ReusedID     Flaw = "reused-id"
 	Stray        Flaw = "stray-response"
+	Complaint    Flaw = "error-without-id"
 	StrayBatch   Flaw = "unagreed-batch"
 	OtherVersion Flaw = "other-version"
 	Oversize     Flaw = "oversize"
@@ -155,7 +156,7 @@ const ordinarySize = 256 << 10
 func (s *Session) classifyOwn(m *Message, flaw Flaw) {
 	version := m.Meta("protocolVersion")
 	switch {
-	case m.Batched && m.Kind != Junk && (s.Revision != schema.Rev20250326 || s.t.Profile.Transport == profile.SSE):
+	case m.Batched && m.Kind != Junk && (s.Revision != schema.Rev20250326 || !s.Ready.Happened() || s.t.Profile.Transport == profile.SSE):
 		m.Flaw = StrayBatch
 	case flaw == Oversize:
 		m.Flaw = flaw
@@ -165,12 +166,14 @@ func (s *Session) classifyOwn(m *Message, flaw Flaw) {
 	case flaw != Intact:
 		m.Flaw = flaw
 	case m.Replays != nil:
-	case oddEnvelope(m.Value) || m.Kind != Response && m.Method == "":
+	case oddEnvelope(m.Value):
 		m.Flaw = BadEnvelope
 	case m.Kind != Response && (m.Kind == Request) == strings.HasPrefix(m.Method, "notifications/"):
 		m.Flaw = BadEnvelope
 	case m.Reuses != nil:
 		m.Flaw = ReusedID
+	case m.Error != nil && (m.ID == nil || m.ID.Is(jsontree.Null)):
+		m.Flaw = Complaint
 	case m.Kind == Response && !IsID(m.ID):
 		m.Flaw = BadID
 	case m.Kind == Response && (m.Request == nil || len(m.Request.Answers) > 1):
