@@ -1,0 +1,311 @@
+package rules_test
+
+import (
+	"context"
+	"io"
+	"net/http"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/mcpfuzz/mcpfuzz/internal/fixture"
+	"github.com/mcpfuzz/mcpfuzz/internal/inproc"
+	"github.com/mcpfuzz/mcpfuzz/internal/sse"
+	"github.com/mcpfuzz/mcpfuzz/schema"
+)
+
+// An allowance is behaviour that looks like a fault and is none.
+type allowance struct {
+	name string
+	scene
+	subject subject
+	// shows is text of the dialogue, to prove that the behaviour took place.
+	shows string
+	// remark is the rule that reports it without failing the run, if any does.
+	remark string
+}
+
+func TestAllowedBehaviour(t *testing.T) {
+	for _, a := range slices.Concat(allowedAfterInvalidInput(), allowedMessages(), allowedRaces(), allowedHTTP(), allowedInModern()) {
+		t.Run(a.name, func(t *testing.T) {
+			o := a.play(t, a.subject)
+			var got []string
+			for _, f := range o.Findings {
+				got = append(got, f.Rule)
+			}
+			if o.fails() || strings.Join(slices.Compact(got), " ") != a.remark {
+				t.Errorf("want no failure and the remark %q, got:\n%v", a.remark, o)
+			} else if !strings.Contains(lines(o.Dialogue), a.shows) {
+				t.Errorf("the dialogue lacks %q:\n%v", a.shows, o)
+			}
+		})
+	}
+}
+
+func allowedAfterInvalidInput() []allowance {
+	junk := scene{stdio, revD, `raw "junk"`}
+	refusesJunk := func(response string) subject { return writes(swapping(`"id":null,"error":{"code":-32700`, response)) }
+	lax := receives(swapping(`"1.0"`, `"2.0"`))
+	return []allowance{
+		{"exit", junk, quitsOn("junk", false), "target returns", "session-closed"},
+		{"silence", junk, receives(dropping("junk")), "junk", ""},
+		{"tolerating a bad version", scene{stdio, revD, `send ping id=7 set=jsonrpc="1.0"`}, lax, `"id":7,"result"`, ""},
+		{"tolerating result with error", resultWithError, overlooksError, "tools/call returns", "lax-client"},
+		{"null id", junk, server{}, `"id":null`, ""},
+		{"absent id", junk, refusesJunk(`"error":{"code":-32700`), `"2.0","error"`, ""},
+		{"another code for junk", junk, refusesJunk(`"id":null,"error":{"code":-32603`), "-32603", ""},
+		{"another code for an unknown method", scene{stdio, revD, "send unknown/method"}, failsWith("unknown/method", -32600), "-32600", ""},
+		{"null id in an HTTP error", scene{streamable, revC, `raw "junk"`}, server{}, `"id":null`, ""},
+		{"batch refused", scene{stdio, revC, "send ping batch"}, server{}, "-32600", ""},
+		{"batch refused in the first revision", scene{stdio, revA, "send ping batch"}, server{}, "-32600", ""},
+		{"batch ignored before a revision is agreed", scene{stdio, revB, "reply initialize batch"}, client{}, "in a batch", ""},
+		{"batch accepted", scene{stdio, revD, "send ping batch id=7"}, receives(func(frame string) string { return strings.Trim(frame, "[]") }), `"id":7,"result"`, ""},
+	}
+}
+
+type rewritingWriter struct {
+	io.WriteCloser
+	change func(string) string
+}
+
+func (w rewritingWriter) Write(b []byte) (int, error) {
+	_, err := io.WriteString(w.WriteCloser, w.change(string(b)))
+	return len(b), err
+}
+
+// writes is a stdio server whose bytes are changed.
+func writes(change func(string) string) subject {
+	return &inproc.Target{Transport: stdio, Serve: func(ctx context.Context, in io.ReadCloser, out io.WriteCloser) error {
+		return server{}.ServeStdio(ctx, in, rewritingWriter{out, change})
+	}}
+}
+
+func allowedMessages() []allowance {
+	get := scene{stdio, revD, "send prompts/get"}
+	unknownVersion := scene{stdio, revD, `handshake set=params/protocolVersion="2001-01-01"`}
+	refusesVersion := handles("initialize", func(r *request) (string, error) {
+		if r.Params.Get("protocolVersion").Str() == "2001-01-01" {
+			return "", &fixture.Error{Code: -32602, Message: "unsupported version"}
+		}
+		return r.Default()
+	})
+	asks := func(id, method string) server {
+		return says(prepend("prompts/get", fixture.Message(id, method, "")))
+	}
+	const noTool, toolError = `send tools/call {"name":"no-such-tool"}`, `{"content":[],"isError":true}`
+	return []allowance{
+		{"another version", unknownVersion, server{}, `"result":{"protocolVersion":"2025-11-25"`, ""},
+		{"an older version", scene{stdio, revC, `handshake set=params/protocolVersion="2025-11-25"`},
+			server{Revisions: []schema.Revision{revC}}, `"result":{"protocolVersion":"2025-06-18"`, ""},
+		{"an error for an unsupported version", unknownVersion, refusesVersion, "unsupported version", ""},
+		{"discover before initialize", scene{stdio, revD, "call ping"}, client{}, "server/discover", ""},
+		{"a notification before initialized", get, says(follow("initialize", logMessage)), "notifications/message", ""},
+		{"a request served before initialized", scene{stdio, revD, "handshake skip=initialized; send prompts/get"}, server{}, "hello", ""},
+		{"a request served before the handshake", scene{stdio, revD, "handshake skip=all; send prompts/get id=7"},
+			receives(swapping("prompts/get", "ping")), `"id":7,"result"`, ""},
+		{"an unknown member of a result", get, says(set("prompts/get", "result/other", "1")), "other", ""},
+		{"an unknown member of the envelope", get, says(set("prompts/get", "other", "1")), "other", ""},
+		{"an unknown capability", get, says(set("initialize", "result/capabilities", `{"other":{},"prompts":{}}`)), "other", ""},
+		{"an unknown notification", get, asks("", "notifications/other"), "notifications/other", ""},
+		{"an unknown request", get, asks("9", "other/method"), "other/method", ""},
+		{"responses in another order", scene{stdio, revD, holdSlow + "; send ping"}, server{}, "done", ""},
+		{"ids 0 and empty", scene{stdio, revD, `send ping id=0; send ping id=""`}, server{}, `"id":"","result"`, ""},
+		{"one id on both sides", get, asks("2", "ping"), `target {"jsonrpc":"2.0","id":2,"method"`, ""},
+		{"an id as number and as string", scene{stdio, revD, `send tools/call hold id=7 {"name":"slow"}; send ping id="7"`}, server{}, `"id":7,"result"`, ""},
+		{"an unknown tool as an error", scene{stdio, revD, noTool}, server{}, "-32602", ""},
+		{"an unknown tool as a tool error", scene{stdio, revD, noTool}, returns("tools/call", toolError), "isError", ""},
+		{"bad arguments as a tool error", scene{stdio, revD, `send tools/call {"name":"measure","arguments":{"text":1}}`}, returns("tools/call", toolError), "isError", ""},
+		{"no progress", scene{stdio, revD, callSlow}, says(omit(progress)), "done", ""},
+		{"fractional progress", scene{stdio, revD, callSlow}, says(replace(progress, `"progress":`, `"progress":0.`)), "0.2", ""},
+		{"CRLF", get, writes(swapping("\n", "\r\n")), "hello", ""},
+		{"blank lines", get, writes(swapping("\n", "\n\n")), "hello", ""},
+		{"a cut last line", scene{stdio, revD, "send prompts/get hold; cut how=half"},
+			writes(swapping(`"hello"}}]}}`+"\n", `"hel`)), "prompts/get", ""},
+		{"a slow exit", get, stdioServer(func(_ context.Context, serve func() error) error {
+			defer time.Sleep(time.Hour)
+			return serve()
+		}), "target returns", ""},
+	}
+}
+
+func allowedRaces() []allowance {
+	const cancelSlow = holdSlow + "; cancel; wait"
+	// It sends the rest of its messages itself, since the fixture would hold them back.
+	declines := handles("tools/call", func(r *request) (string, error) {
+		time.Sleep(100 * time.Millisecond)
+		r.Send(fixture.Message("", progress, `{"progress":1,"progressToken":`+r.Params.Get("_meta", "progressToken").Text+"}"))
+		r.Send(fixture.Response(r.ID.Text, `{"resultType":"complete","content":[],"structuredContent":{"length":0},"late":true}`, nil))
+		return "", fixture.ErrNoReply
+	})
+	expires := refuses(http.StatusNotFound, func(r *http.Request) bool { return r.Header.Get("X-Expired") != "" })
+	return []allowance{
+		{"no response after a cancellation", scene{stdio, revD, cancelSlow}, server{}, cancelled, ""},
+		{"progress and a response after a cancellation", scene{stdio, revD, cancelSlow}, declines, "late", ""},
+		{"the same in 2026-07-28", scene{stdio, revE, cancelSlow}, declines, "late", ""},
+		{"a cancellation after the response", scene{stdio, revD, "call ping"},
+			plainHandshake(clientSays(prepend("ping", fixture.Message("", cancelled, `{"requestId":2}`)))), cancelled, ""},
+		{"an empty stream after a cancellation", scene{streamable, revC, cancelSlow}, server{}, "target ends POST #4", ""},
+		{"an empty stream after DELETE", scene{streamable, revC, holdSlow + "; cut how=delete"}, server{}, "target ends POST #4", ""},
+		{"work goes on after a disconnect", scene{streamable, revD, holdSlow + "; cut; wait; listen resume=last"}, server{}, "done", ""},
+		{"a deadline that passes while the reply is written", scene{stdio, revD, "call tools/call timeout=1ms; reply * split=0"}, client{}, "deadline exceeded", ""},
+		{"an ended session", scene{streamable, revD, "wait for=25s; send ping header=X-Expired:1"}, expires, "HTTP 404", ""},
+		{"giving up after 404, and DELETE with the old id", scene{streamable, revD, "cut how=lose; call ping"}, client{}, "HTTP 404 to DELETE", ""},
+		{"the old id on requests in flight", scene{streamable, revD, "call tools/call hold repeat=2; cut how=lose"}, client{}, "HTTP 404 to POST", ""},
+	}
+}
+
+func allowedHTTP() []allowance {
+	ping := scene{streamable, revD, "send ping"}
+	list := scene{streamable, revC, "send tools/list"}
+	// A long request is one that a limit on size or rate might refuse.
+	turnsAway := func(status int, body string) allowance {
+		s := server{Intercept: func(w http.ResponseWriter, r *http.Request, next http.Handler) {
+			if r.ContentLength < 2000 {
+				next.ServeHTTP(w, r)
+				return
+			}
+			w.WriteHeader(status)
+			_, _ = io.WriteString(w, body)
+		}}
+		return allowance{http.StatusText(status), scene{streamable, revD, "send tools/list grow=long:3000:params/x"}, s, "HTTP 4", ""}
+	}
+	noise := server{Intercept: func(w http.ResponseWriter, r *http.Request, next http.Handler) {
+		next.ServeHTTP(w, r)
+		if w.Header().Get("Content-Type") == "text/event-stream" {
+			_, _ = io.WriteString(w, ": comment\n\ndata:\n\nevent: other\ndata: text\n\n")
+		}
+	}}
+	closesGet := server{Intercept: func(w http.ResponseWriter, r *http.Request, next http.Handler) {
+		if isGet(r) {
+			w.Header().Set("Content-Type", "text/event-stream")
+			return
+		}
+		next.ServeHTTP(w, r)
+	}}
+	stateless := server{Intercept: func(w http.ResponseWriter, r *http.Request, next http.Handler) {
+		if r.Header.Get(versionHeader) != "" { // the bystander, the main and the fresh session all share the first
+			r.Header.Set(sessionHeader, "n1")
+		}
+		next.ServeHTTP(w, r)
+	}, Respond: func(_ *http.Request, status int, header http.Header) int {
+		header.Del(sessionHeader)
+		return status
+	}, Revisions: []schema.Revision{revC}}
+	lowerCase := server{Respond: func(_ *http.Request, status int, header http.Header) int {
+		if id := header.Get(sessionHeader); id != "" {
+			header.Del(sessionHeader)
+			header[strings.ToLower(sessionHeader)] = []string{id}
+		}
+		return status
+	}}
+	onBoth := first("ping", func(r *request) {
+		r.Send(logMessage)
+		r.SendApart(logMessage)
+	})
+	probesFirst := client{RoundTrip: func(r *http.Request, next http.RoundTripper) (*http.Response, error) {
+		if r.Header.Get(sessionHeader) == "" {
+			probe, _ := http.NewRequestWithContext(r.Context(), "GET", r.URL.String(), nil)
+			probe.Header.Set("Accept", "text/event-stream")
+			if resp, err := next.RoundTrip(probe); err == nil {
+				_ = resp.Body.Close()
+			}
+		}
+		return next.RoundTrip(r)
+	}}
+	endpoint := func(change func(string) string) server {
+		return events(func(e *sse.Event) {
+			if e.Type == "endpoint" {
+				e.Data = change(e.Data)
+			}
+		})
+	}
+	return []allowance{
+		turnsAway(401, ""), turnsAway(403, "<html>"), turnsAway(406, "no"), turnsAway(413, ""), turnsAway(415, `{"error":"no"}`),
+		turnsAway(429, `{"jsonrpc":"2.0","error":{"code":-32000,"message":"slow down"}}`),
+		{"comments, empty events and other types", list, noise, "tools", ""},
+		{"events without a type", list, events(func(e *sse.Event) { e.Type = "" }), "tools", ""},
+		{"a notification under another type", scene{streamable, revC, callSlow}, events(func(e *sse.Event) {
+			if strings.Contains(e.Data, progress) {
+				e.Type = "other"
+			}
+		}), "done", ""},
+		{"initialize without Accept is served", scene{streamable, revD, "handshake noheader=Accept"}, server{}, "no Accept", ""},
+		{"a result on the legacy stream after its POST failed", scene{legacy, revD, "reply tools/call id=4096 status=503"}, client{}, "HTTP 503", ""},
+		{"an unended event on the legacy stream", scene{legacy, revD, "send notifications/message sse=unended"}, client{}, "event on #1", ""},
+		{"polling", ping, polling("100"), "Last-Event-ID", ""},
+		{"a GET stream that is closed at once", ping, closesGet, "target ends GET", ""},
+		{"no replay", scene{streamable, revD, "send ping; listen resume=first"},
+			refuses(405, func(r *http.Request) bool { return r.Header.Get("Last-Event-ID") != "" }), "HTTP 405", ""},
+		{"400 for a GET without a session", scene{streamable, revD, "listen noheader=Mcp-Session-Id"}, refuses(400, lacksSession("GET")), "HTTP 400", "get-without-session"},
+		{"no session id", list, stateless, "tools", ""},
+		{"405 for DELETE", scene{streamable, revD, "cut how=delete"}, refuses(405, func(r *http.Request) bool { return r.Method == "DELETE" }), "HTTP 405", ""},
+		{"202 for DELETE", scene{streamable, revD, "cut how=delete"}, status("DELETE", 204, 202), "HTTP 202 to DELETE", ""},
+		{"400 for an invented session id", scene{streamable, revD, "send ping header=Mcp-Session-Id:unknown"}, status("POST", 404, 400), "HTTP 400", ""},
+		{"409 for a second GET", scene{streamable, revD, "listen"}, oneGetOnly(), "HTTP 409", ""},
+		{"a missing version header is served", scene{streamable, revD, "send ping id=7 noheader=Mcp-Protocol-Version"}, server{}, `"id":7,"result"`, ""},
+		{"a failed POST before initialize", scene{streamable, revD, "reply server/discover status=400; call ping"}, client{}, "ping returns", ""},
+		{"a GET before initialize", scene{streamable, revD, "call ping"}, plainHandshake(probesFirst), "target GET #1", ""},
+		{"equal notifications on two streams", ping, onBoth, "notifications/message", ""},
+		{"header names in lower case", ping, lowerCase, "HTTP 204 to DELETE", ""},
+		{"media type parameters", ping, responseHeader("Content-Type", func(media string) string { return media + "; charset=utf-8" }), `"result":{}`, ""},
+		{"a wildcard Accept", scene{streamable, revD, "call ping"}, requestHeader("Accept", "*/*"), "ping returns", ""},
+		{"a relative endpoint", scene{legacy, revA, "send ping"}, endpoint(swapping("/mcp", "mcp")), "endpoint mcp?", ""},
+		{"an absolute endpoint", scene{legacy, revA, "send ping"}, endpoint(swapping("/mcp", "http://127.0.0.1:8080/mcp")), "endpoint http:", ""},
+		{"200 for a legacy POST", scene{legacy, revA, "send ping"}, status("POST", 202, 200), "HTTP 200 to POST", ""},
+		{"a later revision over the legacy transport", scene{legacy, revD, callSlow}, server{}, "done", ""},
+		{"the same for a client", scene{legacy, revD, "call ping"}, client{}, "ping returns", ""},
+	}
+}
+
+// oneGetOnly is a server that refuses a GET while another is open.
+func oneGetOnly() server {
+	open := make(chan struct{}, 1)
+	return server{Intercept: func(w http.ResponseWriter, r *http.Request, next http.Handler) {
+		if isGet(r) {
+			select {
+			case open <- struct{}{}:
+				defer func() { <-open }()
+			default:
+				w.WriteHeader(http.StatusConflict)
+				return
+			}
+		}
+		next.ServeHTTP(w, r)
+	}}
+}
+
+func allowedInModern() []allowance {
+	const noVersion = "send tools/list drop=" + metaPath + "protocolVersion"
+	const ended = `{"_meta":{"io.modelcontextprotocol/subscriptionId":7}}`
+	listen := scene{stdio, revE, listenForTools}
+	// ends is a server that acknowledges a subscription, sends some frames, and is done with it.
+	ends := func(frames ...string) server {
+		return handles("subscriptions/listen", func(r *request) (string, error) {
+			r.Notify(acknowledged, `{"notifications":{},`+ended[1:])
+			for _, frame := range frames {
+				r.Send(frame)
+			}
+			return "", fixture.ErrNoReply
+		})
+	}
+	result, cancel := fixture.Response("7", `{"resultType":"complete",`+ended[1:], nil), fixture.Message("", cancelled, `{"requestId":7}`)
+	update := fixture.Message("", "notifications/resources/updated", `{"uri":"test://fixture.invalid/doc/part",`+ended[1:])
+	return []allowance{
+		{"ping is refused", scene{stdio, revE, "send ping"}, server{}, "-32601", ""},
+		{"initialize is refused", scene{streamable, revE, "send initialize"}, server{Revisions: []schema.Revision{revE}}, "HTTP 400", ""},
+		{"-32602 for a missing version", scene{streamable, revE, noVersion}, server{}, "-32602", ""},
+		{"-32020 for a missing version", scene{streamable, revE, noVersion}, says(replace("tools/list", "-32602", "-32020")), "-32020", ""},
+		{"a request without _meta is served", scene{stdio, revE, "send ping id=7 drop=params"}, server{}, `"id":7,"result"`, ""},
+		{"a missing version header is served in 2026-07-28", scene{streamable, revE, "send prompts/get noheader=Mcp-Protocol-Version"},
+			mends(versionHeader, "", string(revE)), "hello", ""},
+		{"a notification without mirrored headers", scene{streamable, revE, "send notifications/unknown noheader=Mcp-Method"}, server{}, "HTTP 202", ""},
+		{"no clientInfo", scene{streamable, revE, "call tools/list"}, client{}, "tools/list returns", ""},
+		{"no serverInfo", scene{streamable, revE, "send server/discover"}, server{}, "supportedVersions", ""},
+		{"listen ends with a result", listen, ends(result), `"id":7,"result"`, ""},
+		{"listen ends with a cancellation", listen, ends(cancel), cancelled, ""},
+		{"listen ends with both", listen, ends(cancel, result), cancelled, ""},
+		{"listen ends with a drop", scene{streamable, revE, listenForTools}, ends(), "target ends POST #2", ""},
+		{"an update for a part of a resource", scene{stdio, revE, "send subscriptions/listen id=7"}, ends(update), "doc/part", ""},
+	}
+}

@@ -1,0 +1,67 @@
+package rules_test
+
+import (
+	"flag"
+	"iter"
+	"math/rand/v2"
+	"slices"
+	"testing"
+
+	"github.com/mcpfuzz/mcpfuzz/internal/profile"
+	"github.com/mcpfuzz/mcpfuzz/internal/script"
+	"github.com/mcpfuzz/mcpfuzz/internal/trial"
+	"github.com/mcpfuzz/mcpfuzz/schema"
+)
+
+var (
+	randomCases = flag.Int("cases", 300, "random cases for each correct fixture")
+	seed        = flag.Uint64("seed", 1, "seed of the random cases")
+)
+
+// fuzz plays n cases as the job says, of which every other is a mutation of the one before.
+func (b bench) fuzz(t *testing.T, n int, job trial.Job) iter.Seq[outcome] {
+	// A stall needs the real clock, and a heavy or endless step costs as much as a hundred others.
+	costly := func(s script.Step) bool {
+		return s.Verb == script.Stall || s.Weight() > 20_000 || s.Verb == script.Raw && s.Has(script.Forever)
+	}
+	return func(yield func(outcome) bool) {
+		r := rand.New(rand.NewPCG(*seed, 0))
+		var c *script.Case
+		for i := range n {
+			if i%2 == 0 {
+				c = script.Random(r, b.profile.Side)
+			} else {
+				c = script.Mutate(r, c)
+			}
+			c = c.With(slices.DeleteFunc(slices.Clone(c.Steps), costly))
+			if job.Case, job.Mutated = c, true; !yield(b.play(t, job)) {
+				return
+			}
+		}
+	}
+}
+
+func TestCorrectTargetsAreNeverAccused(t *testing.T) {
+	run := func(name string, s subject, via profile.Transport) {
+		t.Run(name+"/"+string(via), func(t *testing.T) {
+			b := newBench(t, s, via)
+			want := schema.Revisions()
+			if via == legacy {
+				want = []schema.Revision{revA, revB, revC, revD}
+			}
+			if !slices.Equal(b.profile.Revisions, want) {
+				t.Fatalf("got through the handshake in %v only", b.profile.Revisions)
+			}
+			for o := range b.fuzz(t, *randomCases, trial.Job{}) {
+				if o.fails() {
+					t.Fatal(o)
+				}
+			}
+		})
+	}
+	for _, via := range transports {
+		run("server", server{}, via)
+		run("client", client{}, via)
+	}
+	run("server with JSON replies", server{JSON: true}, streamable)
+}

@@ -1,0 +1,76 @@
+package rules_test
+
+import (
+	"testing"
+
+	"github.com/mcpfuzz/mcpfuzz/internal/finding"
+	"github.com/mcpfuzz/mcpfuzz/internal/fixture"
+	"github.com/mcpfuzz/mcpfuzz/internal/profile"
+	"github.com/mcpfuzz/mcpfuzz/internal/rules"
+	"github.com/mcpfuzz/mcpfuzz/internal/transcript"
+	"github.com/mcpfuzz/mcpfuzz/schema"
+)
+
+type record = *transcript.Transcript
+
+var someStack = []finding.Frame{{Func: "example.invalid/app.work"}}
+
+func leaves(kind string) func(record) {
+	return func(t record) { t.Leaks = []transcript.Leak{{Kind: kind, Place: "app.work", Count: 1}} }
+}
+
+func lingering(virtual bool) func(record) {
+	return func(t record) {
+		s := t.Main()
+		t.Virtual, s.Teardown, s.Lingers = virtual, s.Mark(), s.Mark()
+	}
+}
+
+// afterStall is a session that passes its probe, with a request that the peer has waited for.
+func afterStall(answered bool) func(record) {
+	return func(t record) {
+		s := t.Main()
+		t.AddTrait("stall")
+		s.Revision, s.Disrupted = revD, s.Mark()
+		ping := s.Record(transcript.Peer, fixture.Message("1", "ping", ""), nil, transcript.Intact)[0]
+		if ping.Overdue = true; answered {
+			s.Record(transcript.Target, fixture.Response("1", "{}", nil), nil, transcript.Intact)
+		}
+		s.Probe = &transcript.Probe{Moment: s.Mark(), Outcome: "ok"}
+	}
+}
+
+// recordedPairs write the transcript themselves, for rules that need a process or the real clock.
+var recordedPairs = []struct {
+	rule       string
+	trip, miss func(record)
+}{
+	{"spin", func(t record) { t.Spinning = someStack }, func(t record) { t.Deadlocked = someStack }},
+	{"deadlock", func(t record) { t.Deadlocked = someStack }, leaves("goroutine")},
+	{"slow-reader", afterStall(false), afterStall(true)},
+	{"process-leak", leaves("process"), leaves("goroutine")},
+	{"exit-on-eof", lingering(false), lingering(true)},
+	{"shutdown-hang", lingering(true), lingering(false)},
+}
+
+func TestRecordedPairs(t *testing.T) {
+	accuses := func(rule string, write func(record)) bool {
+		tr := transcript.New(&profile.Profile{Side: schema.Server, Transport: stdio})
+		tr.NewSession(transcript.Main, revE)
+		write(tr)
+		for _, v := range rules.Judge(tr, nil) {
+			if v.Rule == rule {
+				return true
+			}
+		}
+		return false
+	}
+	for _, p := range recordedPairs {
+		if !accuses(p.rule, p.trip) {
+			t.Errorf("%s: the fault is missed", p.rule)
+		}
+		if accuses(p.rule, p.miss) {
+			t.Errorf("%s: the near miss is accused", p.rule)
+		}
+	}
+}
