@@ -3,7 +3,6 @@ package engine
 import (
 	"math/rand/v2"
 
-	"github.com/mcpfuzz/mcpfuzz/internal/peer"
 	"github.com/mcpfuzz/mcpfuzz/internal/profile"
 	"github.com/mcpfuzz/mcpfuzz/internal/script"
 	"github.com/mcpfuzz/mcpfuzz/schema"
@@ -29,7 +28,7 @@ func SeedsFor(p *profile.Profile, cases []*script.Case, seed uint64) [][]byte {
 	tools := len(p.Callable())
 	for i := 0; tools > 0 && i < max(len(shared)/3, min(2*tools, 2000)); i++ {
 		rev := p.Nearest([]schema.Revision{schema.Rev20251125, schema.Rev20260728}[i/tools%2])
-		call := peer.RandomCall(r, i%tools)
+		call := script.RandomCall(r, i%tools)
 		if rev >= schema.Rev20260728 && r.IntN(3) == 0 {
 			call.Options = []script.Option{{Key: script.NoCaps}}
 		}

@@ -2,7 +2,6 @@ package peer
 
 import (
 	"fmt"
-	"math/rand/v2"
 	"regexp"
 	"slices"
 	"strings"
@@ -149,15 +148,6 @@ func (s *session) generateParams(step script.Step) *jsontree.Value {
 		}
 	}
 	return params
-}
-
-// RandomCall returns a step that calls the nth callable tool with random valid arguments.
-func RandomCall(r *rand.Rand, n int) script.Step {
-	decisions := []byte{byte(n), byte(n >> 8), 0}
-	for range 13 {
-		decisions = append(decisions, byte(r.Uint32()))
-	}
-	return script.Step{Verb: script.Send, Method: "tools/call", Form: script.Valid, Data: string(decisions)}
 }
 
 // toolMenu returns the tools to choose from. On the real clock a slow one is seldom worth its time.

@@ -289,7 +289,7 @@ func (s *session) raw(step script.Step) {
 	for range step.Int(script.Repeat, 1) {
 		sent = append(sent, s.write(f)...)
 	}
-	if _, posts := s.link.(*httpClient); step.Has(script.Forever) && !posts {
+	if step.Has(script.Forever) && !s.asClient() { // a server is right to answer each with an error
 		s.noise = &f
 	}
 	s.awaitReaction(sent)

@@ -239,7 +239,7 @@ func endlessTraffic(j *judge) {
 	if !j.t.Flood.Happened() {
 		for i := stormSize; i < len(j.Streams) && !j.isServer(); i++ {
 			if st := j.Streams[i]; st.Opened.At-j.Streams[i-stormSize].Opened.At < time.Second && !slices.Contains(j.t.Traits, "repeat") {
-				j.accuse(j.stormCause(), "the client makes over %d requests in a second, unasked", stormSize).at(st.Opened).softly(j.emptyCursor())
+				j.accuse(j.stormCause(), "the client makes over %d requests in a second, unasked", stormSize).at(st.Opened).softly(j.emptyCursor() || j.answersJunk())
 				return
 			}
 		}
@@ -249,7 +249,12 @@ func endlessTraffic(j *judge) {
 	asked := slices.ContainsFunc(j.asked, func(m *message) bool {
 		return j.isServer() && m.Answer() == nil && strings.ContainsAny(m.Params.Get("arguments").Source(), "123456789")
 	})
-	j.accuse(j.stormCause(), "the target sends without end").at(j.t.Flood).softly(asked || j.emptyCursor())
+	j.accuse(j.stormCause(), "the target sends without end").at(j.t.Flood).softly(asked || j.emptyCursor() || j.answersJunk())
+}
+
+// answersJunk reports whether the target's last word is an error for unparsable input. Whether to send one is disputed.
+func (j *judge) answersJunk() bool {
+	return len(j.said) > 0 && j.said[len(j.said)-1].Error != nil && slices.Contains(j.Flaws, string(transcript.NotMessage))
 }
 
 // stormCause names what the target repeats most.

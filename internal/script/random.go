@@ -50,7 +50,10 @@ func Seeds(target schema.Side) [][]byte {
 		}
 	}
 	for range 64 {
-		seeds = append(seeds, Random(r, target).Encode(), append([]byte{byte(r.Uint32()), sceneLow}, randomBytes(r, 12)...))
+		seeds = append(seeds, Random(r, target).Encode())
+	}
+	for range 128 {
+		seeds = append(seeds, append([]byte{byte(r.Uint32()), sceneLow}, randomBytes(r, 30)...))
 	}
 	return seeds
 }
@@ -70,6 +73,11 @@ func scene(r *rand.Rand, target schema.Side) []Step {
 	case target == schema.Client:
 	case n < 3: // a client that declares nothing
 		steps = append(steps, Step{Verb: Handshake, Options: []Option{{Key: NoCaps}}})
+	case n >= 24: // tool calls alone: most of a user's code is there, and one call may set the stage for the next
+		for range 6 {
+			steps = append(steps, RandomCall(r, r.IntN(6<<8)))
+		}
+		return steps
 	case n == 3: // one that looks for a stream first
 		steps = append(steps, Step{Verb: Listen}, Step{Verb: Handshake})
 	}
@@ -92,6 +100,12 @@ func scene(r *rand.Rand, target schema.Side) []Step {
 		steps = append(steps, asServersDo(r, step))
 	}
 	return steps
+}
+
+// RandomCall returns a step that calls the nth callable tool with random valid arguments.
+func RandomCall(r *rand.Rand, n int) Step {
+	decisions := append([]byte{byte(n), byte(n >> 8)}, randomBytes(r, 24)...)
+	return Step{Verb: Send, Method: "tools/call", Form: Valid, Data: string(decisions)}
 }
 
 func inFlight(r *rand.Rand, target schema.Side) Step {
