@@ -97,11 +97,17 @@ func TestInit(t *testing.T) {
 	}
 	wantAll(t, strings.Join(result.Notes, "\n"), "from 1.23.0 to 1.25.0", "other builds a server too")
 	goMod := read(t, root, "go.mod")
-	wantAll(t, goMod, "go-sdk v1.1.0 // pinned", harnessModule+" v0.0.0\n", harnessModule+" => ../harness\n")
+	wantAll(t, goMod, "go-sdk v1.1.0 // pinned", harnessModule+" v0.0.0\n", harnessModule+" => "+filepath.ToSlash(harness)+"\n")
 	if strings.Contains(goMod, "toolchain") || strings.Index(goMod, harnessModule) > strings.Index(goMod, "// indirect") {
 		t.Errorf("want no toolchain line, and the harness among the direct requirements:\n%s", goMod)
 	}
-	wantAll(t, goCommand(t, filepath.Dir(result.File), "test"), "FuzzServerStdio: a\n", "FuzzServerHTTP2: a\n")
+	binary := filepath.Join(t.TempDir(), "notes.exe")
+	goCommand(t, filepath.Dir(result.File), "test", "-c", "-vet=off", "-o", binary)
+	for _, function := range result.Funcs {
+		if got := converse(t, binary, function); got != "a" {
+			t.Errorf("%s has the tools %q", function, got)
+		}
+	}
 
 	wantRefusal(t, root, Options{Dir: root, Source: harness}, "already exists")
 	if second := mustInit(t, filepath.Join(root, "cmd", "other"), ""); len(second.Changed) > 0 || read(t, root, "go.mod") != goMod {
@@ -152,6 +158,33 @@ func New(db *sql.DB) *mcp.Server { return mcp.NewServer(&mcp.Implementation{}, n
 	wantAll(t, read(t, result.File), "TODO: db (*sql.DB) is nil", "New(nil)")
 }
 
+func TestSetUps(t *testing.T) {
+	root, harness := newModule(t, oldSDK+inlineMain+"-- ../.git/HEAD --\n")
+	top := filepath.Dir(root)
+	opts := Options{Dir: root, Source: harness, OSSFuzz: true}
+	if _, err := Init(t.Context(), opts); err != nil {
+		t.Fatal(err)
+	}
+	wantRefusal(t, root, opts, "project.yaml already exists")
+	result, err := Init(t.Context(), Options{Dir: root, ClusterFuzzLite: true})
+	if err != nil || !result.Kept || len(result.Changed) != len(liteFiles) {
+		t.Fatalf("around a test that exists: got %+v, %v", result, err)
+	}
+	wantAll(t, read(t, top, "oss-fuzz", "build.sh"), `cd "$SRC/m-test"/user`, "-replace", `compile-fuzzers" ./cmd/notes`)
+	wantAll(t, read(t, top, ".clusterfuzzlite", "Dockerfile"), "COPY . $SRC/m-test\n", "$SRC/mcpfuzz-clone")
+	if workflow := liteFiles[len(liteFiles)-1]; read(t, top, workflow) != read(t, harness, workflow) {
+		t.Errorf("our own %s is not the one that users get", workflow)
+	}
+}
+
+func TestCloneNearTheModuleMovesWithIt(t *testing.T) {
+	for dir, want := range map[string]string{"/a/user/tools/h": "./tools/h", "/a/h": "../h", "/b/h": "/b/h"} {
+		if got := (source{dir: filepath.FromSlash(dir)}).path(filepath.FromSlash("/a/user")); got != want {
+			t.Errorf("%s: got %s", dir, got)
+		}
+	}
+}
+
 func TestRefusals(t *testing.T) {
 	for name, tt := range map[string]struct{ files, want string }{
 		"no SDK":         {"-- a.go --\npackage a\n", "fuzz.StdioServer("},
@@ -159,10 +192,13 @@ func TestRefusals(t *testing.T) {
 		"broken code":    {inlineMain + "var _ = missing\n", "undefined: missing"},
 		"broken test":    {inlineMain + "-- cmd/notes/a_test.go --\npackage main\nvar _ = missing\n", "undefined: missing"},
 		"other source":   {inlineMain + "-- ../harness/go.mod --\nmodule other.test\n", "is not a clone of mcpfuzz"},
-		"SDK would rise": {inlineMain + "-- ../harness/go.mod --\nmodule " + harnessModule + "\ngo 1.25.0\nrequire golang.org/x/sys v0.47.0\nrequire " + goSDK + " v1.9.1\n", "would change your SDK"},
+		"SDK would rise": {inlineMain + "-- ../harness/go.mod --\nmodule " + harnessModule + "\ngo 1.25.0\nrequire golang.org/x/sys v0.47.0\nrequire " + goSDK + " v1.9.1\n-- ../harness/fuzz/fuzz.go --\npackage fuzz\n", "would change your SDK"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			root, harness := newModule(t, oldSDK+tt.files)
+			if strings.Contains(tt.files, "../harness") {
+				harness = filepath.Join(root, "..", "harness")
+			}
 			wantRefusal(t, root, Options{Dir: root, Source: harness}, tt.want)
 		})
 	}

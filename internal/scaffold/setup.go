@@ -45,7 +45,7 @@ func (c *change) addSetUps(opts Options, pkgDir string) (notes []string, err err
 	}
 	relative := func(from, to string) string {
 		rel, _ := filepath.Rel(from, to) // one is inside the other
-		return textsafe.Command(strings.TrimSuffix("./"+filepath.ToSlash(rel), "/."))
+		return textsafe.Command(filepath.ToSlash(rel))
 	}
 	name, _, _ := gomodule.SplitPathVersion(goMod.Module.Mod.Path)
 	for _, setUp := range []struct {

@@ -4,10 +4,18 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
 	"golang.org/x/tools/txtar"
+
+	"github.com/mcpfuzz/mcpfuzz/internal/jsontree"
+	"github.com/mcpfuzz/mcpfuzz/internal/script"
+	"github.com/mcpfuzz/mcpfuzz/internal/testbin"
+	"github.com/mcpfuzz/mcpfuzz/internal/triage"
+	"github.com/mcpfuzz/mcpfuzz/internal/trial"
+	"github.com/mcpfuzz/mcpfuzz/schema"
 )
 
 func extract(t *testing.T, dir, archive string) {
@@ -32,7 +40,7 @@ func read(t *testing.T, path ...string) string {
 	return string(data)
 }
 
-// newModule lays out a user's module beside the stand-in harness, and completes its go.mod.
+// newModule lays out a user's module, and completes its go.mod. harness is this checkout.
 func newModule(t *testing.T, archive string) (root, harness string) {
 	t.Helper()
 	t.Setenv("GOWORK", "")
@@ -40,9 +48,11 @@ func newModule(t *testing.T, archive string) (root, harness string) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	root, harness = filepath.Join(top, "user"), filepath.Join(top, "harness")
-	extract(t, harness, read(t, "testdata", "harness.txt"))
-	extract(t, root, archive)
+	if harness, err = filepath.Abs("../.."); err != nil {
+		t.Fatal(err)
+	}
+	root = filepath.Join(top, "user")
+	extract(t, root, strings.ReplaceAll(archive, "$HARNESS", filepath.ToSlash(harness)))
 	goCommand(t, root, "list", "-e", "-mod=mod", "-deps", "./...")
 	return root, harness
 }
@@ -92,13 +102,63 @@ func TestShapes(t *testing.T) {
 		}
 	}
 	extract(t, root, "-- all_test.go --\npackage all\nimport \"testing\"\n"+imports+funcs)
-	out := goCommand(t, root, "test", "-mod=mod", "-vet=off", "-timeout=2m")
+	binary := filepath.Join(root, "all.exe")
+	goCommand(t, root, "test", "-c", "-mod=mod", "-vet=off", "-o", binary)
 	for name, session := range want {
-		if strings.Count(out, name+": "+session+"\n") != 2 {
-			t.Errorf("%s: want %q in both cases", name, session)
+		if got := converse(t, binary, name); got != session {
+			t.Errorf("%s: got %q, want %q", name, got, session)
 		}
 	}
-	if t.Failed() {
-		t.Log(out)
+}
+
+// converse says what a fuzz function's target does: the text of each tool, or what a client offers and sends.
+func converse(t *testing.T, binary, function string) string {
+	t.Helper()
+	runner := &testbin.Runner{Binary: binary, Func: function}
+	defer runner.Close()
+	settings, err := runner.Settings(t.Context())
+	if err != nil {
+		t.Fatal(err)
 	}
+	settings.Profile.Allowed, settings.Profile.Revisions = []string{"*"}, []schema.Revision{schema.Rev20250618}
+	desk := &triage.Desk{Runner: runner, Say: t.Logf}
+	if err := desk.Learn(t.Context(), settings.Profile); err != nil {
+		t.Fatalf("%s: %v", function, err)
+	}
+	said := func(steps ...script.Step) (messages []*jsontree.Value) {
+		c := &script.Case{Target: settings.Profile.Side, Revision: schema.Rev20250618, Steps: steps}
+		result, err := desk.Run(t.Context(), trial.Job{Case: c, Tape: true, Quick: true, Patient: true})
+		if err != nil {
+			t.Fatalf("%s: %v", function, err)
+		}
+		for _, e := range result.Tape {
+			if v, err := jsontree.Parse(e.Text); err == nil && e.From == "target" {
+				messages = append(messages, v)
+			}
+		}
+		return messages
+	}
+	call := func(verb script.Verb, tool string) script.Step {
+		return script.Step{Verb: verb, Method: "tools/call", Form: script.JSON, Data: `{"name":"` + tool + `","arguments":{}}`}
+	}
+	var got []string
+	for _, tool := range desk.Profile().Tools {
+		text := tool.Name
+		for _, m := range said(call(script.Send, tool.Name)) {
+			for _, content := range m.Get("result", "content").List() {
+				text += "=" + content.Get("text").Str()
+			}
+		}
+		got = append(got, text)
+	}
+	if settings.Profile.Side == schema.Client {
+		for _, m := range said(script.Step{Verb: script.Call, Method: "ping"}, call(script.Call, "echo")) {
+			if method := m.Get("method").Str(); m.Get("params", "capabilities", "sampling") != nil {
+				got = append(got, "sampling")
+			} else if (method == "ping" || m.Get("params", "name").Str() == "echo") && !slices.Contains(got, method) {
+				got = append(got, method)
+			}
+		}
+	}
+	return strings.Join(got, " ")
 }

@@ -7,4 +7,4 @@ export GOWORK=off GOFLAGS=-mod=mod GOTOOLCHAIN=auto
 go mod edit -replace "{{.Harness}}=$SRC/mcpfuzz-clone"
 {{end -}}
 go mod download
-bash "$(go list -m -f '{{"{{.Dir}}"}}' {{.Harness}})/oss-fuzz/compile-fuzzers" {{.Package}}
+bash "$(go list -m -f '{{"{{.Dir}}"}}' {{.Harness}})/oss-fuzz/compile-fuzzers" {{if ne .Package "."}}./{{end}}{{.Package}}
