@@ -1,0 +1,34 @@
+package e2e
+
+import "testing"
+
+// fuzzing returns the arguments that fuzz one function for so many inputs, with no help from earlier runs.
+func (p project) fuzzing(name, inputs string) []string {
+	return []string{"test", "-run", name, "-fuzz", name, "-fuzztime", inputs + "x", "-parallel", "2", "-args", "-test.fuzzcachedir=" + p.t.TempDir()}
+}
+
+func TestTheWorldOutsideIsNoFault(t *testing.T) {
+	onEachSDK(t, func(_ *testing.T, p project) {
+		for _, name := range []string{"FuzzQuery", "FuzzFetch"} {
+			p.passes(p.fuzzing(name, "400")...).has(name + `: using the real clock`)
+		}
+	})
+}
+
+func TestFaultsOfATool(t *testing.T) {
+	onEachSDK(t, func(_ *testing.T, p project) {
+		p.fails("test", "-run", "FuzzLeak").has(`key: +goroutine-leak .*tools\.Leak`)
+		p.fails("test", "-run", "FuzzBlock").has(`(?s)hang: .*at tools\.Block`)
+	})
+}
+
+// A lock has to be waited for on the real clock, so one SDK is enough.
+func TestMutexLeftLocked(t *testing.T) {
+	t.Parallel()
+	newProject(t, sdks[0]).fails("test", "-run", "FuzzLock").has(`key: +deadlock .*tools\.Lock`)
+}
+
+func TestNoHandshakeIsAnError(t *testing.T) {
+	t.Parallel()
+	newProject(t, sdks[0]).fails("test", "-run", "FuzzMute").has(`got through no handshake`)
+}
