@@ -319,13 +319,16 @@ func (s *session) someTool(selector string) *profile.Tool {
 		tools = s.p.Profile.Callable()
 	}
 	fits := map[string]func(*profile.Tool) bool{
-		"$slow-tool":   (*profile.Tool).Slow,
+		"$slow-tool":   func(t *profile.Tool) bool { return t.Slow() && t.Asks == "" && !t.Unfinished },
 		"$asking-tool": func(t *profile.Tool) bool { return t.Asks != "" && t.Asks != "ping" },
 	}[selector]
 	if fits == nil {
 		fits = func(t *profile.Tool) bool { return !t.Slow() && t.Asks == "" }
 	}
 	if i := slices.IndexFunc(tools, fits); i >= 0 {
+		return tools[i]
+	}
+	if i := slices.IndexFunc(tools, (*profile.Tool).Slow); i >= 0 && selector == "$slow-tool" {
 		return tools[i]
 	}
 	if len(tools) == 0 {

@@ -95,8 +95,11 @@ func (t *Tool) Schemas() (input, output *schema.Schema) {
 	return t.input, t.output
 }
 
+// SlowFrom is how long a slow tool takes, at least.
+const SlowFrom = 50 * time.Millisecond
+
 // Slow reports whether a call stays in flight long enough to overlap with another step.
-func (t *Tool) Slow() bool { return t.Takes >= 50*time.Millisecond || t.Unfinished && t.Asks == "" }
+func (t *Tool) Slow() bool { return t.Takes >= SlowFrom || t.Unfinished && t.Asks == "" }
 
 // Tool returns the listed tool of that name, or nil.
 func (p *Profile) Tool(name string) *Tool {

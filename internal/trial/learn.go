@@ -135,7 +135,7 @@ func (l *learner) tools() error {
 			break
 		}
 		c := callOf(l.p, tool, rev)
-		result, err := l.run(Job{Case: c, Quick: true})
+		result, err := l.time(c)
 		if err != nil {
 			return err
 		}
@@ -153,6 +153,21 @@ func (l *learner) tools() error {
 		}
 	}
 	return nil
+}
+
+// time plays a call. On the real clock one hiccup must not make a quick tool pass for slow.
+func (l *learner) time(c *script.Case) (Result, error) {
+	best, err := l.run(Job{Case: c, Quick: true})
+	for range 2 {
+		if err != nil || l.p.RealClock == "" || best.Takes < profile.SlowFrom || best.Takes > time.Second || len(best.Findings) > 0 {
+			break
+		}
+		var again Result
+		if again, err = l.run(Job{Case: c, Quick: true}); again.Takes > 0 && again.Takes < best.Takes {
+			best = again
+		}
+	}
+	return best, err
 }
 
 // callOf returns a case that makes the simplest valid call of a tool.
