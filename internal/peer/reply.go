@@ -67,13 +67,19 @@ func (s *session) provoke(method string) {
 		s.provokeClient(method)
 		return
 	}
+	asked := s.hasWithheld(method)
+	if m := s.pending(self); m != nil && m.Method == "tools/call" { // it may be about to ask
+		tool := s.p.Profile.Tool(m.Params.Get("name").Str())
+		if tool != nil && tool.Asks != "" && s.p.await(s.p.Pace.Step, func() bool { return asked() || s.settled(m) }) && asked() {
+			return
+		}
+	}
 	for _, tool := range s.p.Profile.Callable() {
 		if tool.Asks == "" || tool.Asks != method && method != script.AnyMethod || s.Modern() {
 			continue
 		}
 		if m := s.request("tools/call", s.plainCall(tool)); m != nil {
 			s.p.run.AddTrait("tools/call")
-			asked := s.hasWithheld(method)
 			s.p.await(s.p.Pace.Step, func() bool { return asked() || s.settled(m) })
 		}
 		return
