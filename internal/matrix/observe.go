@@ -71,6 +71,9 @@ func observe(c *script.Case, played process.Played) Run {
 	case lives(s) && !played.Died:
 		run.Recovery = sameSession
 	}
+	if played.Downstream != nil && played.Downstream.Main() != nil {
+		s = played.Downstream.Main()
+	}
 	if took, ok := cleanup(s); ok && !p.Undriven && slices.ContainsFunc(c.Steps, func(s script.Step) bool { return s.Is(script.How, "delete") }) {
 		ms := took.Milliseconds()
 		run.CleanupMs = &ms

@@ -14,7 +14,7 @@ func (p *Peer) keeps(s *session) bool {
 		!s.Disrupted.Happened() && !p.flooded() && !p.run.Case.Uses(script.Handshake) &&
 		s.latest(func(m *message) bool {
 			return m.Kind == transcript.Request && m.Answer() == nil ||
-				m.From == self && m.Flaw != transcript.Intact && (m.Flaw != transcript.BadParams || m.Kind != transcript.Request) ||
+				m.From == self && m.Flaw != transcript.Intact && m.Kind != transcript.Request ||
 				m.From == self && m.Result.Get("task") != nil || m.Params.Get("task") != nil
 		}) == nil
 }

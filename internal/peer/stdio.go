@@ -21,8 +21,8 @@ type stdio struct {
 	exited bool
 	// midLine is set while the last bytes sent did not end a line.
 	midLine bool
-	// deaf is set once the peer has closed its reading end.
-	deaf, leaving, released bool
+	// cutOff is set once a step has closed a pipe, and deaf if that is the one that the peer reads.
+	cutOff, deaf, released bool
 }
 
 func newStdio(s *session, pipes *Pipes) *stdio {
@@ -62,7 +62,7 @@ func (l *stdio) read() {
 		} else if !l.deaf && !l.released {
 			s.closed("closes its output")
 		}
-		if l.leaving {
+		if !s.asClient() && !l.deaf { // a server exits when its input ends, and a client may wait for that
 			l.closeInput()
 		}
 	})
@@ -90,7 +90,8 @@ func (s *session) closed(how string) {
 
 func (l *stdio) write(f frame) []*message {
 	s := l.s
-	if s.Over() {
+	// A proxy may keep its server for other sessions when the one in front of it is closed.
+	if s.Over() && (!s.p.Profile.Relays || l.cutOff || s.Closed.Happened()) {
 		return nil
 	}
 	end := "\n"
@@ -158,7 +159,7 @@ func (l *stdio) cut(step script.Step) {
 		return
 	}
 	s.Once(&s.Left)
-	if how(step) == "reset" || how(step) == "close" {
+	if l.cutOff = true; how(step) == "reset" || how(step) == "close" {
 		s.Say(self, "closes the pipe that it reads")
 		l.deaf = true
 		_ = l.pipes.Out.Close()
@@ -174,8 +175,7 @@ func (l *stdio) closeInput() { l.out.Then(func() { _ = l.pipes.In.Close() }) }
 func (l *stdio) leave() {
 	s, p := l.s, l.s.p
 	if !s.asClient() {
-		// A server exits when its input ends, and a client may wait for that.
-		if l.leaving = true; s.Closed.Happened() || l.deaf {
+		if s.Closed.Happened() || l.deaf {
 			l.closeInput()
 		}
 		s.dismissClient()

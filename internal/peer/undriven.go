@@ -36,7 +36,7 @@ func (s *session) noteOutcome(c transcript.Call) {
 // catch waits for a client that takes no orders to send a request by itself.
 func (s *session) catch(method string) {
 	s.catching = method
-	s.p.await(s.p.Pace.Step, func() bool { return len(s.withheld) > 0 || s.Closed.Happened() })
+	s.p.await(s.p.Pace.Call+s.p.Profile.Startup, func() bool { return len(s.withheld) > 0 || s.Closed.Happened() })
 	s.catching = ""
 }
 

@@ -55,7 +55,7 @@ func (st *clientStage) play(ctx context.Context, cfg peer.Config, job Job) (*tak
 		t.Exit = process.Close()
 	}
 	for _, f := range slices.Backward(v.fronts) {
-		t.downstream, t.Renewed = f.caller.Finish(), f.renewed.Load()
+		t.Downstream, t.Renewed = f.caller.Finish(), f.renewed.Load()
 	}
 	t.driven = len(v.drivers) > 0 && v.drivers[0].spoke()
 	return t, ctx.Err()

@@ -81,11 +81,11 @@ func servesAnew(ctx context.Context, cfg peer.Config, rev schema.Revision) bool 
 // judgeProxy adds what the rules for servers find downstream. On neither side does a
 // proxy answer for what it has only passed on.
 func judgeProxy(result *trial.Result, t *take, job Job, exercised map[string]int64) {
-	up, down := t.Main(), t.downstream.Main()
+	up, down := t.Main(), t.Downstream.Main()
 	if up == nil || down == nil {
 		return
 	}
-	for _, turn := range t.downstream.Turns() {
+	for _, turn := range t.Downstream.Turns() {
 		if result.Dialogue != nil {
 			result.Dialogue = append(result.Dialogue, downstream(turn.Line))
 		}
@@ -109,12 +109,12 @@ func judgeProxy(result *trial.Result, t *take, job Job, exercised map[string]int
 	if up.Disrupted.Happened() || up.Left.Before(up.Teardown) {
 		down.Disrupted = start
 	}
-	t.downstream.Traits = t.Traits
-	for _, v := range rules.Judge(t.downstream.Transcript, exercised) {
+	t.Downstream.Traits = t.Traits
+	for _, v := range rules.Judge(t.Downstream.Transcript, exercised) {
 		if passedOn(v, down, up) || slices.ContainsFunc(result.Findings, func(f finding.Finding) bool { return f.Rule == v.Rule }) {
 			continue
 		}
-		f := trial.Explain(t.downstream.Transcript, v)
+		f := trial.Explain(t.Downstream.Transcript, v)
 		for i, line := range f.Dialogue {
 			f.Dialogue[i] = downstream(line)
 		}

@@ -45,8 +45,6 @@ type Job struct {
 type take struct {
 	*peer.Run
 	Aftermath
-	// downstream is what came out of a proxy.
-	downstream *peer.Run
 	// driven is set if a client spoke the protocol for driving it.
 	driven bool
 }
@@ -57,6 +55,8 @@ type Aftermath struct {
 	Before []Past
 	// Died is set if an HTTP server is gone.
 	Died bool
+	// Downstream is what came out of a proxy.
+	Downstream *peer.Run
 	// Renewed is set if a proxy served a new session, when asked by Job.Renew.
 	Renewed bool
 	// Exit is how the first process of a client or proxy ended.
@@ -91,7 +91,9 @@ func (r *Runner) Close() { r.stage.close() }
 
 // Run makes a Runner a trial.Runner.
 func (r *Runner) Run(ctx context.Context, p *profile.Profile, job trial.Job) (trial.Result, error) {
-	played, err := r.Play(ctx, p, Job{Job: job}, nil)
+	// Learning times each tool by a bare request, and a start for each would take most of its time.
+	bare := len(job.Case.Steps) == 1 && job.Case.Steps[0].Verb == script.Send && len(job.Case.Steps[0].Options) == 0
+	played, err := r.Play(ctx, p, Job{Job: job, Reuse: bare && job.Quick && !job.Patient}, nil)
 	return played.Result, err
 }
 
@@ -148,7 +150,7 @@ func (r *Runner) judge(ctx context.Context, p *profile.Profile, job Job, exercis
 		return twin.Run
 	})
 	result := trial.Conclude(t.Run, job.Job, exercised)
-	if result.Undriven = p.Undriven; t.downstream != nil {
+	if result.Undriven = p.Undriven; t.Downstream != nil {
 		judgeProxy(&result, t, job, exercised)
 	}
 	r.site.hideResult(&result)

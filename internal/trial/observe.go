@@ -15,6 +15,7 @@ func (r *Result) observe(s *transcript.Session) {
 		r.Revision, r.Problem, r.Startup = s.Revision, "", s.Ready.At
 	}
 	kind := func(words ...string) { r.Kinds = append(r.Kinds, strings.Join(words, " ")) }
+	var latencies []time.Duration
 	for _, m := range s.Messages {
 		reply := m.Answer()
 		switch {
@@ -27,7 +28,7 @@ func (r *Result) observe(s *transcript.Session) {
 			if m.Method == "tools/call" && r.Takes == 0 {
 				r.Takes = max(reply.At-m.At, time.Nanosecond)
 			} else if m.Plain {
-				r.Latency = reply.At - m.At
+				latencies = append(latencies, reply.At-m.At)
 			}
 		}
 	}
@@ -36,8 +37,14 @@ func (r *Result) observe(s *transcript.Session) {
 	}
 	for _, c := range s.Calls {
 		if kind(known(s, transcript.Target, c.Method), gist(c.Err)); c.Returned.Happened() && len(c.Requests) == 1 && c.Method != transcript.Connect {
-			r.Latency = c.Returned.At - c.Started.At
+			latencies = append(latencies, c.Returned.At-c.Started.At)
 		}
+	}
+	// The lower median, since a first request also waits for the process to start.
+	if slices.Sort(latencies); len(latencies) > 0 {
+		r.Latency = latencies[(len(latencies)-1)/2]
+	} else if s.Ready.Happened() && len(s.Messages) > 0 {
+		r.Latency = (s.Ready.At - s.Messages[0].At) / 2 // a client that takes no orders shows only its handshake
 	}
 	if s.Probe != nil {
 		kind("probe", s.Probe.Outcome, s.Flaw.Class())

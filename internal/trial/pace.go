@@ -15,9 +15,9 @@ func (j Job) Pace(p *profile.Profile) peer.Pace {
 	pace := peer.Pace{
 		Settle:   scaled(2, 200*time.Microsecond, 50*time.Millisecond),
 		Grace:    scaled(10, 5*time.Millisecond, time.Second),
-		Step:     scaled(50, 100*time.Millisecond, 3*time.Second),
-		Patience: scaled(200, 1500*time.Millisecond, 15*time.Second),
-		Call:     scaled(100, 500*time.Millisecond, 10*time.Second),
+		Step:     scaled(30, 100*time.Millisecond, 2*time.Second),
+		Patience: scaled(60, 1500*time.Millisecond, 6*time.Second),
+		Call:     scaled(40, 500*time.Millisecond, 3*time.Second),
 		Start:    3 * p.Startup,
 	}
 	if j.Mutated {
@@ -25,7 +25,7 @@ func (j Job) Pace(p *profile.Profile) peer.Pace {
 	}
 	if j.Patient {
 		pace.Settle, pace.Grace, pace.Step = 30*time.Millisecond+pace.Settle, 200*time.Millisecond+pace.Grace, time.Second+pace.Step
-		pace.Patience, pace.Call, pace.Longest = 5*pace.Patience, 3*pace.Call, 6*time.Second
+		pace.Patience, pace.Call, pace.Longest = 6*time.Second+pace.Patience, 3*pace.Call, 6*time.Second
 	}
 	if len(p.Revisions) == 0 { // nothing is known yet, and a first start may compile or download
 		pace.Start = time.Minute
