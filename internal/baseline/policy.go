@@ -46,6 +46,9 @@ func listedRelease(sdk string) string {
 	return module + "@" + listed[len(listed)-1]
 }
 
+// Lists reports whether faults are known of some release of an SDK, given as module@version.
+func Lists(sdk string) bool { return listedRelease(sdk) != "" }
+
 // A Policy decides which of a target's findings fail a run.
 type Policy struct {
 	// Accepted are the entries of the user's baseline that apply to the target.

@@ -34,5 +34,8 @@ func SeedsFor(p *profile.Profile, cases []*script.Case, seed uint64) [][]byte {
 		}
 		own = append(own, (&script.Case{Target: p.Side, Revision: rev, Steps: []script.Step{call}}).Encode())
 	}
-	return append(own, shared...)
+	// The engine takes its inputs in turn, and a short run would never get to the last.
+	all := append(own, shared...)
+	r.Shuffle(len(all), func(i, j int) { all[i], all[j] = all[j], all[i] })
+	return all
 }

@@ -4,6 +4,7 @@ package engine
 
 import (
 	"bufio"
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -123,9 +124,13 @@ func (s *supervisor) start() error {
 	return err
 }
 
+// The engine mutates one input for 100 ms before it takes the next, so a new input
+// waits minutes for its turn. Shorter batches cost little, and spread a short run.
+var usualBatch, shortBatch = []byte(`"Timeout":100000000,`), []byte(`"Timeout":25000000,`)
+
 // relay returns the worker's reply to a call, or nil if the worker has ended.
 func (s *supervisor) relay(call []byte) []byte {
-	_, _ = s.calls.Write(call)
+	_, _ = s.calls.Write(bytes.Replace(call, usualBatch, shortBatch, 1))
 	line, err := s.replies.ReadBytes('\n')
 	if err != nil {
 		return nil

@@ -152,13 +152,13 @@ func Subjects(ctx context.Context, opts Options) (subjects []*campaign.Subject, 
 		if err != nil {
 			return subjects, err
 		}
-		words, numbers, _ := harvest.Constants(pkg.Dir) // fuzzing works without them
+		constants, _ := harvest.Constants(pkg.Dir) // fuzzing works without them
 		for _, function := range pkg.Funcs {
 			s, err := NewSubject(ctx, opts, pkg, &testbin.Runner{Binary: binary, Dir: pkg.Dir, Func: function})
 			if err != nil {
 				return subjects, err
 			}
-			s.Base.Words, s.Base.Numbers = words, numbers
+			s.Base.Constants = constants
 			subjects = append(subjects, s)
 			qualify(s, pkg, packages)
 		}

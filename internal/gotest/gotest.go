@@ -169,7 +169,7 @@ func inheritedFlags() (args []string) {
 func (s *session) learn(ctx context.Context) error {
 	base := s.settings.Profile.Clone()
 	if s.fuzzing { // a replay must not change with the source
-		base.Words, base.Numbers, _ = harvest.Constants(".") // fuzzing works without them
+		base.Constants, _ = harvest.Constants(".") // fuzzing works without them
 	}
 	if err := s.desk.Learn(ctx, base); err != nil {
 		return err

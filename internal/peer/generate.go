@@ -122,7 +122,7 @@ func (s *session) generateParams(step script.Step) *jsontree.Value {
 		own = []*jsontree.Value{jsontree.NewString(tool.Name), s.arguments(tool, step.Form, g)}
 	case step.Method == "prompts/get" && len(catalog.Prompts) > 0 && mode != 7:
 		prompt := catalog.Prompts[which%len(catalog.Prompts)]
-		own = []*jsontree.Value{jsontree.NewString(prompt.Name), generate(g, promptSchema(prompt), step.Form)}
+		own = []*jsontree.Value{jsontree.NewString(prompt.Name), generate(s.forArguments(g), promptSchema(prompt), step.Form)}
 	default:
 		frameForm = step.Form
 	}
@@ -182,12 +182,27 @@ func (s *session) catalog() *profile.Catalog {
 
 func (s *session) arguments(tool *profile.Tool, form script.Form, g *schema.Generator) *jsontree.Value {
 	input, _ := tool.Schemas()
-	own := *g
-	own.Hint = nil // a tool's "uri" or "cursor" is not the protocol's
-	if v := generate(&own, input, form); v != nil {
+	if v := generate(s.forArguments(g), input, form); v != nil {
 		return v
 	}
 	return &jsontree.Value{Kind: jsontree.Object}
+}
+
+// forArguments returns g with hints from the target's code, in place of the
+// protocol's: a tool's "uri" or "cursor" is its own.
+func (s *session) forArguments(g *schema.Generator) *schema.Generator {
+	own := *g
+	own.Hint = func(path []string) []byte {
+		values := s.p.Profile.ByName[profile.FoldName(path[len(path)-1])]
+		if len(values) == 0 {
+			return nil
+		}
+		if b := int(g.Source.Byte()); b%2 == 1 {
+			return []byte(values[b/2%len(values)])
+		}
+		return nil
+	}
+	return &own
 }
 
 func promptSchema(prompt profile.Prompt) *schema.Schema {

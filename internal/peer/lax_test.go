@@ -132,7 +132,7 @@ func play(t *testing.T, transport profile.Transport, job trial.Job, allowed ...s
 	_, err := (&inproc.Stage{Target: target, T: t, Unhurried: true}).Play(&profile.Profile{
 		Side: schema.Server, Transport: transport, Allowed: allowed,
 		Revisions: []schema.Revision{schema.Rev20251125, schema.Rev20260728},
-		Words:     append([]string{"wipe", "tools/call"}, hazards...),
+		Constants: profile.Constants{Words: append([]string{"wipe", "tools/call"}, hazards...)},
 		Catalog: profile.Catalog{Tools: []*profile.Tool{
 			{Name: "wipe", Input: []byte(`{"type":"object"}`)},
 			{Name: "look", Input: []byte(lookSchema), ReadOnly: true},

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"sync"
 	"time"
+	"unicode"
 
 	"github.com/mcpfuzz/mcpfuzz/schema"
 )
@@ -30,9 +31,7 @@ type Profile struct {
 	Catalog
 	// Allowed are the user's patterns for tools that are not read-only.
 	Allowed []string
-	// Words and Numbers are constants from the target's code.
-	Words   []string
-	Numbers []int64
+	Constants
 	// RealClock says why the virtual clock cannot be used, if it cannot.
 	RealClock string
 	// Residue lists where goroutines are left by a plain session; those are no leak.
@@ -48,6 +47,24 @@ type Profile struct {
 
 	once     sync.Once
 	callable []*Tool
+}
+
+// Constants are values from the target's own code.
+type Constants struct {
+	Words   []string
+	Numbers []int64
+	// ByName holds, as JSON, what the code compares each field or variable with. Its keys are folded.
+	ByName map[string][]string
+}
+
+// FoldName makes the names unit_name, unit-name and UnitName one.
+func FoldName(name string) string {
+	return strings.Map(func(r rune) rune {
+		if r == '_' || r == '-' {
+			return -1
+		}
+		return unicode.ToLower(r)
+	}, name)
 }
 
 // A Catalog is what a server lists.
@@ -164,7 +181,7 @@ func (p *Profile) Nearest(rev schema.Revision) schema.Revision {
 func (p *Profile) Clone() *Profile {
 	return &Profile{
 		Side: p.Side, Transport: p.Transport, Revisions: p.Revisions, Catalog: p.Catalog, Allowed: p.Allowed,
-		Words: p.Words, Numbers: p.Numbers, RealClock: p.RealClock, Residue: p.Residue,
+		Constants: p.Constants, RealClock: p.RealClock, Residue: p.Residue,
 		Latency: p.Latency, Startup: p.Startup, Undriven: p.Undriven, Relays: p.Relays, SDK: p.SDK,
 	}
 }

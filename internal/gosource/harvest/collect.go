@@ -20,6 +20,7 @@ type collector struct {
 	scope   scope
 	words   [ranks][]string
 	numbers [ranks][]int64
+	byName  map[string][]string
 }
 
 func (c *collector) file(f *file) {
@@ -44,6 +45,9 @@ func (c *collector) file(f *file) {
 			}
 			return true
 		})
+		if least == decisive {
+			ast.Inspect(d, namer{c, f, map[string]string{}}.visit)
+		}
 	}
 }
 

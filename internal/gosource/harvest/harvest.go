@@ -14,6 +14,8 @@ import (
 	"path"
 	"slices"
 	"strconv"
+
+	"github.com/mcpfuzz/mcpfuzz/internal/profile"
 )
 
 // A longer dictionary makes each entry too unlikely to be drawn.
@@ -28,17 +30,17 @@ const (
 // Values that the code branches on come first, and within a rank those of
 // nearer packages. Strings that look like a host, an absolute path or a shell
 // command are left out, since they would reach real handlers.
-func Constants(dir string) (words []string, numbers []int64, err error) {
+func Constants(dir string) (profile.Constants, error) {
 	pkgs, err := ownPackages(dir)
 	if err != nil {
-		return nil, nil, err
+		return profile.Constants{}, err
 	}
 	files := parse(pkgs)
-	c := collector{scope: declare(files)}
+	c := collector{scope: declare(files), byName: map[string][]string{}}
 	for _, f := range files {
 		c.file(f)
 	}
-	return best(c.words, maxWords), best(c.numbers, maxNumbers), nil
+	return profile.Constants{Words: best(c.words, maxWords), Numbers: best(c.numbers, maxNumbers), ByName: c.byName}, nil
 }
 
 // A file is a parsed source file, with what it takes to resolve its names.

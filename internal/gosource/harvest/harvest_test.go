@@ -2,6 +2,7 @@ package harvest
 
 import (
 	"fmt"
+	"maps"
 	"os"
 	"slices"
 	"strings"
@@ -110,7 +111,8 @@ package lib
 
 const X = "library"
 `)
-	words, numbers, err := Constants(dir)
+	got, err := Constants(dir)
+	words, numbers := got.Words, got.Numbers
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -128,7 +130,8 @@ func TestLimitKeepsTheBest(t *testing.T) {
 	for i := range 1000 {
 		fmt.Fprintf(&b, "var _, _ = \"w%d\", %d\n", i, i)
 	}
-	words, numbers, err := Constants(module(t, goMod+"-- a.go --\npackage a\n"+b.String()+`var _ = s == "last" || n == 4242`))
+	got, err := Constants(module(t, goMod+"-- a.go --\npackage a\n"+b.String()+`var _ = s == "last" || n == 4242`))
+	words, numbers := got.Words, got.Numbers
 	if err != nil || len(words) != maxWords || len(numbers) != maxNumbers {
 		t.Fatalf("got %d words, %d numbers, %v", len(words), len(numbers), err)
 	}
@@ -138,14 +141,15 @@ func TestLimitKeepsTheBest(t *testing.T) {
 }
 
 func TestBrokenSource(t *testing.T) {
-	words, _, err := Constants(module(t, goMod+"-- a.go --\npackage a\nvar _ = \"kept\"\nfunc f( {\nvar a, b = 1\nconst c\nfunc"))
+	got, err := Constants(module(t, goMod+"-- a.go --\npackage a\nvar _ = \"kept\"\nfunc f( {\nvar a, b = 1\nconst c\nfunc"))
+	words := got.Words
 	if err != nil || !slices.Equal(words, []string{"kept"}) {
 		t.Errorf("got %q, %v", words, err)
 	}
 }
 
 func TestNoPackage(t *testing.T) {
-	if _, _, err := Constants(module(t, goMod)); err == nil || !strings.Contains(err.Error(), "no Go package in") {
+	if _, err := Constants(module(t, goMod)); err == nil || !strings.Contains(err.Error(), "no Go package in") {
 		t.Errorf("got %v", err)
 	}
 }
@@ -163,5 +167,30 @@ func TestHarmless(t *testing.T) {
 		if !isHarmless(s) {
 			t.Errorf("%q is left out", s)
 		}
+	}
+}
+
+func TestConstantsByName(t *testing.T) {
+	got, err := Constants(module(t, goMod+`-- a.go --
+package a
+
+const percent = "percent"
+
+func f(in Input, req Request, args map[string]any) int {
+	kind := req.GetString("operation", "")
+	switch kind {
+	case "add", "div":
+	}
+	if in.UnitName == percent && 5 < int(in.Digits) && args["mode"].(string) != "legacy" && len(in.Items) == 3 {
+		return 1 / in.B
+	}
+	return 0
+}
+`))
+	want := map[string][]string{
+		"operation": {`"add"`, `"div"`}, "unitname": {`"percent"`}, "digits": {"5", "4", "6"}, "mode": {`"legacy"`}, "b": {"0"},
+	}
+	if err != nil || !maps.EqualFunc(got.ByName, want, slices.Equal) {
+		t.Errorf("ByName = %v, %v; want %v", got.ByName, err, want)
 	}
 }
