@@ -99,7 +99,11 @@ func ownResult(j *judge) {
 			reply := j.Messages[i]
 			own := slices.ContainsFunc(c.Requests, func(m *message) bool { return transcript.AlikeID(m.ID, reply.ID) })
 			cached := reply.Request != nil && reply.Request.Method == c.Method && transcript.Cacheable(c.Method)
-			if j.broken(!own && !cached) {
+			// Nothing tells which of two like calls has tried again.
+			retried := reply.Request != nil && reply.Request.Method == c.Method && slices.ContainsFunc(j.said, func(m *message) bool {
+				return m.Method == c.Method && (m.Outcome().Get("inputRequests") != nil || m.Outcome().Get("requestState") != nil || m.Answer().Code() != "")
+			})
+			if j.broken(!own && !cached && !retried) {
 				j.accuse(nil, "%s returns the response to id %s, and not to its own", c.Method, reply.ID.Text).at(reply.Moment, c.Returned)
 			}
 		}
