@@ -56,7 +56,7 @@ func OSSFuzz(ctx context.Context, dir, name string, s *campaign.Subject, cases [
 		return err
 	}
 	notes, err := json.Marshal(libfuzzer.Notes{
-		Format: libfuzzer.NotesFormat, Target: s.Section, Accepted: desk.Policy.Accepted, Words: s.Base.Words, Numbers: s.Base.Numbers,
+		Format: libfuzzer.NotesFormat, Target: s.Section, Accepted: desk.Policy.Accepted, Constants: s.Base.Constants,
 	})
 	if err != nil {
 		return err

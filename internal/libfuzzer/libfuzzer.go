@@ -75,7 +75,7 @@ func start(target *inproc.Target, settings testbin.Settings) (*Driver, error) {
 		d.thrift = &trial.Thrift{}
 	}
 	base := settings.Profile.Clone()
-	base.Words, base.Numbers = notes.Words, notes.Numbers
+	base.Constants = notes.Constants
 	return d, d.desk.Learn(context.Background(), base)
 }
 

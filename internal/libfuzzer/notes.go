@@ -9,6 +9,7 @@ import (
 	"strconv"
 
 	"github.com/mcpfuzz/mcpfuzz/internal/baseline"
+	"github.com/mcpfuzz/mcpfuzz/internal/profile"
 	"github.com/mcpfuzz/mcpfuzz/internal/textfile"
 )
 
@@ -18,9 +19,8 @@ type Notes struct {
 	Format   int
 	Target   string
 	Accepted baseline.List
-	// Words and Numbers are the constants that a run harvests. With them an input means here what it means there.
-	Words   []string
-	Numbers []int64
+	// Constants are those that a run harvests. With them an input means here what it means there.
+	Constants profile.Constants
 }
 
 // The ending of the file's name, and the version of its content.

@@ -13,6 +13,7 @@ import (
 	"github.com/mcpfuzz/mcpfuzz/internal/campaign"
 	"github.com/mcpfuzz/mcpfuzz/internal/counters"
 	"github.com/mcpfuzz/mcpfuzz/internal/finding"
+	"github.com/mcpfuzz/mcpfuzz/internal/profile"
 	"github.com/mcpfuzz/mcpfuzz/internal/script"
 	"github.com/mcpfuzz/mcpfuzz/internal/testbin"
 	"github.com/mcpfuzz/mcpfuzz/internal/triage"
@@ -129,7 +130,7 @@ func (s *Survey) learn(ctx context.Context, t *Target) (err error) {
 func (t *Target) newDesk(ctx context.Context, bare bool) (*triage.Desk, error) {
 	base := t.Base.Clone()
 	if bare {
-		base.Words, base.Numbers = nil, nil
+		base.Constants = profile.Constants{}
 	}
 	desk, err := t.NewDesk(campaign.Options{}, func(string, ...any) {})
 	if err != nil {
