@@ -6,6 +6,7 @@ import (
 	"github.com/mcpfuzz/mcpfuzz/internal/finding"
 	"github.com/mcpfuzz/mcpfuzz/internal/jsontree"
 	"github.com/mcpfuzz/mcpfuzz/internal/script"
+	"github.com/mcpfuzz/mcpfuzz/internal/tape"
 	"github.com/mcpfuzz/mcpfuzz/internal/trial"
 )
 
@@ -42,7 +43,22 @@ func (s *Site) hideResult(r *trial.Result) {
 			f.Stack[i].File = s.Hide(frame.File)
 		}
 	}
+	for i := range r.Tape {
+		s.hideEvent(&r.Tape[i])
+	}
 	r.Case = s.hideCase(r.Case)
+}
+
+func (s *Site) hideEvent(e *tape.Event) {
+	if e.Text, e.Path = s.Hide(e.Text), s.Hide(e.Path); e.Bytes != nil {
+		e.Bytes = []byte(s.Hide(string(e.Bytes)))
+	}
+	for name, values := range e.Headers {
+		e.Headers[name] = nil // the values are the transcript's
+		for _, value := range values {
+			e.Headers[name] = append(e.Headers[name], s.Hide(value))
+		}
+	}
 }
 
 // hideCase is for what steps take from the target, such as a URI that it lists.

@@ -211,7 +211,9 @@ func TestSecretsStayHidden(t *testing.T) {
 	}
 	locked.Header = http.Header{"Authorization": {"Bearer " + key}}
 	b := open(t, locked)
-	shown, _ := json.Marshal(b.play(b.job(`send tools/call {"name":"echo","arguments":{"text":"` + key + `"}}` + "\n" + boom)).Result)
+	job := b.job(`send tools/call {"name":"echo","arguments":{"text":"` + key + `"}}` + "\n" + boom)
+	job.Tape = true
+	shown, _ := json.Marshal(b.play(job).Result)
 	if strings.Contains(string(shown), key) || !strings.Contains(string(shown), "with key REDACTED") {
 		t.Errorf("got %s", shown)
 	}
