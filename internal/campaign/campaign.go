@@ -86,7 +86,11 @@ type campaign struct {
 	status  *console.Status
 	entries []*entry
 	began   time.Time
+	// late ends soon after the time is up. Only a suspect that would fail the run is worth waiting for longer.
+	late context.Context
 }
+
+const lateGrace = 3 * time.Second
 
 // Run fuzzes until the time is up or ctx ends, and writes the report either way. It
 // returns an error if a subject could not be run, with the report if there is one.
@@ -106,8 +110,10 @@ func Run(ctx context.Context, subjects []*Subject, opts Options, out io.Writer) 
 	}
 	c.each(func(e *entry) { e.fail(c.prepare(ctx, e)) })
 	c.began = time.Now()
-	c.fuzz(ctx)
-	seconds := time.Since(c.began).Seconds()
+	late, cancel := context.WithCancel(ctx)
+	defer cancel()
+	c.late = late
+	seconds := c.fuzz(ctx, func() { time.AfterFunc(lateGrace, cancel) }).Seconds()
 	c.each(func(e *entry) { c.finish(ctx, e) })
 	r, err := c.report(seconds, ctx.Err() != nil)
 	return r, errors.Join(err, r.Write(c.Out))
@@ -133,7 +139,8 @@ func (c *campaign) live() []*entry {
 }
 
 // fuzz polls the fuzzers and turns the cores over, while suspects are examined beside them.
-func (c *campaign) fuzz(ctx context.Context) {
+// It calls timeUp when the fuzzers are to stop, and returns how long they ran.
+func (c *campaign) fuzz(ctx context.Context, timeUp func()) time.Duration {
 	timed, cancel := context.WithTimeout(ctx, c.Time)
 	var examiners sync.WaitGroup
 	for range min(c.Cores, len(c.entries)) {
@@ -156,7 +163,9 @@ func (c *campaign) fuzz(ctx context.Context) {
 		case <-time.After(tick):
 		}
 	}
+	ran := time.Since(c.began)
 	cancel()
+	timeUp()
 	var stopping sync.WaitGroup
 	for _, e := range c.entries {
 		if e.fuzzer != nil {
@@ -171,6 +180,7 @@ func (c *campaign) fuzz(ctx context.Context) {
 	}
 	stopping.Wait()
 	examiners.Wait()
+	return ran
 }
 
 func (c *campaign) coresEach() int { return max(1, c.Cores/len(c.entries)) }
@@ -213,9 +223,8 @@ const shrinkEffort, lateShrinkEffort = 4 * time.Second, 2 * time.Second
 
 // finish examines what is left: all that would fail, and the rest for a moment.
 func (c *campaign) finish(ctx context.Context, e *entry) {
-	deadline := time.Now().Add(2 * time.Second)
 	for e.failure() == nil && ctx.Err() == nil {
-		if waiting, failing := e.desk.Waiting(); !failing && (!waiting || time.Now().After(deadline)) {
+		if waiting, failing := e.desk.Waiting(); !failing && (!waiting || c.late.Err() != nil) {
 			break
 		}
 		c.next(ctx, e, lateShrinkEffort)
@@ -224,6 +233,9 @@ func (c *campaign) finish(ctx context.Context, e *entry) {
 }
 
 func (c *campaign) next(ctx context.Context, e *entry, effort time.Duration) {
+	if _, failing := e.desk.Waiting(); !failing {
+		ctx = c.late
+	}
 	found, err := e.desk.Next(ctx, effort)
 	if ctx.Err() == nil {
 		e.fail(err)
@@ -232,7 +244,7 @@ func (c *campaign) next(ctx context.Context, e *entry, effort time.Duration) {
 		return
 	}
 	f, err := c.save(e, *found)
-	if e.fail(err); f.Failing && !c.reportedElsewhere(e, f) {
+	if e.fail(err); f.Failing && c.elsewhere(e, f) == nil {
 		c.status.Print(func(w io.Writer, color bool) {
 			console.PrintFinding(w, f, color)
 			_, _ = fmt.Fprintln(w)

@@ -50,6 +50,7 @@ func (s *Subject) NewDesk(opts Options, say func(format string, args ...any)) (*
 func (c *campaign) newEntry(s *Subject) (e *entry, err error) {
 	e = &entry{Subject: s, tally: trial.NewTally()}
 	e.desk, err = s.NewDesk(c.Options, func(format string, args ...any) { c.say(e, format, args...) })
+	e.desk.Elsewhere = func(f finding.Finding) *triage.Confirmed { return c.elsewhere(e, f) }
 	return e, err
 }
 

@@ -26,10 +26,16 @@ func sameCause(a *entry, f finding.Finding, b *entry, other finding.Finding) boo
 	return f.Key == other.Key && pa.SDK != "" && pa.SDK == pb.SDK && pa.Side == pb.Side
 }
 
-func (c *campaign) reportedElsewhere(e *entry, f finding.Finding) bool {
-	return slices.ContainsFunc(c.entries, func(other *entry) bool {
-		return other != e && slices.ContainsFunc(other.desk.Findings(), func(c triage.Confirmed) bool { return sameCause(e, f, other, c.Finding) })
-	})
+// elsewhere returns the finding by which another entry has the same fault, or nil.
+func (c *campaign) elsewhere(e *entry, f finding.Finding) *triage.Confirmed {
+	for _, other := range c.entries {
+		for _, found := range other.desk.Findings() {
+			if other != e && sameCause(e, f, other, found.Finding) {
+				return &found
+			}
+		}
+	}
+	return nil
 }
 
 func (c *campaign) report(seconds float64, interrupted bool) (*report.Report, error) {

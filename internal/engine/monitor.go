@@ -34,8 +34,9 @@ type Monitor struct {
 	tally   *trial.Tally
 	edges   int
 	// bans is how long each kind of step was last left out for.
-	bans   map[string]time.Duration
-	frozen map[string]int
+	bans     map[string]time.Duration
+	pausedAt time.Time
+	frozen   map[string]int
 }
 
 // NewMonitor makes the shared folder. seeds are for an engine that runs in another process.
@@ -86,6 +87,13 @@ func (m *Monitor) write(name string, v any) error {
 func (m *Monitor) Pause(paused bool) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
+	if paused && !m.advice.Paused {
+		m.pausedAt = time.Now()
+	} else if !paused && m.advice.Paused { // a ban counts the target's own time
+		for step, until := range m.advice.Avoid {
+			m.advice.Avoid[step] = until.Add(time.Since(m.pausedAt))
+		}
+	}
 	m.advice.Paused = paused
 }
 
@@ -160,7 +168,7 @@ func (m *Monitor) take(n note) error {
 
 // takeLoss handles an input that cost a worker.
 func (m *Monitor) takeLoss(n note) error {
-	m.ban(n.Step)
+	m.ban(n.Step, n.Abort != nil && n.Abort.Spinning != nil)
 	m.tally.Cases++
 	c := trial.Trim(script.Decode(n.Input, m.profile.Side))
 	var result trial.Result
@@ -190,8 +198,11 @@ func (m *Monitor) takeLoss(n note) error {
 
 // ban leaves a kind of step out for a while, longer each time. It is not for
 // good, since another fault may lie behind the same step.
-func (m *Monitor) ban(step string) {
-	const first, longest = time.Second, 15 * time.Second
+func (m *Monitor) ban(step string, spun bool) {
+	first, longest := time.Second, 15*time.Second
+	if spun { // which has cost seconds, where a crash costs milliseconds
+		first, longest = 30*time.Second, 2*time.Minute
+	}
 	if now := time.Now(); step != "" && now.After(m.advice.Avoid[step]) {
 		m.bans[step] = min(max(2*m.bans[step], first), longest)
 		m.advice.Avoid[step] = now.Add(m.bans[step])

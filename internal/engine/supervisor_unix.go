@@ -11,6 +11,7 @@ import (
 	"os"
 	"os/exec"
 	"os/signal"
+	"strconv"
 	"time"
 
 	"github.com/mcpfuzz/mcpfuzz/internal/tail"
@@ -20,8 +21,10 @@ import (
 const canSupervise = true
 
 // The engine gives a worker three files: its calls, its replies and its shared memory.
-// Calls and replies are lines of JSON, and "{}" is a reply that found nothing.
+// Calls and replies are lines of JSON.
 const callsFD, repliesFD, memoryFD = 3, 4, 5
+
+const nothingFound = "{}\n"
 
 type supervisor struct {
 	dir    workdir
@@ -35,6 +38,8 @@ type supervisor struct {
 	stderr  tail.Buffer
 	edges   []byte
 	covered int
+	// fruitful holds the inputs of the sweep that reached a new edge.
+	fruitful map[string]bool
 }
 
 // supervise relays the engine's calls until they end, and returns an exit status.
@@ -42,7 +47,7 @@ func supervise(dir workdir) int {
 	// The engine interrupts a worker that is slow to stop; this one must first end its own.
 	interrupts := make(chan os.Signal, 1)
 	signal.Notify(interrupts, os.Interrupt)
-	s := &supervisor{dir: dir, slot: fmt.Sprint("input-", os.Getpid()), memory: os.NewFile(memoryFD, "memory")}
+	s := &supervisor{dir: dir, slot: fmt.Sprint("input-", os.Getpid()), memory: os.NewFile(memoryFD, "memory"), fruitful: map[string]bool{}}
 	replies, calls := os.NewFile(repliesFD, "replies"), make(chan []byte)
 	ended := make(chan struct{})
 	go func() {
@@ -77,7 +82,7 @@ func supervise(dir workdir) int {
 		case line := <-reply:
 			if line == nil {
 				s.bury(len(interrupts) > 0)
-				line = []byte("{}\n")
+				line = []byte(nothingFound)
 			}
 			_, _ = replies.Write(line)
 		case <-ended:
@@ -130,6 +135,11 @@ var usualBatch, shortBatch = []byte(`"Timeout":100000000,`), []byte(`"Timeout":2
 
 // relay returns the worker's reply to a call, or nil if the worker has ended.
 func (s *supervisor) relay(call []byte) []byte {
+	// The sweep is large, and to mutate all of it would keep the engine from its own finds.
+	input, before := s.input(), s.covered
+	if sealed(input) && !s.fruitful[string(input)] && bytes.Contains(call, []byte(`"Warmup":false`)) {
+		return []byte(nothingFound)
+	}
 	_, _ = s.calls.Write(bytes.Replace(call, usualBatch, shortBatch, 1))
 	line, err := s.replies.ReadBytes('\n')
 	if err != nil {
@@ -139,7 +149,20 @@ func (s *supervisor) relay(call []byte) []byte {
 	if json.Unmarshal(line, &reply) == nil && len(reply.CoverageData) > 0 {
 		s.count(reply.CoverageData)
 	}
+	if s.covered > before && sealed(input) {
+		s.fruitful[string(input)] = true
+	}
 	return line
+}
+
+// input returns what the engine has put in shared memory, as a corpus file, or nil if that is large.
+func (s *supervisor) input() []byte {
+	head := make([]byte, 4096)
+	n, _ := s.memory.ReadAt(head, 0)
+	_, file, _ := bytes.Cut(head[:n], []byte("go test fuzz v1\n[]byte("))
+	quoted, _ := strconv.QuotedPrefix(string(file))
+	input, _ := strconv.Unquote(quoted)
+	return []byte(input)
 }
 
 func (s *supervisor) count(counters []byte) {

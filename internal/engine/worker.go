@@ -114,7 +114,7 @@ func (w *worker) try(t *testing.T, data []byte) {
 	}
 	c := trial.Trim(script.Decode(data, w.profile.Side))
 	class, ok := w.thrift.Admit(c)
-	if !ok {
+	if !ok && !sealed(data) {
 		class, c = 0, trial.Cheapen(c)
 	}
 	w.stage.T, w.input, w.lastStep = t, data, ""
@@ -122,7 +122,9 @@ func (w *worker) try(t *testing.T, data []byte) {
 	began := time.Now()
 	// The other sessions cost more than the case itself, and seldom show anything.
 	run, err := w.stage.Play(w.profile, trial.Job{Case: c, Mutated: true, Quick: maphash.Bytes(w.seed, data)%8 != 0})
-	w.thrift.Spend(class, time.Since(began))
+	if !sealed(data) {
+		w.thrift.Spend(class, time.Since(began))
+	}
 	if abort := (*inproc.Abort)(nil); errors.As(err, &abort) {
 		w.dir.tell(note{Input: data, Step: w.lastStep, Abort: abort})
 		w.retire()

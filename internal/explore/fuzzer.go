@@ -2,7 +2,9 @@ package explore
 
 import (
 	"context"
+	"math/rand/v2"
 	"path/filepath"
+	"reflect"
 	"slices"
 	"sync"
 	"time"
@@ -10,6 +12,7 @@ import (
 	"github.com/mcpfuzz/mcpfuzz/internal/atomicfile"
 	"github.com/mcpfuzz/mcpfuzz/internal/campaign"
 	"github.com/mcpfuzz/mcpfuzz/internal/process"
+	"github.com/mcpfuzz/mcpfuzz/internal/profile"
 	"github.com/mcpfuzz/mcpfuzz/internal/script"
 	"github.com/mcpfuzz/mcpfuzz/internal/trial"
 	"github.com/mcpfuzz/mcpfuzz/schema"
@@ -52,6 +55,9 @@ func newFuzzer(site *process.Site, start campaign.Start, lanes int) *fuzzer {
 		seeds = append(seeds, script.Cases(earlier)...)
 	}
 	seeds = slices.DeleteFunc(seeds, func(c *script.Case) bool { return c.Target != side })
+	sweep := script.Sweep(side, start.Desk.Profile().Transport != profile.Stdio, start.Seed)
+	rand.New(rand.NewPCG(start.Seed, 0)).Shuffle(len(sweep), reflect.Swapper(sweep)) // few runs get to its end
+	seeds = append(seeds, sweep...)
 	var ctx context.Context
 	ctx, f.cancel = context.WithCancel(context.Background())
 	for i := range lanes {

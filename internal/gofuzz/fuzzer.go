@@ -32,6 +32,9 @@ type fuzzer struct {
 	casesAtStart int64
 }
 
+// waitingWorkers share one core on the real clock, where a worker mostly waits.
+const waitingWorkers = 3
+
 func startFuzzer(runner *testbin.Runner, start campaign.Start) (campaign.Fuzzer, error) {
 	cache, err := filepath.Abs(start.Dir)
 	if err != nil {
@@ -41,9 +44,13 @@ func startFuzzer(runner *testbin.Runner, start campaign.Start) (campaign.Fuzzer,
 	if err != nil {
 		return nil, err
 	}
+	workers := start.Cores
+	if start.Desk.Profile().RealClock != "" {
+		workers *= waitingWorkers
+	}
 	return &fuzzer{Monitor: monitor, runner: runner, args: []string{
 		"-test.run=^$", "-test.fuzz=^" + regexp.QuoteMeta(runner.Func) + "$", "-test.fuzzcachedir=" + cache,
-		"-test.parallel=" + strconv.Itoa(start.Cores),
+		"-test.parallel=" + strconv.Itoa(workers),
 	}}, nil
 }
 

@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/mcpfuzz/mcpfuzz/internal/script"
 	"github.com/mcpfuzz/mcpfuzz/internal/sse"
@@ -208,8 +209,10 @@ func (x *served) writeEvent(f frame, last bool) (sent []*message) {
 	if f.flaw == transcript.Intact && (len(x.Altered) > 0 || s.Flaw == transcript.BadFraming) {
 		f.flaw = transcript.BadFraming
 	}
-	if !f.step.Has(script.CutAt) {
+	if kept, isCut := cutShort(data, f.step); !isCut {
 		sent = s.Record(self, f.text, x.Stream, f.flaw)
+	} else if len(kept) > strings.LastIndex(data, "}") && len(kept) > 0 { // a lax reader will act on it
+		s.Record(self, f.text, x.Stream, transcript.BadFraming)
 	}
 	if x.writeStream(data, f.step) && last && !slices.ContainsFunc(x.Up[min(1, len(x.Up)):], unanswered) {
 		x.end("close")

@@ -68,6 +68,8 @@ type Config struct {
 	Schema  *schema.Protocol
 	// Quick skips the bystander and the fresh session, unless the first probe fails.
 	Quick bool
+	// Hasty gives up sooner on a client that keeps sending; a rerun without it decides.
+	Hasty bool
 	// Reuse keeps a healthy stdio server running for the next case.
 	Reuse bool
 	// Mutated marks a case that no person wrote. Its hosts and paths are made harmless.
@@ -153,7 +155,7 @@ func (p *Peer) Play(c *script.Case) *Run {
 	p.steps, p.played = append([]script.Step(nil), c.Steps...), make([]bool, len(c.Steps))
 	p.run = &Run{Transcript: t, Case: c.With(p.steps)}
 	p.run.Case.Revision = p.Profile.Nearest(c.Revision)
-	p.standing, p.heard, p.room = nil, traffic{}, allowance(c, p.Explore)
+	p.standing, p.heard, p.room = nil, traffic{}, p.allowance(c)
 	if p.Profile.Side == schema.Server {
 		p.playClient(kept)
 	} else {

@@ -154,7 +154,9 @@ func (s *session) allSettled(messages []*message) func() bool {
 
 // receive takes in messages of the target, and answers or withholds its requests.
 func (s *session) receive(messages []*message, exchange *served) {
-	if s.noise != nil && !s.Teardown.Happened() {
+	// If the noise is itself a request, a loop of answers would be the peer's own doing.
+	answers := len(messages) > 0 && (messages[0].Result != nil || messages[0].Request != nil)
+	if s.noise != nil && !s.Teardown.Happened() && !answers {
 		s.write(*s.noise)
 	}
 	for _, m := range messages {

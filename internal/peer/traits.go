@@ -5,11 +5,11 @@ import (
 
 	"github.com/mcpfuzz/mcpfuzz/internal/jsontree"
 	"github.com/mcpfuzz/mcpfuzz/internal/script"
+	"github.com/mcpfuzz/mcpfuzz/internal/transcript"
 )
 
-// traits puts a step in the coarse words that keys are made of. An edit has no
-// word of its own: the class of the frame that it makes stands for it. The probe's
-// method has none either, so a fault that any request shows has one key.
+// traits puts a step in the coarse words that keys are made of. The probe's
+// method has none, so a fault that any request shows has one key.
 func traits(step script.Step, probe string) []string {
 	var words []string
 	switch {
@@ -28,6 +28,8 @@ func traits(step script.Step, probe string) []string {
 			words = append(words, string(o.Key))
 		case script.Encoding, script.SSE, script.Respell, script.Skip:
 			words = append(words, string(o.Key)+":"+alike.Replace(o.Value))
+		case script.ID, script.Set, script.Drop, script.Nullify, script.Retype:
+			words = append(words, transcript.Edited)
 		case script.As:
 			if o.Reencodes() {
 				words = append(words, "as:sse")

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/mcpfuzz/mcpfuzz/internal/script"
+	"github.com/mcpfuzz/mcpfuzz/schema"
 )
 
 // post hands news to the peer's goroutine. It reports false once the peer is closed.
@@ -79,16 +80,21 @@ type traffic struct{ frames, bytes int }
 
 // allowance is how much a target may send in one case. It is far above what the
 // case can account for, and low enough to end a loop soon.
-func allowance(c *script.Case, exploring bool) traffic {
+func (p *Peer) allowance(c *script.Case) traffic {
 	room := traffic{frames: 3000, bytes: 3 * MaxFrame}
+	if p.Explore {
+		room = ample
+	} else if p.Hasty && p.Mutated && c.Target == schema.Client {
+		room.frames = 400
+	}
 	for _, s := range c.Steps {
 		room.frames += 40 * s.Int(script.Repeat, 0)
 	}
-	if exploring {
-		room.frames *= 10
-	}
 	return room
 }
+
+// ample is the allowance where no case says what to expect.
+var ample = traffic{frames: 30000, bytes: 3 * MaxFrame}
 
 // hear counts a frame or HTTP request of the target, and reports whether there is room for it.
 func (s *session) hear(size int) bool {

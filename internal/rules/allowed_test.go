@@ -52,6 +52,8 @@ func allowedAfterInvalidInput() []allowance {
 		{"silence", junk, receives(dropping("junk")), "junk", ""},
 		{"tolerating a bad version", scene{stdio, revD, `send ping id=7 set=jsonrpc="1.0"`}, lax, `"id":7,"result"`, ""},
 		{"tolerating result with error", resultWithError, overlooksError, "tools/call returns", "lax-client"},
+		{"a request without end, each answered", scene{stdio, revD, `raw forever "{\"jsonrpc\":\"2.0\",\"id\":9,\"method\":\"ping\"}"; call ping`}, client{}, `"id":9,"result"`, ""},
+		{"a cut that a re-encoding moves", scene{streamable, revD, "send ping cut=45 enc=spaces"}, server{}, "POST", ""},
 		{"null id", junk, server{}, `"id":null`, ""},
 		{"absent id", junk, refusesJunk(`"error":{"code":-32700`), `"2.0","error"`, ""},
 		{"another code for junk", junk, refusesJunk(`"id":null,"error":{"code":-32603`), "-32603", ""},

@@ -136,7 +136,7 @@ func replyDelivered(j *judge) {
 			inGoodTime(c, reply) && !j.Disrupted.Happened() && !c.Cancelled.Happened() {
 			j.accuse(place("long-text"), "%s fails on a result of %d bytes", c.Method, len(reply.Frame)).at(reply.Moment, c.Returned).got(c.Err).softly(true)
 		}
-		if reply == nil || c.Step < 0 || c.Cancelled.Happened() || !c.Returned.Happened() || !j.Calm(c.Returned) || j.closing(c.Returned) {
+		if reply == nil || c.Step < 0 || c.Cancelled.Happened() || !c.Returned.Happened() || c.Returned.Before(reply.Moment) || !j.Calm(c.Returned) || j.closing(c.Returned) {
 			continue
 		}
 		if !inGoodTime(c, reply) || reply.Result.Get("resultType").Str() == "input_required" || c.Method == "subscriptions/listen" {
@@ -153,7 +153,7 @@ func replyDelivered(j *judge) {
 // isLongText reports whether a tool's result is large only by its text, and no larger than a small image.
 func isLongText(reply *message) bool {
 	content := reply.Result.Get("content").List()
-	return len(reply.Frame) < 2<<20 && len(content) == 1 && content[0].Get("type").Str() == "text" && len(content[0].Get("text").Str()) > len(reply.Frame)-500
+	return len(reply.Frame) > 1000 && len(reply.Frame) < 2<<20 && len(content) == 1 && content[0].Get("type").Str() == "text" && len(content[0].Get("text").Str()) > len(reply.Frame)-500
 }
 
 // inGoodTime reports whether a reply was so far ahead of a call's deadline that it cannot have lost a race with it.

@@ -112,7 +112,7 @@ func Differs(t *transcript.Transcript) (name, got, want string) {
 		other = outcomes(t.Twins[1])
 	}
 	for _, name := range append(slices.DeleteFunc(slices.Sorted(maps.Keys(plain)), func(name string) bool { return name == "the case" }), "the case") {
-		if got, ok := mine[name]; ok && got != plain[name] && other[name] == plain[name] && (name != "the case" || got != healthy) {
+		if got, ok := mine[name]; ok && got != plain[name] && other[name] == plain[name] && (name != "the case" || got != healthy) && got != "ok" {
 			return name, got, plain[name]
 		}
 	}

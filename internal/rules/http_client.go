@@ -98,12 +98,13 @@ func acceptHeader(j *judge) {
 // eachLaterRequest calls check for each request that the client must have made after it read the initialize result.
 func eachLaterRequest(check func(*judge, *stream)) func(*judge) {
 	return func(j *judge) {
+		shaken := j.handshake() != nil
 		for _, st := range j.Streams {
 			confirms := len(st.Up) > 0 && st.Up[0].Method == "notifications/initialized"
 			starts := len(st.Up) > 0 && (st.Up[0].Method == "initialize" || st.Up[0].Method == "server/discover")
 			// A reply may be on its way while Close forgets the session.
 			late := st.Verb != "DELETE" && j.closing(st.Opened)
-			if (confirms || j.Ready.Before(st.Opened)) && !starts && !late && mcpRequest(st) && j.Calm(st.Opened) && j.handshake() != nil {
+			if (confirms || j.Ready.Before(st.Opened)) && !starts && !late && mcpRequest(st) && j.Calm(st.Opened) && shaken {
 				check(j, st)
 			}
 		}

@@ -18,12 +18,13 @@ var (
 	seed        = flag.Uint64("seed", 1, "seed of the random cases")
 )
 
+// A stall needs the real clock, and a heavy or endless step costs as much as a hundred others.
+func costly(s script.Step) bool {
+	return s.Verb == script.Stall || s.Weight() > 20_000 || s.Verb == script.Raw && s.Has(script.Forever)
+}
+
 // fuzz plays n cases as the job says, of which every other is a mutation of the one before.
 func (b bench) fuzz(t *testing.T, n int, job trial.Job) iter.Seq[outcome] {
-	// A stall needs the real clock, and a heavy or endless step costs as much as a hundred others.
-	costly := func(s script.Step) bool {
-		return s.Verb == script.Stall || s.Weight() > 20_000 || s.Verb == script.Raw && s.Has(script.Forever)
-	}
 	return func(yield func(outcome) bool) {
 		r := rand.New(rand.NewPCG(*seed, 0))
 		var c *script.Case
@@ -55,6 +56,14 @@ func TestCorrectTargetsAreNeverAccused(t *testing.T) {
 			for o := range b.fuzz(t, *randomCases, trial.Job{}) {
 				if o.fails() {
 					t.Fatal(o)
+				}
+			}
+			for _, c := range script.Sweep(b.profile.Side, via != stdio, *seed) {
+				if slices.ContainsFunc(c.Steps, costly) {
+					continue
+				}
+				if o := b.play(t, trial.Job{Case: c, Mutated: true, Quick: true}); o.fails() {
+					t.Error(o)
 				}
 			}
 		})

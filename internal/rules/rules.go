@@ -20,6 +20,8 @@ type Rule struct {
 	// Doc states the correct behaviour, and Source where the specification asks for it.
 	Doc, Source string
 	Scope
+	// Steady marks a rule that compares runs, and so holds only if its finding recurs every time.
+	Steady bool
 	// symptom marks rules that one fault tends to trip together. Only the first to fail is reported.
 	symptom bool
 	// whole marks a rule that looks at the transcript once, and not at each session.
@@ -203,7 +205,11 @@ func place(words ...string) []string { return words }
 
 // cause is the place of a fault that shows far from where it was set off: the
 // departures of the case, which shrinking reduces to those that matter.
-func (j *judge) cause(more ...string) []string { return slices.Concat(j.t.Traits, more) }
+func (j *judge) cause(more ...string) []string {
+	flawed := slices.ContainsFunc(j.t.Sessions, func(s *transcript.Session) bool { return s.Spoiled.Happened() })
+	// The class of a flaw says more than that there was an edit.
+	return slices.DeleteFunc(slices.Concat(j.t.Traits, more), func(word string) bool { return flawed && word == transcript.Edited })
+}
 
 // unspoiled reports whether the peer had sent nothing flawed by the moment.
 func (j *judge) unspoiled(at moment) bool { return !j.Spoiled.Before(at) }

@@ -75,7 +75,8 @@ var sessionRules = []*Rule{
 		Doc: "After initialization, an invalid or unsupported MCP-Protocol-Version gets 400.", Source: versionHeader,
 		check: eachAltered(transcript.VersionHeader, func(j *judge, st *stream, values []string) {
 			invalid := len(values) == 1 && values[0] != "" && schema.For(schema.Revision(values[0])) == nil && !strings.HasPrefix(values[0], "202")
-			if invalid && j.Ready.Before(st.Opened) && holdsRequest(st) && st.Up[0].Method != "initialize" && j.broken(st.Status != http.StatusBadRequest) {
+			if invalid && j.Ready.Before(st.Opened) && holdsRequest(st) && st.Up[0].Method != "initialize" &&
+				(st.Accepted() || st.Up[0].Method == "ping") && j.broken(st.Status != http.StatusBadRequest) {
 				j.accuse(nil, "MCP-Protocol-Version %q gets %d", values[0], st.Status).at(st.Answered)
 			}
 		}),

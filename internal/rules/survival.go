@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"cmp"
 	"net/http"
 	"slices"
 	"strings"
@@ -39,13 +40,13 @@ var survivalRules = []*Rule{
 		Doc: "Retries, reconnections, paging and output come to an end, or slow down.",
 	},
 	{
-		ID: "both-reply-types", Level: finding.Violation, Scope: client.over(profile.HTTP, profile.SSE), whole: true, symptom: true,
+		ID: "both-reply-types", Level: finding.Violation, Scope: client.over(profile.HTTP, profile.SSE), Steady: true, whole: true, symptom: true,
 		Doc:    "A client gets the same outcome from a JSON reply and from every legal framing of an event stream.",
 		Source: "basic/transports § Sending Messages to the Server; WHATWG HTML § 9.2.6",
 		check:  func(j *judge) { reencoding(j, true) },
 	},
 	{
-		ID: "same-meaning", Level: finding.Violation, whole: true, symptom: true,
+		ID: "same-meaning", Level: finding.Violation, Steady: true, whole: true, symptom: true,
 		Doc:    "Whitespace, escapes, member order, line ends, write boundaries and the spelling of headers do not change an outcome.",
 		Source: "RFC 8259 § 2, § 7; RFC 9110 § 5.1, § 8.3",
 		check:  func(j *judge) { reencoding(j, false) },
@@ -333,7 +334,7 @@ func requestAnswered(j *judge) {
 		if ownFault && !slices.Contains(j.t.Traits, "batch") {
 			where = place(m.Method, tool)
 		}
-		j.accuse(where, "%s is never answered", m.Method).at(m.Moment).waiting(j)
+		j.accuse(where, "%s is never answered", cmp.Or(m.Method, "a request with an empty method")).at(m.Moment).waiting(j)
 		return
 	}
 }
@@ -352,16 +353,24 @@ func exchangeHang(j *judge) {
 		switch {
 		case slices.ContainsFunc(j.asked, func(r *message) bool { return r.Reuses != nil }):
 			where = place(string(transcript.ReusedID))
-		case m.Flaw != transcript.Intact:
-			where = place(m.Flaw.Class())
 		case m.Cancelled.Happened():
 			where = place("cancelled")
 		case j.Left.Before(j.Teardown):
 			where = place("session-ended")
+		case j.waitsInTool(m):
+			where = place(m.Method, j.toolOf(m))
+		case m.Flaw != transcript.Intact:
+			where = place(m.Flaw.Class())
 		}
 		j.accuse(where, "POST #%d stays open for good, with no response", st.Number).at(m.Moment, st.Last().Answered).waiting(j)
 		return
 	}
+}
+
+// waitsInTool reports whether m calls a tool that is known to wait, whatever else the case does.
+func (j *judge) waitsInTool(m *message) bool {
+	tool := j.t.Profile.Tool(m.Params.Get("name").Str())
+	return m.Method == "tools/call" && tool != nil && (tool.Unfinished || tool.Asks != "")
 }
 
 func shutdownHang(j *judge) {

@@ -163,9 +163,8 @@ func (s *Session) classifyOwn(m *Message, flaw Flaw) {
 	case m.Reuses != nil && m.Flaw == BadParams:
 		m.Flaw = ReusedID
 	case m.Flaw != Intact:
-	case flaw != Intact:
+	case flaw != Intact && flaw != BadParams || m.Replays != nil: // a target reads the envelope before the body
 		m.Flaw = flaw
-	case m.Replays != nil:
 	case oddEnvelope(m.Value):
 		m.Flaw = BadEnvelope
 	case m.Kind != Response && (m.Kind == Request) == strings.HasPrefix(m.Method, "notifications/"):
@@ -184,7 +183,7 @@ func (s *Session) classifyOwn(m *Message, flaw Flaw) {
 		m.Flaw = Oversize
 	case version != nil && (!s.Modern() || version.Str() != string(s.Revision)):
 		m.Flaw = OtherVersion
-	case m.Kind != Response && !s.validWhereKnown(m):
+	case flaw == BadParams || m.Kind != Response && !s.validWhereKnown(m):
 		m.Flaw = BadParams
 	}
 	if m.Flaw != Intact {

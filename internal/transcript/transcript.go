@@ -87,6 +87,9 @@ func New(p *profile.Profile) *Transcript {
 	return &Transcript{Profile: p, Step: -1, start: time.Now(), events: make([]event, 0, 32)}
 }
 
+// Edited is the trait of a message that was changed after it was made.
+const Edited = "edited"
+
 // AddTrait notes departures.
 func (t *Transcript) AddTrait(traits ...string) {
 	for _, trait := range traits {

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/mcpfuzz/mcpfuzz/internal/finding"
+	"github.com/mcpfuzz/mcpfuzz/internal/rules"
 	"github.com/mcpfuzz/mcpfuzz/internal/script"
 	"github.com/mcpfuzz/mcpfuzz/internal/trial"
 )
@@ -43,6 +44,9 @@ func (d *Desk) examine(ctx context.Context, s Suspect, effort time.Duration) (*C
 	if !s.Finding.Failing && !d.Thorough && s.Finding.Rule != "" {
 		job.Fresh, job.Patient = false, false
 	}
+	if found, err := d.borrow(ctx, s, job); err != nil || found != nil {
+		return found, err
+	}
 	found, tries, took, err := d.reproduce(ctx, s, job)
 	if err != nil || found == nil {
 		if err == nil && evident(s.Finding) {
@@ -79,6 +83,9 @@ func (d *Desk) examine(ctx context.Context, s Suspect, effort time.Duration) (*C
 			small.Finding = f
 		}
 	}
+	if rule := rules.ByID(small.Rule); rule != nil && rule.Steady && small.Recurred < small.Reruns {
+		return nil, nil
+	}
 	if small.Recurred == 0 {
 		found.Reruns += small.Reruns
 		// Short of a crash, what shows once in several patient runs is more likely the machine than the target.
@@ -88,6 +95,25 @@ func (d *Desk) examine(ctx context.Context, s Suspect, effort time.Duration) (*C
 		return found, nil
 	}
 	return &small, nil
+}
+
+// borrow tries the case by which another target has shown the same fault, which saves proving and shrinking it again.
+func (d *Desk) borrow(ctx context.Context, s Suspect, job trial.Job) (*Confirmed, error) {
+	if d.Elsewhere == nil {
+		return nil, nil
+	}
+	other := d.Elsewhere(s.Finding)
+	if other == nil {
+		return nil, nil
+	}
+	job.Case, job.Mutated, job.Patient = other.Script, false, other.Rule != "spin"
+	result, err := d.Run(ctx, job)
+	f, ok := match(result, other.Finding)
+	if err != nil || !ok || other.Recurred < other.Reruns {
+		return nil, err
+	}
+	f.Recurred, f.Reruns = 1, 1
+	return &Confirmed{Finding: f, Script: result.Case}, nil
 }
 
 // reproduce gets a suspect to recur: by its own case, or by those that its process played before it.

@@ -51,6 +51,8 @@ type Desk struct {
 	Target string
 	// Thorough also shrinks findings that do not fail.
 	Thorough bool
+	// Elsewhere, if set, returns the finding by which another target has the fault of a suspect, or nil.
+	Elsewhere func(finding.Finding) *Confirmed
 	// Say prints a line for the user.
 	Say func(format string, args ...any)
 

@@ -187,3 +187,12 @@ func TestFrozenClockAccusesNobody(t *testing.T) {
 		}
 	}
 }
+
+func TestComparisonOfRunsMustAlwaysRecur(t *testing.T) {
+	differs := finding.Finding{Rule: "same-meaning", Level: finding.Violation, Key: "same-meaning enc:crlf"}
+	if desk, _ := examine(t, onRuns(differs, func(run int) bool { return run%2 == 1 || run == 2 }), "cancel"); len(desk.Findings()) > 0 {
+		t.Errorf("a difference that comes and goes is reported: %+v", desk.Findings())
+	}
+	desk, _ := examine(t, onRuns(differs, func(int) bool { return true }), "cancel")
+	only(t, desk)
+}

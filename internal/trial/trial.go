@@ -78,7 +78,7 @@ type Sighting struct {
 
 // Config returns the peer's settings for the job.
 func (j Job) Config(p *profile.Profile) peer.Config {
-	return peer.Config{Profile: p, Pace: j.Pace(p), Quick: j.Quick, Mutated: j.Mutated, Explore: j.Explore}
+	return peer.Config{Profile: p, Pace: j.Pace(p), Quick: j.Quick, Hasty: !j.Patient, Mutated: j.Mutated, Explore: j.Explore}
 }
 
 // AddTwins plays a case that has re-encodings again without them: once, and once
@@ -93,11 +93,14 @@ func AddTwins(run *peer.Run, play func(*script.Case) *peer.Run) {
 		if s.Verb == script.Reply && s.Has(script.ID, script.Repeat) && s.Has(script.As) {
 			return // only a stream has room for a second response
 		}
+		if s.Has(script.CutAt) && slices.ContainsFunc(s.Options, script.Option.Reencodes) {
+			return // the cut would fall elsewhere
+		}
 		steps[i] = s.Without(script.Option.Reencodes)
 		reencoded = reencoded || len(steps[i].Options) < len(s.Options)
 	}
 	main := run.Main()
-	if !reencoded || main == nil || len(run.Crashes) > 0 || (run.Racy || !main.Calm(main.Teardown)) && rules.Healthy(run.Transcript) {
+	if !reencoded || main == nil || len(run.Crashes) > 0 || run.Flood.Happened() || (run.Racy || !main.Calm(main.Teardown)) && rules.Healthy(run.Transcript) {
 		return
 	}
 	for range 2 {

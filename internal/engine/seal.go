@@ -1,0 +1,24 @@
+package engine
+
+import (
+	"bytes"
+	"hash/crc32"
+)
+
+// sealSize makes a chance match about one in half a million.
+const sealSize = 12
+
+// seal marks an input of the sweep. The mark is a checksum spelled in step
+// separators, so it changes no case, and no mutant inherits it.
+func seal(input []byte) []byte {
+	const firstSeparator, separators = 0xf9, 3
+	marked := bytes.Clone(input)
+	for sum, i := crc32.ChecksumIEEE(input), 0; i < sealSize; sum, i = sum/separators, i+1 {
+		marked = append(marked, firstSeparator+byte(sum%separators))
+	}
+	return marked
+}
+
+func sealed(input []byte) bool {
+	return len(input) > sealSize && bytes.Equal(input, seal(input[:len(input)-sealSize]))
+}
