@@ -101,6 +101,7 @@ func allowedMessages() []allowance {
 		{"an older version", scene{stdio, revC, `handshake set=params/protocolVersion="2025-11-25"`},
 			server{Revisions: []schema.Revision{revC}}, `"result":{"protocolVersion":"2025-06-18"`, ""},
 		{"an error for an unsupported version", unknownVersion, refusesVersion, "unsupported version", ""},
+		{"a question before a second initialize", scene{stdio, revD, callAsk + `; send initialize set=params/capabilities={}`}, server{}, "sampling/createMessage", ""},
 		{"discover before initialize", scene{stdio, revD, "call ping"}, client{}, "server/discover", ""},
 		{"a notification before initialized", get, says(follow("initialize", logMessage)), "notifications/message", ""},
 		{"a request served before initialized", scene{stdio, revD, "handshake skip=initialized; send prompts/get"}, server{}, "hello", ""},

@@ -45,13 +45,17 @@ var lifecycleRules = []*Rule{
 func sideline(m *message) bool { return m.Method == "ping" || m.Method == "server/discover" }
 
 // handshake returns the latest initialize or server/discover that was answered with a result, or nil.
-func (j *judge) handshake() *message {
-	for _, m := range slices.Backward(j.Messages) {
+// It is also nil if a server has accepted two initialize requests, since nothing says which then holds.
+func (j *judge) handshake() (latest *message) {
+	for _, m := range j.Messages {
 		if (m.Method == "initialize" && !j.Modern() || m.Method == "server/discover" && j.Modern()) && m.Outcome() != nil {
-			return m
+			if latest != nil && j.isServer() && !j.Modern() {
+				return nil
+			}
+			latest = m
 		}
 	}
-	return nil
+	return latest
 }
 
 func initFirst(j *judge) {

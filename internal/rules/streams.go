@@ -196,7 +196,11 @@ func replyContentType(j *judge, st *stream) {
 	case junk >= 0:
 		j.accuse(place("junk"), "the reply holds something that is no message").at(st.Down[junk].Moment)
 	case !streams(st) && (media != "application/json" || len(st.Down) == 0):
-		j.accuse(place("type", strconv.Itoa(st.Status)), "%s gets HTTP %d with type %q and %d bytes", st.Up[0].Method, st.Status, media, len(st.Body)).at(st.Answered)
+		where := place("type", strconv.Itoa(st.Status))
+		if st.Up[0].Method == "" {
+			where = place(emptyMethod)
+		}
+		j.accuse(where, "%s gets HTTP %d with type %q and %d bytes", nameOf(st.Up[0]), st.Status, media, len(st.Body)).at(st.Answered)
 	case !streams(st) && st.Down[0].Batched && !st.Up[0].Batched:
 		j.accuse(place("array"), "one request is answered with an array").at(st.Down[0].Moment)
 	case !streams(st) && st.Up[0].Batched && !st.Down[0].Batched && st.Down[0].Request != nil:

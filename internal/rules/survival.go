@@ -37,7 +37,7 @@ var survivalRules = []*Rule{
 	},
 	{
 		ID: "endless-traffic", Level: finding.Hang, symptom: true, check: endlessTraffic,
-		Doc: "Retries, reconnections, paging and output come to an end, or slow down.",
+		Doc: "Retries, reconnections, paging and output come to an end, or slow down. To follow cursors that are empty, or always new, is a warning.",
 	},
 	{
 		ID: "both-reply-types", Level: finding.Violation, Scope: client.over(profile.HTTP, profile.SSE), Steady: true, whole: true, symptom: true,
@@ -240,7 +240,7 @@ func endlessTraffic(j *judge) {
 	if !j.t.Flood.Happened() {
 		for i := stormSize; i < len(j.Streams) && !j.isServer(); i++ {
 			if st := j.Streams[i]; st.Opened.At-j.Streams[i-stormSize].Opened.At < time.Second && !slices.Contains(j.t.Traits, "repeat") {
-				j.accuse(j.stormCause(), "the client makes over %d requests in a second, unasked", stormSize).at(st.Opened).softly(j.emptyCursor() || j.answersJunk())
+				j.accuse(j.stormCause(), "the client makes over %d requests in a second, unasked", stormSize).at(st.Opened).softly(j.disputedStorm())
 				return
 			}
 		}
@@ -250,8 +250,16 @@ func endlessTraffic(j *judge) {
 	asked := slices.ContainsFunc(j.asked, func(m *message) bool {
 		return j.isServer() && m.Answer() == nil && strings.ContainsAny(m.Params.Get("arguments").Source(), "123456789")
 	})
-	j.accuse(j.stormCause(), "the target sends without end").at(j.t.Flood).softly(asked || j.emptyCursor() || j.answersJunk())
+	j.accuse(j.stormCause(), "the target sends without end").at(j.t.Flood).softly(asked || j.disputedStorm())
 }
+
+// disputedStorm reports whether the peer has given a correct target reason to go on.
+func (j *judge) disputedStorm() bool {
+	return j.emptyCursor() || j.answersJunk() || j.stormCause()[0] == newPages
+}
+
+// newPages is paging in which no cursor comes twice. A client cannot tell it from a very long list.
+const newPages = "new-pages"
 
 // answersJunk reports whether the target's last word is an error for unparsable input. Whether to send one is disputed.
 func (j *judge) answersJunk() bool {
@@ -271,12 +279,16 @@ func (j *judge) stormCause() []string {
 			count(st.Verb)
 		}
 	}
+	followed := map[string]bool{}
 	for _, m := range j.said {
 		switch cursor := m.Params.Get("cursor"); {
 		case cursor.Source() == `""`:
 			count("empty-cursor")
-		case cursor != nil:
+		case cursor != nil && followed[cursor.Source()]:
 			count("paging")
+		case cursor != nil:
+			followed[cursor.Source()] = true
+			count(newPages)
 		case m.Method != "":
 			count(m.Method)
 		}
@@ -333,11 +345,17 @@ func requestAnswered(j *judge) {
 		where := j.cause(tool)
 		if ownFault && !slices.Contains(j.t.Traits, "batch") {
 			where = place(m.Method, tool)
+		} else if m.Method == "" {
+			where = place(emptyMethod)
 		}
-		j.accuse(where, "%s is never answered", cmp.Or(m.Method, "a request with an empty method")).at(m.Moment).waiting(j)
+		j.accuse(where, "%s is never answered", nameOf(m)).at(m.Moment).waiting(j)
 		return
 	}
 }
+
+const emptyMethod = "empty-method"
+
+func nameOf(request *message) string { return cmp.Or(request.Method, "a request with an empty method") }
 
 func exchangeHang(j *judge) {
 	for _, st := range j.Streams {
