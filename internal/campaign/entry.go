@@ -81,7 +81,7 @@ func (s *Subject) Dir(out, kind string) string {
 func (c *campaign) prepare(ctx context.Context, e *entry) error {
 	if err := e.desk.Learn(ctx, e.Base); err != nil {
 		if ctx.Err() != nil {
-			return nil
+			return errors.New("interrupted before the first case")
 		}
 		return err
 	}

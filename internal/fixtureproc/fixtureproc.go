@@ -1,7 +1,8 @@
 // Package fixtureproc runs the servers and clients of package fixture as processes, for
 // tests. A test binary that calls Main becomes one when its first argument is "fixture":
 //
-//	fixture server FAULT [http|sse PORT]
+//	fixture server|pourer FAULT [http|sse PORT]
+//	fixture lister FAULT
 //	fixture client|script FAULT http|sse|stdio SERVER
 //	fixture proxy FAULT http|stdio [PORT] SERVER
 //
@@ -33,7 +34,8 @@ func Main() {
 		check(os.Setenv("GORACE", "atexit_sleep_ms=0"))
 		return
 	}
-	roles := map[string]func(string, []string){"server": server, "client": client, "script": script, "proxy": proxy, "idle": idle}
+	roles := map[string]func(string, []string){"server": server, "client": client, "script": script, "proxy": proxy, "idle": idle,
+		"pourer": pourer, "lister": lister}
 	roles[os.Args[2]](os.Args[3], os.Args[4:])
 	os.Exit(0)
 }

@@ -169,12 +169,21 @@ const maxCalls = 150
 func running(c *transcript.Call) bool { return !c.Returned.Happened() }
 
 // attribute finds the call that a client's request belongs to: one of its method with nothing in flight.
+// Of several, it prefers one that was given the request's state, or like the request has none.
 func (s *session) attribute(m *message) *transcript.Call {
-	for _, c := range slices.Backward(s.Calls) {
-		idle := len(c.Requests) == 0 || c.Requests[len(c.Requests)-1].Answer() != nil
-		if running(c) && (c.Method == m.Method && idle || c == s.connected && !s.p.Profile.Undriven) {
-			c.Requests = append(c.Requests, m)
-			return c
+	for _, exact := range []bool{true, false} {
+		for _, c := range slices.Backward(s.Calls) {
+			var last *message
+			if len(c.Requests) > 0 {
+				last = c.Requests[len(c.Requests)-1]
+			}
+			if exact && last.Outcome().Get("requestState").Str() != m.Params.Get("requestState").Str() {
+				continue
+			}
+			if running(c) && (c.Method == m.Method && (last == nil || last.Answer() != nil) || c == s.connected && !s.p.Profile.Undriven) {
+				c.Requests = append(c.Requests, m)
+				return c
+			}
 		}
 	}
 	return nil
@@ -274,7 +283,7 @@ func (s *session) probeClient() {
 		}
 		// An error for one method may come of an earlier reply, such as a tool's schema,
 		// and half a frame swallows the reply that follows it.
-		if probe.Outcome != "refused" && (probe.Outcome != "silent" || s.Flaw != transcript.NotMessage || running(c)) {
+		if probe.Outcome != "refused" && (probe.Outcome != "silent" || !slices.Contains(s.Flaws, string(transcript.NotMessage)) || running(c)) {
 			break
 		}
 	}

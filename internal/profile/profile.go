@@ -96,20 +96,28 @@ type Tool struct {
 
 	once          sync.Once
 	input, output *schema.Schema
+	problem       error
 }
 
 // Schemas returns the compiled schemas; one that is absent or does not compile is nil.
 func (t *Tool) Schemas() (input, output *schema.Schema) {
 	t.once.Do(func() {
 		compile := func(doc []byte) *schema.Schema {
-			if s, err := schema.Compile(doc); err == nil {
-				return s
+			s, err := schema.Compile(doc)
+			if len(doc) > 0 && t.problem == nil {
+				t.problem = err
 			}
-			return nil
+			return s
 		}
 		t.input, t.output = compile(t.Input), compile(t.Output)
 	})
 	return t.input, t.output
+}
+
+// SchemaProblem says why a schema of the tool does not compile, if one does not.
+func (t *Tool) SchemaProblem() error {
+	t.Schemas()
+	return t.problem
 }
 
 // SlowFrom is how long a slow tool takes, at least.

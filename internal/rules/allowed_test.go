@@ -295,6 +295,7 @@ func allowedInModern() []allowance {
 	result, cancel := fixture.Response("7", `{"resultType":"complete",`+ended[1:], nil), fixture.Message("", cancelled, `{"requestId":7}`)
 	update := fixture.Message("", "notifications/resources/updated", `{"uri":"test://fixture.invalid/doc/part",`+ended[1:])
 	return []allowance{
+		{"a retry beside another call", scene{stdio, revE, `reply tools/call ask=state forever; call tools/call hold; call tools/call hold {"name":"other"}`}, client{}, "requestState", ""},
 		{"ping is refused", scene{stdio, revE, "send ping"}, server{}, "-32601", ""},
 		{"initialize is refused", scene{streamable, revE, "send initialize"}, server{Revisions: []schema.Revision{revE}}, "HTTP 400", ""},
 		{"-32602 for a missing version", scene{streamable, revE, noVersion}, server{}, "-32602", ""},

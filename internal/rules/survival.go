@@ -291,6 +291,8 @@ func (j *judge) stormCause() []string {
 			count(newPages)
 		case m.Method != "":
 			count(m.Method)
+		case m.Kind == transcript.Junk:
+			count("output")
 		}
 	}
 	return place(most)

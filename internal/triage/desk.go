@@ -79,12 +79,24 @@ func (d *Desk) Learn(ctx context.Context, base *profile.Profile) error {
 	if p.RealClock != "" && base.RealClock == "" {
 		d.Say("using the real clock, which is slower: %s", textsafe.Line(p.RealClock))
 	}
+	d.warnOfSchemas(p)
 	for _, c := range suspects {
 		if _, err := d.Try(ctx, trial.Job{Case: c, Quick: true}); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+func (d *Desk) warnOfSchemas(p *profile.Profile) {
+	const mostTools, mostLines = 300, 10
+	said := 0
+	for _, tool := range p.Callable()[:min(len(p.Callable()), mostTools)] {
+		if err := tool.SchemaProblem(); err != nil && said < mostLines {
+			said++
+			d.Say("a schema of the tool %.80q is not used: %s", tool.Name, textsafe.Line(err.Error()))
+		}
+	}
 }
 
 // Profile returns what is known of the target.

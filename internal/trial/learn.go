@@ -78,16 +78,21 @@ func (l *learner) revisions(wanted []schema.Revision) error {
 		}
 		return strings.Compare(string(b), string(a))
 	})
+	silent := false
 	for _, rev := range wanted {
 		c := &script.Case{Target: l.p.Side, Revision: rev}
-		first := len(spoken) == 0
-		if !first {
+		first, began := len(spoken) == 0, time.Now()
+		if !first || silent {
 			l.p.Revisions = append(slices.Clone(spoken), rev)
+		}
+		if first && silent && rev < schema.Rev20260728 {
+			continue // it would ignore this initialize too
 		}
 		result, err := l.run(Job{Case: c, Explore: first, Quick: true, Patient: first})
 		if err != nil {
 			return err
 		}
+		silent = silent || time.Since(began) > firstStart
 		crashed := slices.ContainsFunc(result.Findings, func(f finding.Finding) bool { return f.Level == finding.Crash && f.Stack != nil })
 		if result.Revision != rev && !crashed {
 			if failure.Case == nil {
@@ -102,6 +107,11 @@ func (l *learner) revisions(wanted []schema.Revision) error {
 		l.p.Residue = append(slices.Clip(l.p.Residue), result.Left...)
 		if len(result.Findings) > 0 {
 			l.suspects = append(l.suspects, c.With(idle))
+		}
+		if len(result.Findings) > 0 && first && l.p.Side == schema.Server { // they may come of what it listed
+			for _, method := range []string{"tools/list", "prompts/list", "resources/list", "resources/templates/list"} {
+				l.suspects = append(l.suspects, c.With([]script.Step{{Verb: script.Send, Method: method}}))
+			}
 		}
 	}
 	if l.p.Revisions = slices.Sorted(slices.Values(spoken)); len(spoken) == 0 {

@@ -7,6 +7,9 @@ import (
 	"github.com/mcpfuzz/mcpfuzz/internal/profile"
 )
 
+// firstStart is long, since a first start may compile or download.
+const firstStart = time.Minute
+
 // Pace returns the waits for a job on the real clock, scaled to the target's latency.
 func (j Job) Pace(p *profile.Profile) peer.Pace {
 	scaled := func(times int, least, most time.Duration) time.Duration {
@@ -27,8 +30,8 @@ func (j Job) Pace(p *profile.Profile) peer.Pace {
 		pace.Settle, pace.Grace, pace.Step = 30*time.Millisecond+pace.Settle, 200*time.Millisecond+pace.Grace, time.Second+pace.Step
 		pace.Patience, pace.Call, pace.Longest = 6*time.Second+pace.Patience, 3*pace.Call, 6*time.Second
 	}
-	if len(p.Revisions) == 0 { // nothing is known yet, and a first start may compile or download
-		pace.Start = time.Minute
+	if len(p.Revisions) == 0 { // nothing is known yet
+		pace.Start = firstStart
 	}
 	return pace
 }
