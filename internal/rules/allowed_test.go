@@ -58,6 +58,7 @@ func allowedAfterInvalidInput() []allowance {
 		{"absent id", junk, refusesJunk(`"error":{"code":-32700`), `"2.0","error"`, ""},
 		{"another code for junk", junk, refusesJunk(`"id":null,"error":{"code":-32603`), "-32603", ""},
 		{"another code for an unknown method", scene{stdio, revD, "send unknown/method"}, failsWith("unknown/method", -32600), "-32600", ""},
+		{"another code for a repeated member", scene{stdio, revD, `send logging/setLevel {"level":"a","level":"a"}`}, failsWith("logging/setLevel", -32600), "-32600", ""},
 		{"null id in an HTTP error", scene{streamable, revC, `raw "junk"`}, server{}, `"id":null`, ""},
 		{"batch refused", scene{stdio, revC, "send ping batch"}, server{}, "-32600", ""},
 		{"batch refused in the first revision", scene{stdio, revA, "send ping batch"}, server{}, "-32600", ""},
@@ -296,6 +297,7 @@ func allowedInModern() []allowance {
 	update := fixture.Message("", "notifications/resources/updated", `{"uri":"test://fixture.invalid/doc/part",`+ended[1:])
 	return []allowance{
 		{"a retry beside another call", scene{stdio, revE, `reply tools/call ask=state forever; call tools/call hold; call tools/call hold {"name":"other"}`}, client{}, "requestState", ""},
+		{"-32602 for an unknown method without _meta", scene{streamable, revE, "send unknown/method null=params/_meta"}, server{}, "HTTP 400", ""},
 		{"ping is refused", scene{stdio, revE, "send ping"}, server{}, "-32601", ""},
 		{"initialize is refused", scene{streamable, revE, "send initialize"}, server{Revisions: []schema.Revision{revE}}, "HTTP 400", ""},
 		{"-32602 for a missing version", scene{streamable, revE, noVersion}, server{}, "-32602", ""},

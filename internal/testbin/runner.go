@@ -67,7 +67,7 @@ func (r *Runner) start(ctx context.Context) error {
 	defer context.AfterFunc(ctx, c.kill)()
 	n, ok := c.next()
 	if !ok || n.Hello == nil {
-		r.stop()
+		r.Close()
 		return errors.Join(ctx.Err(), fmt.Errorf("%s did not get to its Fuzz call:\n%s", r.Func, textsafe.Block(c.stderr.Lines(20))))
 	}
 	c.settings = *n.Hello

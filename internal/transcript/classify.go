@@ -140,7 +140,7 @@ func responseFlaw(m *Message) (Flaw, string) {
 	switch {
 	case (m.Result == nil) == (m.Error == nil):
 		return NotOneOutcome, "a response needs exactly one of result and error"
-	case m.Error != nil && !(code.Is(jsontree.Number) && IsID(code) && m.Error.Get("message").Is(jsontree.String)):
+	case m.Error != nil && (!code.Is(jsontree.Number) || !IsID(code) || !m.Error.Get("message").Is(jsontree.String)):
 		return BadError, "error needs an integer code and a string message"
 	case m.Result != nil && !m.Result.Is(jsontree.Object):
 		return BadEnvelope, "result is no object"
@@ -162,6 +162,8 @@ func (s *Session) classifyOwn(m *Message, flaw Flaw) {
 		m.Flaw = flaw
 	case m.Reuses != nil && m.Flaw == BadParams:
 		m.Flaw = ReusedID
+	case (m.Flaw == Intact || m.Flaw == BadParams) && m.Replays == nil && (flaw == Intact || flaw == BadParams) && confusable(m.Params):
+		m.Flaw = BadEnvelope
 	case m.Flaw != Intact:
 	case flaw != Intact && flaw != BadParams || m.Replays != nil: // a target reads the envelope before the body
 		m.Flaw = flaw
@@ -204,7 +206,28 @@ func (s *Session) validWhereKnown(m *Message) bool {
 			}
 		}
 	}
+	// No revision has the method, but _meta is the same for all.
+	if def := s.Method(Peer, "tools/list"); def != nil && m.Kind == Request && (s.Modern() || m.Params.Get("_meta") != nil) {
+		meta := m.Params.Get("_meta")
+		return meta != nil && check(def, false, jsontree.MustParse(`{"_meta":`+meta.String()+"}")) == nil
+	}
 	return true
+}
+
+// confusable reports whether a strict decoder may take two members for one, or a member for _meta.
+func confusable(params *jsontree.Value) bool {
+	if !params.Is(jsontree.Object) {
+		return false
+	}
+	seen := make(map[string]bool, len(params.Keys))
+	for _, key := range params.Keys {
+		folded := strings.ToLower(key)
+		if seen[folded] || folded == "_meta" && key != folded {
+			return true
+		}
+		seen[folded] = true
+	}
+	return false
 }
 
 var envelopeNames = []string{"jsonrpc", "id", "method", "params", "result", "error"}

@@ -201,7 +201,7 @@ func (t *Transcript) Continue(old *Session) *Session {
 	routine := t.Routine
 	t.Routine = true
 	for _, m := range old.Messages {
-		if m.Moment.Before(old.Ready) {
+		if m.Before(old.Ready) {
 			s.Record(m.From, m.Value.Source(), nil, Intact)
 		}
 	}
