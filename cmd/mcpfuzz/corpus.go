@@ -8,8 +8,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/mcpfuzz/mcpfuzz/corpus"
 	"github.com/mcpfuzz/mcpfuzz/internal/script"
+	"github.com/mcpfuzz/mcpfuzz/internal/shipped"
 	"github.com/mcpfuzz/mcpfuzz/internal/store"
 	"github.com/mcpfuzz/mcpfuzz/schema"
 )
@@ -69,7 +69,7 @@ func (s *sourceFlags) entries() ([]store.Entry, error) {
 	entries, err := store.Read(s.paths...)
 	if err == nil && s.shipped {
 		var files []script.File
-		files, err = corpus.Cases()
+		files, err = shipped.Cases()
 		entries = append(store.Entries(files), entries...)
 	}
 	if err != nil || s.side == nil {

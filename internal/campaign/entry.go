@@ -12,11 +12,11 @@ import (
 	"sync"
 	"time"
 
-	"github.com/mcpfuzz/mcpfuzz/corpus"
 	"github.com/mcpfuzz/mcpfuzz/internal/baseline"
 	"github.com/mcpfuzz/mcpfuzz/internal/finding"
 	"github.com/mcpfuzz/mcpfuzz/internal/report"
 	"github.com/mcpfuzz/mcpfuzz/internal/script"
+	"github.com/mcpfuzz/mcpfuzz/internal/shipped"
 	"github.com/mcpfuzz/mcpfuzz/internal/triage"
 	"github.com/mcpfuzz/mcpfuzz/internal/trial"
 )
@@ -98,11 +98,11 @@ func (c *campaign) prepare(ctx context.Context, e *entry) error {
 	}
 	e.desk.Revisit(seeds)
 	if !c.NoCorpus {
-		shipped, err := corpus.Cases()
+		files, err := shipped.Cases()
 		if err != nil {
 			return err
 		}
-		seeds = append(seeds, script.Cases(shipped)...)
+		seeds = append(seeds, script.Cases(files)...)
 	}
 	dir := e.Dir(c.Out, "corpus")
 	if _, err := os.Stat(dir); err == nil && c.NoCorpus {

@@ -71,7 +71,7 @@ func (pl *plan) next() process.Job {
 	switch {
 	case brisk:
 		job.Case, job.Reuse, job.Avoid = pl.brisk(r), true, pl.slow
-	case len(pl.seeds) > 0 && round%4 != 3:
+	case len(pl.seeds) > 0 && round%2 == 0:
 		job.Case, pl.seeds = pl.seeds[0], pl.seeds[1:]
 	default:
 		job.Case = pl.affordable(r)

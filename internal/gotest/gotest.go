@@ -15,12 +15,12 @@ import (
 	"testing"
 	"time"
 
-	"github.com/mcpfuzz/mcpfuzz/corpus"
 	"github.com/mcpfuzz/mcpfuzz/internal/baseline"
 	"github.com/mcpfuzz/mcpfuzz/internal/engine"
 	"github.com/mcpfuzz/mcpfuzz/internal/gosource/harvest"
 	"github.com/mcpfuzz/mcpfuzz/internal/inproc"
 	"github.com/mcpfuzz/mcpfuzz/internal/script"
+	"github.com/mcpfuzz/mcpfuzz/internal/shipped"
 	"github.com/mcpfuzz/mcpfuzz/internal/testbin"
 	"github.com/mcpfuzz/mcpfuzz/internal/textsafe"
 	"github.com/mcpfuzz/mcpfuzz/internal/triage"
@@ -138,7 +138,7 @@ func (s *session) run(target *inproc.Target) error {
 	if err := s.learn(ctx); err != nil {
 		return err
 	}
-	shipped, err := corpus.Cases()
+	given, err := shipped.Cases()
 	if err != nil {
 		return err
 	}
@@ -146,14 +146,14 @@ func (s *session) run(target *inproc.Target) error {
 		return err
 	}
 	if _, failing := s.desk.Waiting(); s.fuzzing && !failing {
-		return s.fuzz(ctx, script.Cases(append(shipped, saved...)))
+		return s.fuzz(ctx, script.Cases(append(given, saved...)))
 	}
 	if pattern == "" {
-		if err := s.replay(ctx, shipped, shippedBudget); err != nil {
+		if err := s.replay(ctx, given, shippedBudget); err != nil {
 			return err
 		}
 	}
-	return s.finishReplay(ctx, shipped, saved)
+	return s.finishReplay(ctx, given, saved)
 }
 
 // inheritedFlags passes on the test's own flags, and where coverage is collected.
@@ -212,13 +212,13 @@ func (s *session) replay(ctx context.Context, files []script.File, budget time.D
 }
 
 // finishReplay reports what the replay found, and then plays the engine's own files in testdata/fuzz.
-func (s *session) finishReplay(ctx context.Context, shipped, saved []script.File) error {
+func (s *session) finishReplay(ctx context.Context, given, saved []script.File) error {
 	s.f.Helper()
 	if err := s.settle(ctx); err != nil || s.report() {
 		return err
 	}
 	if s.fuzzing { // what seemed to fail did not hold up
-		return s.fuzz(ctx, script.Cases(append(shipped, saved...)))
+		return s.fuzz(ctx, script.Cases(append(given, saved...)))
 	}
 	s.f.Fuzz(func(t *testing.T, data []byte) {
 		c := trial.Trim(script.Decode(data, s.desk.Profile().Side))

@@ -14,9 +14,9 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"github.com/mcpfuzz/mcpfuzz/corpus"
 	"github.com/mcpfuzz/mcpfuzz/internal/process"
 	"github.com/mcpfuzz/mcpfuzz/internal/script"
+	"github.com/mcpfuzz/mcpfuzz/internal/shipped"
 	"github.com/mcpfuzz/mcpfuzz/internal/textfile"
 	"github.com/mcpfuzz/mcpfuzz/schema"
 )
@@ -130,7 +130,7 @@ func (p *Plan) addCases(dir, word string) error {
 	}
 	files, err := script.ReadPath(name)
 	if errors.Is(err, os.ErrNotExist) || strings.Contains(word, "*") {
-		files, err = script.ReadFS(corpus.FS(), "corpus")
+		files, err = shipped.Named()
 		files = slices.DeleteFunc(files, func(f script.File) bool {
 			matches, _ := path.Match(strings.ToLower(word), caseName(f))
 			return !matches

@@ -340,6 +340,11 @@ func (s *session) someTool(selector string) *profile.Tool {
 	if fits == nil {
 		fits = func(t *profile.Tool) bool { return !t.Slow() && t.Asks == "" }
 	}
+	if selector == "$slow-tool" { // a busy machine makes a quick tool look slow, but seldom this slow
+		if i := slices.IndexFunc(tools, func(t *profile.Tool) bool { return fits(t) && t.Takes >= 4*profile.SlowFrom }); i >= 0 {
+			return tools[i]
+		}
+	}
 	if i := slices.IndexFunc(tools, fits); i >= 0 {
 		return tools[i]
 	}

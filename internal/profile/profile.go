@@ -124,7 +124,7 @@ func (t *Tool) SchemaProblem() error {
 const SlowFrom = 50 * time.Millisecond
 
 // Slow reports whether a call stays in flight long enough to overlap with another step.
-func (t *Tool) Slow() bool { return t.Takes >= SlowFrom || t.Unfinished && t.Asks == "" }
+func (t *Tool) Slow() bool { return t.Takes >= SlowFrom || t.Unfinished }
 
 // Tool returns the listed tool of that name, or nil.
 func (p *Profile) Tool(name string) *Tool {

@@ -5,7 +5,6 @@ import (
 	"net/http"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/mcpfuzz/mcpfuzz/internal/finding"
 	"github.com/mcpfuzz/mcpfuzz/internal/profile"
@@ -98,75 +97,7 @@ func exchangeBroken(j *judge) {
 	}
 }
 
-// recoveryRules come after the rules on calls, which say more about the same faults.
-var recoveryRules = []*Rule{
-	{
-		ID: "session-dead", Level: finding.Recovery, symptom: true,
-		Doc: "A session that stays open still answers the probe.",
-		check: func(j *judge) {
-			if j.Role == transcript.Main && j.Probe != nil && !j.Left.Before(j.Probe.Moment) && j.broken(j.Probe.Outcome == "silent") {
-				where := j.cause()
-				if j.Spoiled.Happened() {
-					where = j.Flaws
-				}
-				j.accuse(where, "the session is open, but the probe gets no answer").at(j.Probe.Moment).softly(!j.isServer() && !j.Calm(j.Probe.Moment)).waiting(j)
-			}
-		},
-	},
-	{
-		ID: "session-lost", Level: finding.Recovery, symptom: true,
-		Doc: "After legal traffic the session still answers the probe.",
-		check: func(j *judge) {
-			if j.Role == transcript.Main && j.Probe != nil && j.Calm(j.Probe.Moment) && j.broken(j.probeRefused() && !j.mayHaveExpired()) {
-				j.accuse(j.cause(), "the session ends after legal traffic").at(j.Probe.Moment).got(j.Probe.Detail)
-			}
-		},
-	},
-	{
-		ID: "other-session", Level: finding.Recovery, symptom: true,
-		Doc: "Nothing that happens in one session harms another, or keeps a new one from starting.",
-		check: func(j *judge) {
-			if j.Role != transcript.Main && j.Probe != nil && !j.Disrupted.Before(j.Probe.Moment) && j.broken(!j.Probe.Passed() && !j.mayHaveExpired()) {
-				j.accuse(j.cause(string(j.Role)), "the %s session fails its probe", j.Role).at(j.Probe.Moment).got(j.Probe.Outcome + " " + j.Probe.Detail)
-			}
-		},
-	},
-	{
-		ID: "shutdown-hang", Level: finding.Hang, Scope: server, symptom: true, check: shutdownHang,
-		Doc: "A server finishes with a session once its input has ended or it is deleted.",
-	},
-	{
-		ID: "exit-on-eof", Level: finding.Warning, Scope: server.over(profile.Stdio), Source: "basic/transports/stdio § Shutdown",
-		Doc: "A server exits soon after its input ends. This stands in for shutdown-hang on the real clock, which cannot tell slow from stuck.",
-		check: func(j *judge) {
-			if !j.t.Virtual && j.broken(j.Lingers.Happened()) {
-				j.accuse(j.lingeringCause(), "the server is still running after its input ended").at(j.Lingers)
-			}
-		},
-	},
-	{
-		ID: "session-closed", Level: finding.Warning, symptom: true, check: sessionClosed,
-		Doc: "A session outlives one invalid message, HTTP error or cut stream. MCP allows it to close.",
-	},
-	leakRule("goroutine", "Every goroutine that a case starts ends with it, beyond those that a plain session leaves."),
-	leakRule("body", "A client closes each HTTP response body, or reads it to the end."),
-	leakRule("process", "No child process of the target outlives it."),
-	{
-		ID: "connection-leak", Level: finding.Leak, Scope: client.over(profile.HTTP, profile.SSE), symptom: true, check: connectionLeak,
-		Doc: "A client reuses or closes its connections; it does not lose one with each message.",
-	},
-}
-
 func (j *judge) isServer() bool { return j.t.Profile.Side.String() == "server" }
-
-func (j *judge) probeRefused() bool {
-	return j.Probe.Outcome == "closed" || j.Probe.Outcome == "refused"
-}
-
-// mayHaveExpired reports whether an HTTP session was idle for long enough that ending it is the server's choice.
-func (j *judge) mayHaveExpired() bool {
-	return j.isServer() && j.t.Profile.Transport != profile.Stdio && j.Probe.Outcome != "silent" && j.Ready.Happened() && j.Probe.At-j.Ready.At > 4*time.Second
-}
 
 func topFunc(stack []finding.Frame) string {
 	if len(stack) == 0 {
@@ -227,80 +158,6 @@ func mentions(m *message, text string) bool {
 	found := strings.Contains(m.Frame, text)
 	m.Value.Walk(func(v *jsonValue) { found = found || strings.Contains(v.Str(), text) })
 	return found
-}
-
-// A storm is so many requests of one kind within a second that no backoff can be at work.
-const stormSize = 200
-
-func endlessTraffic(j *judge) {
-	if j.Role != transcript.Main {
-		return
-	}
-	j.exercised = true
-	if !j.t.Flood.Happened() {
-		for i := stormSize; i < len(j.Streams) && !j.isServer(); i++ {
-			if st := j.Streams[i]; st.Opened.At-j.Streams[i-stormSize].Opened.At < time.Second && !slices.Contains(j.t.Traits, "repeat") {
-				j.accuse(j.stormCause(), "the client makes over %d requests in a second, unasked", stormSize).at(st.Opened).softly(j.disputedStorm())
-				return
-			}
-		}
-		return
-	}
-	// A handler may be asked for a million notifications, or a huge result.
-	asked := slices.ContainsFunc(j.asked, func(m *message) bool {
-		return j.isServer() && m.Answer() == nil && strings.ContainsAny(m.Params.Get("arguments").Source(), "123456789")
-	})
-	j.accuse(j.stormCause(), "the target sends without end").at(j.t.Flood).softly(asked || j.disputedStorm())
-}
-
-// disputedStorm reports whether the peer has given a correct target reason to go on.
-func (j *judge) disputedStorm() bool {
-	return j.emptyCursor() || j.answersJunk() || j.stormCause()[0] == newPages
-}
-
-// newPages is paging in which no cursor comes twice. A client cannot tell it from a very long list.
-const newPages = "new-pages"
-
-// answersJunk reports whether the target's last word is an error for unparsable input. Whether to send one is disputed.
-func (j *judge) answersJunk() bool {
-	return len(j.said) > 0 && j.said[len(j.said)-1].Error != nil && slices.Contains(j.Flaws, string(transcript.NotMessage))
-}
-
-// stormCause names what the target repeats most.
-func (j *judge) stormCause() []string {
-	counts, most := map[string]int{}, "output"
-	count := func(kind string) {
-		if counts[kind]++; counts[kind] > counts[most] {
-			most = kind
-		}
-	}
-	for _, st := range j.Streams {
-		if st.Verb != "POST" && !j.isServer() {
-			count(st.Verb)
-		}
-	}
-	followed := map[string]bool{}
-	for _, m := range j.said {
-		switch cursor := m.Params.Get("cursor"); {
-		case cursor.Source() == `""`:
-			count("empty-cursor")
-		case cursor != nil && followed[cursor.Source()]:
-			count("paging")
-		case cursor != nil:
-			followed[cursor.Source()] = true
-			count(newPages)
-		case m.Method != "":
-			count(m.Method)
-		case m.Kind == transcript.Junk:
-			count("output")
-		}
-	}
-	return place(most)
-}
-
-// emptyCursor reports whether the peer pages with "". Whether that means "no more" is disputed.
-func (j *judge) emptyCursor() bool {
-	return !j.isServer() && slices.ContainsFunc(j.Messages, func(m *message) bool { return m.Result.Get("nextCursor").Source() == `""` })
 }
 
 func batchReceived(j *judge) {
@@ -391,88 +248,4 @@ func exchangeHang(j *judge) {
 func (j *judge) waitsInTool(m *message) bool {
 	tool := j.t.Profile.Tool(m.Params.Get("name").Str())
 	return m.Method == "tools/call" && tool != nil && (tool.Unfinished || tool.Asks != "")
-}
-
-func shutdownHang(j *judge) {
-	if (j.t.Virtual || j.t.Profile.Transport != profile.Stdio) && j.Teardown.Happened() && j.broken(j.Lingers.Happened()) {
-		j.accuse(j.lingeringCause(), "the server never finishes with the session").at(j.Lingers).waiting(j)
-	}
-}
-
-func (j *judge) lingeringCause() []string {
-	if j.AwaitsPeer() {
-		return place("awaiting-reply")
-	}
-	if i := slices.IndexFunc(j.asked, func(m *message) bool { return m.Answer() == nil && m.Flaw == transcript.Intact }); i >= 0 {
-		return place("in-flight", j.asked[i].Method, j.toolOf(j.asked[i]))
-	}
-	return place("idle")
-}
-
-func sessionClosed(j *judge) {
-	if j.Role != transcript.Main || j.Probe == nil || j.Calm(j.Probe.Moment) || j.Left.Before(j.Probe.Moment) {
-		return
-	}
-	// A client is right to give up on a handshake that fails, or that it cannot follow.
-	if !j.isServer() && (len(j.Calls) == 0 || j.Calls[0].Failed || slices.Contains(j.Flaws, string(transcript.OtherVersion))) || !j.broken(j.probeRefused() && !j.mayHaveExpired()) {
-		return
-	}
-	if j.Spoiled.Happened() {
-		j.accuse(slices.Concat(j.Flaws, j.roughness()), "the session does not recover from invalid input (%s)", strings.Join(j.Flaws, ", ")).at(j.Probe.Moment).got(j.Probe.Detail)
-	} else {
-		j.accuse(j.roughness(), "the session does not recover from an HTTP error, a cut or a burst").at(j.Probe.Moment).got(j.Probe.Detail)
-	}
-}
-
-// roughness picks from the traits those that disrupt.
-func (j *judge) roughness() []string {
-	traits := j.cause()
-	for i, trait := range traits {
-		if trait == "cut:half" || trait == "cut:reset" {
-			traits[i] = "cut:close"
-		}
-	}
-	return slices.DeleteFunc(traits, func(trait string) bool {
-		if trait == "batch" && slices.Contains(j.Flaws, string(transcript.StrayBatch)) {
-			return true
-		}
-		kind, _, _ := strings.Cut(trait, ":")
-		return !slices.Contains([]string{"cut", "status", "stall", "never", "repeat", "batch"}, kind) && trait != "reply:GET" && !strings.HasPrefix(trait, "sse:poll")
-	})
-}
-
-func leakRule(kind, doc string) *Rule {
-	return &Rule{ID: kind + "-leak", Level: finding.Leak, whole: true, symptom: true, Doc: doc, check: func(j *judge) {
-		j.exercised = true
-		var leaks []transcript.Leak
-		var places []string
-		count := 0
-		for _, leak := range j.t.Leaks {
-			if leak.Kind == kind {
-				leaks, places, count = append(leaks, leak), append(places, leak.Place), count+leak.Count
-			}
-		}
-		if len(leaks) > 0 {
-			j.accuse(places, "%s left behind (%d): %s", kind, count, strings.Join(places, ", ")).v.Stack = leaks[0].Stack
-		}
-	}}
-}
-
-// A pool holds no more connections than were in use at once.
-func connectionLeak(j *judge) {
-	const spare = 6
-	peak := 0
-	for _, st := range j.Streams[:min(len(j.Streams), 300)] {
-		open := 0
-		for _, other := range j.Streams[:st.Number] {
-			// A client needs a moment to put a connection back.
-			if !other.Done() || other.Ended.At+5*time.Millisecond > st.Opened.At {
-				open++
-			}
-		}
-		peak = max(peak, open)
-	}
-	if len(j.Streams) > spare && len(j.Streams) <= 300 && j.Calm(j.Teardown) && j.broken(j.Idle > peak+spare) {
-		j.accuse(nil, "%d connections are held for %d requests, at most %d of them at once", j.Idle, len(j.Streams), peak)
-	}
 }

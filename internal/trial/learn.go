@@ -153,7 +153,9 @@ func (l *learner) tools() error {
 		if len(result.Findings) > 0 {
 			l.suspects = append(l.suspects, result.Case)
 		}
-		timed[tool.Name].Unfinished = result.Takes == 0
+		if result.Takes == 0 { // it did not end with its answer, so the question may not have been its own
+			timed[tool.Name].Unfinished, timed[tool.Name].Asks = true, ""
+		}
 	}
 	l.p = l.p.Clone()
 	l.p.Tools = slices.Clone(l.p.Tools)

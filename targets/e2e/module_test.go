@@ -35,13 +35,18 @@ func newProject(t *testing.T, sdk string) project {
 	}
 	checkout, module := must(filepath.Abs("../..")), project{t, t.TempDir()}
 	ours := project{t, checkout}
-	for _, f := range must(txtar.ParseFile("testdata/module.txt")).Files {
-		module.write(strings.Replace(f.Name, "SDK", sdk, 1), string(f.Data))
-	}
+	module.unpack("testdata/module.txt", sdk)
 	module.write("go.mod", ours.read("targets/go.mod"))
 	module.write("go.sum", ours.read("targets/go.sum")+ours.read("go.sum"))
 	module.passes("mod", "edit", "-module=example.com/user", "-replace=github.com/mcpfuzz/mcpfuzz="+checkout)
 	return project{t, filepath.Join(module.dir, sdk)}
+}
+
+// unpack writes the files of an archive, in whose names SDK stands for sdk.
+func (p project) unpack(archive, sdk string) {
+	for _, f := range must(txtar.ParseFile(archive)).Files {
+		p.write(strings.Replace(f.Name, "SDK", sdk, 1), string(f.Data))
+	}
 }
 
 func (p project) read(name string) string {

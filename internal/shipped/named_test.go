@@ -1,22 +1,21 @@
-package corpus_test
+package shipped_test
 
 import (
 	"path/filepath"
 	"strings"
 	"testing"
 
-	"github.com/mcpfuzz/mcpfuzz/corpus"
-	"github.com/mcpfuzz/mcpfuzz/internal/script"
+	"github.com/mcpfuzz/mcpfuzz/internal/shipped"
 )
 
 func TestNamedCases(t *testing.T) {
-	files, err := script.ReadFS(corpus.FS(), "")
+	files, err := shipped.Named()
 	if err != nil {
 		t.Fatal(err)
 	}
 	named := map[string]int{}
 	for _, f := range files {
-		side := filepath.Dir(f.Path)
+		side := filepath.Base(filepath.Dir(f.Path))
 		if side != "server" && side != "client" {
 			continue
 		}

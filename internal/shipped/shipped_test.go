@@ -1,15 +1,15 @@
-package corpus_test
+package shipped_test
 
 import (
 	"testing"
 
-	"github.com/mcpfuzz/mcpfuzz/corpus"
 	"github.com/mcpfuzz/mcpfuzz/internal/bundle"
 	"github.com/mcpfuzz/mcpfuzz/internal/script"
+	"github.com/mcpfuzz/mcpfuzz/internal/shipped"
 )
 
 func TestShippedCasesLoadAndStaySmall(t *testing.T) {
-	files, err := corpus.Cases()
+	files, err := shipped.Cases()
 	if err != nil {
 		t.Fatal(err)
 	}
