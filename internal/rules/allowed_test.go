@@ -54,6 +54,8 @@ func allowedAfterInvalidInput() []allowance {
 		{"tolerating result with error", resultWithError, overlooksError, "tools/call returns", "lax-client"},
 		{"a request without end, each answered", scene{stdio, revD, `raw forever "{\"jsonrpc\":\"2.0\",\"id\":9,\"method\":\"ping\"}"; call ping`}, client{}, `"id":9,"result"`, ""},
 		{"a cut that a re-encoding moves", scene{streamable, revD, "send ping cut=45 enc=spaces"}, server{}, "POST", ""},
+		{"silence on a token beyond 2^53", scene{stdio, revD, `send prompts/list {"_meta":{"progressToken":36028797018963968}}`},
+			receives(dropping("progressToken")), "progressToken", ""},
 		{"null id", junk, server{}, `"id":null`, ""},
 		{"absent id", junk, refusesJunk(`"error":{"code":-32700`), `"2.0","error"`, ""},
 		{"another code for junk", junk, refusesJunk(`"id":null,"error":{"code":-32603`), "-32603", ""},

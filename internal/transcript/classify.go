@@ -179,7 +179,7 @@ func (s *Session) classifyOwn(m *Message, flaw Flaw) {
 		m.Flaw = BadID
 	case m.Kind == Response && (m.Request == nil || len(m.Request.Answers) > 1):
 		m.Flaw = Stray
-	case HugeID(m.ID):
+	case HugeID(m.ID) || HugeID(m.Params.Get("_meta", "progressToken")):
 		m.Flaw = HugeNumber
 	case len(m.Frame) > ordinarySize:
 		m.Flaw = Oversize

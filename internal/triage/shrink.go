@@ -19,13 +19,18 @@ import (
 // steps, then by options, then by values.
 func (d *Desk) shrink(ctx context.Context, best Confirmed, job trial.Job, effort time.Duration) Confirmed {
 	deadline := time.Now().Add(effort)
+	// On the real clock one try can take all the time, and a key is only as short as its case.
+	least := 0
+	if best.Failing && best.Rule != "spin" && len(best.Script.Steps) > 1 {
+		least = 6
+	}
 	job.Fresh = false
 	job.Patient = best.Level == finding.Leak
 	job.Quick = best.Rule != "other-session"
 	tried := map[string]bool{best.Script.Hash(): true}
 	improve := func(pass func(*script.Case) iter.Seq[*script.Case]) bool {
 		for job.Case = range pass(best.Script) {
-			if time.Now().After(deadline) || ctx.Err() != nil {
+			if time.Now().After(deadline) && len(tried) > least || ctx.Err() != nil {
 				return false
 			}
 			if hash := job.Case.Hash(); !tried[hash] {
