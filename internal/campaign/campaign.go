@@ -86,11 +86,9 @@ type campaign struct {
 	status  *console.Status
 	entries []*entry
 	began   time.Time
-	// late ends soon after the time is up. Only a suspect that would fail the run is worth waiting for longer.
-	late context.Context
+	// These end a short and a longer while after the time is up.
+	late, later context.Context
 }
-
-const lateGrace = 3 * time.Second
 
 // Run fuzzes until the time is up or ctx ends, and writes the report either way. It
 // returns an error if a subject could not be run, with the report if there is one.
@@ -110,10 +108,12 @@ func Run(ctx context.Context, subjects []*Subject, opts Options, out io.Writer) 
 	}
 	c.each(func(e *entry) { e.fail(c.prepare(ctx, e)) })
 	c.began = time.Now()
-	late, cancel := context.WithCancel(ctx)
-	defer cancel()
-	c.late = late
-	seconds := c.fuzz(ctx, func() { time.AfterFunc(lateGrace, cancel) }).Seconds()
+	late, endLate := context.WithCancel(ctx)
+	later, endLater := context.WithCancel(ctx)
+	defer endLate()
+	defer endLater()
+	c.late, c.later = late, later
+	seconds := c.fuzz(ctx, func() { time.AfterFunc(lateGrace, endLate); time.AfterFunc(laterGrace, endLater) }).Seconds()
 	c.each(func(e *entry) { c.finish(ctx, e) })
 	r, err := c.report(seconds, ctx.Err() != nil)
 	return r, errors.Join(err, r.Write(c.Out))
@@ -196,58 +196,4 @@ func (c *campaign) showProgress() {
 		}
 	}
 	c.status.Update(p)
-}
-
-// examine takes suspects from the desks until timed ends, those that would fail first.
-func (c *campaign) examine(ctx, timed context.Context) {
-	for timed.Err() == nil {
-		worked := false
-		for _, urgent := range []bool{true, false} {
-			for _, e := range c.entries {
-				waiting, failing := e.desk.Waiting()
-				if waiting && (failing || !urgent && !worked) && e.failure() == nil && timed.Err() == nil && e.examining.TryLock() {
-					c.next(ctx, e, shrinkEffort)
-					e.examining.Unlock()
-					worked = true
-				}
-			}
-		}
-		if !worked {
-			time.Sleep(tick)
-		}
-	}
-}
-
-// How long one finding is shrunk while fuzzing, and after the time is up.
-const shrinkEffort, lateShrinkEffort = 4 * time.Second, 2 * time.Second
-
-// finish examines what is left: all that would fail, and the rest for a moment.
-func (c *campaign) finish(ctx context.Context, e *entry) {
-	for e.failure() == nil && ctx.Err() == nil {
-		if waiting, failing := e.desk.Waiting(); !failing && (!waiting || c.late.Err() != nil) {
-			break
-		}
-		c.next(ctx, e, lateShrinkEffort)
-	}
-	e.desk.AdmitCrashes()
-}
-
-func (c *campaign) next(ctx context.Context, e *entry, effort time.Duration) {
-	if _, failing := e.desk.Waiting(); !failing {
-		ctx = c.late
-	}
-	found, err := e.desk.Next(ctx, effort)
-	if ctx.Err() == nil {
-		e.fail(err)
-	}
-	if found == nil {
-		return
-	}
-	f, err := c.save(e, *found)
-	if e.fail(err); f.Failing && c.elsewhere(e, f) == nil {
-		c.status.Print(func(w io.Writer, color bool) {
-			console.PrintFinding(w, f, color)
-			_, _ = fmt.Fprintln(w)
-		})
-	}
 }

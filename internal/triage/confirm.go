@@ -71,10 +71,17 @@ func (d *Desk) examine(ctx context.Context, s Suspect, effort time.Duration) (*C
 	}
 	job.Mutated = false
 	small := d.shrink(ctx, *found, job, effort)
+	if took >= slowRun && found.Rule == "spin" && small.Script.Hash() == found.Script.Hash() {
+		return found, nil // it has shown on both clocks
+	}
+	rule := rules.ByID(small.Rule)
+	steady := rule != nil && rule.Steady
 	small.Recurred, small.Reruns, job.Case = 0, 0, small.Script
 	for small.Reruns == 0 || took < slowRun && (small.Reruns < reruns && (found.Failing || tries > 1) || small.Recurred == 0 && small.Reruns < raceTries) {
 		result, err := d.Run(ctx, job)
-		if err != nil {
+		if err != nil && steady {
+			return nil, err
+		} else if err != nil {
 			return found, nil // it has recurred once, which is enough to report
 		}
 		small.Reruns++
@@ -83,7 +90,7 @@ func (d *Desk) examine(ctx context.Context, s Suspect, effort time.Duration) (*C
 			small.Finding = f
 		}
 	}
-	if rule := rules.ByID(small.Rule); rule != nil && rule.Steady && small.Recurred < small.Reruns {
+	if steady && small.Recurred < small.Reruns {
 		return nil, nil
 	}
 	if small.Recurred == 0 {

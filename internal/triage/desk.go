@@ -3,6 +3,7 @@
 package triage
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"path/filepath"
@@ -227,7 +228,7 @@ func (d *Desk) Next(ctx context.Context, effort time.Duration) (*Confirmed, erro
 		return nil, nil
 	}
 	d.mu.Lock()
-	slices.SortStableFunc(d.queue, func(a, b Suspect) int { return finding.Compare(a.Finding, b.Finding) })
+	slices.SortStableFunc(d.queue, func(a, b Suspect) int { return cmp.Or(a.cost()-b.cost(), finding.Compare(a.Finding, b.Finding)) })
 	suspect := d.queue[0]
 	d.queue = d.queue[1:]
 	d.mu.Unlock()
@@ -245,6 +246,23 @@ func (d *Desk) Next(ctx context.Context, effort time.Duration) (*Confirmed, erro
 	}
 	found.Seen = suspect.seen
 	return d.admit(*found), nil
+}
+
+// cost puts a spin last: to prove one takes longer than all the others together.
+func (s Suspect) cost() int {
+	if s.Finding.Rule == "spin" {
+		return 1
+	}
+	return 0
+}
+
+// DropFailing gives up the suspects that would fail the run, and reports whether there were any.
+func (d *Desk) DropFailing() bool {
+	_, failing := d.Waiting()
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.queue = slices.DeleteFunc(d.queue, func(s Suspect) bool { return s.Finding.Failing })
+	return failing
 }
 
 // admit keeps a finding, and drops those that turn out to be the same with needless words in their keys.

@@ -21,7 +21,7 @@ func (d *Desk) shrink(ctx context.Context, best Confirmed, job trial.Job, effort
 	deadline := time.Now().Add(effort)
 	// On the real clock one try can take all the time, and a key is only as short as its case.
 	least := 0
-	if best.Failing && best.Rule != "spin" && len(best.Script.Steps) > 1 {
+	if best.Failing && d.Profile().RealClock != "" && len(best.Script.Steps) > 1 {
 		least = 6
 	}
 	job.Fresh = false

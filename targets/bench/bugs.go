@@ -64,7 +64,7 @@ var bugs = []bug{
 		id: "G06", what: "Deeply nested JSON is not answered, or overflows the stack", in: v17, targets: httpServer,
 		cause: either(
 			every(rule("spin", "crash"), frame("segmentio/encoding/json.decoder.parse")),
-			every(unanswered, word("grow:deep"), step(`grow=deep:\d{5}`)),
+			every(unanswered, word("grow:deep|oversize"), step(`grow=deep:\d{5}`)),
 		),
 	},
 	{

@@ -130,7 +130,9 @@ func (c campaign) evidence() (all []evidence, err error) {
 				}
 				return slices.Contains(strings.Split(file.Comment, "\n"), "key: "+string(f.Key))
 			})
-			if at < 0 {
+			if at < 0 && i > 0 && f.Level == finding.Crash {
+				continue // inlining can give one line another name in each target
+			} else if at < 0 {
 				return nil, fmt.Errorf("%s has no case of %s for %q", c.dir, target, f.Key)
 			}
 			e := evidence{f, files[at].Case}
