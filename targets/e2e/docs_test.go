@@ -122,7 +122,7 @@ func (r *reader) follow(page, command string) {
 		{`mcpfuzz run (\./targets/\.\.\.)`, "mcpfuzz run --func ^FuzzStdioServer --out " + scratch + " $1"},
 		{`mcpfuzz run `, "mcpfuzz run --time 1s --revision 2025-11-25 --jobs 1 "},
 		{`-fuzz FuzzServer$`, "-fuzz FuzzServerStdio"},
-		{`(-fuzz \S+)`, "$1 -fuzztime 50x"},
+		{`( -fuzz \S+)`, "$1 -fuzztime 50x"},
 		{`(go run ./targets/bench.*)`, "$1 -parts page -docs " + scratch},
 		{`> docs/rules.md`, "| cmp - docs/rules.md"},
 		{`--case out --seeds --out \S+ .*`, "--case " + r.dir + "/case.txt --func ^FuzzStdioServer --out " + scratch + "/grown.cases ./gosdk"},
