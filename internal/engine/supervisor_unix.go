@@ -5,12 +5,13 @@ package engine
 import (
 	"bufio"
 	"bytes"
-	"encoding/json"
+	"encoding/base64"
 	"errors"
 	"fmt"
 	"os"
 	"os/exec"
 	"os/signal"
+	"slices"
 	"strconv"
 	"time"
 
@@ -36,6 +37,8 @@ type supervisor struct {
 	replies *bufio.Reader
 	pipes   []*os.File
 	stderr  tail.Buffer
+	// mask is the coverage that the worker was last told of.
+	mask    []byte
 	edges   []byte
 	covered int
 	// fruitful holds the inputs of the sweep that reached a new edge.
@@ -117,6 +120,7 @@ func (s *supervisor) start() error {
 		return err
 	}
 	s.stderr.Reset()
+	s.mask = nil
 	cmd := exec.Command(os.Args[0], os.Args[1:]...)
 	// One thread is fastest: a case is a chain of handoffs between goroutines.
 	cmd.Env = append([]string{"GOMAXPROCS=1", "GOGC=400", "GOMEMLIMIT=200MiB"}, testbin.Env(slotEnv+"="+s.slot)...)
@@ -135,24 +139,42 @@ var usualBatch, shortBatch = []byte(`"Timeout":100000000,`), []byte(`"Timeout":2
 
 // relay returns the worker's reply to a call, or nil if the worker has ended.
 func (s *supervisor) relay(call []byte) []byte {
+	input, mutates := s.input(), bytes.Contains(call, []byte(`"Warmup":false`))
 	// The sweep is large, and to mutate all of it would keep the engine from its own finds.
-	input, before := s.input(), s.covered
-	if sealed(input) && !s.fruitful[string(input)] && bytes.Contains(call, []byte(`"Warmup":false`)) {
+	if mutates && sealed(input) && !s.fruitful[string(input)] {
 		return []byte(nothingFound)
 	}
+	// To decode the counters costs more than a case, so neither end is sent those that it has.
+	if mask, without := cutCounters(call); bytes.Equal(mask, s.mask) {
+		call = without
+	} else if mask != nil {
+		s.mask = mask
+	}
 	_, _ = s.calls.Write(bytes.Replace(call, usualBatch, shortBatch, 1))
-	line, err := s.replies.ReadBytes('\n')
+	reply, err := s.replies.ReadBytes('\n')
 	if err != nil {
 		return nil
 	}
-	var reply struct{ CoverageData []byte }
-	if json.Unmarshal(line, &reply) == nil && len(reply.CoverageData) > 0 {
-		s.count(reply.CoverageData)
-	}
-	if s.covered > before && sealed(input) {
+	counters, without := cutCounters(reply)
+	gained := s.count(counters)
+	if gained && sealed(input) {
 		s.fruitful[string(input)] = true
 	}
-	return line
+	if !gained && bytes.Contains(call, []byte(`"Warmup":true`)) {
+		return without
+	}
+	return reply
+}
+
+// cutCounters returns the counters in a call or reply, in Base64, and the line with null in their place.
+func cutCounters(line []byte) (counters, without []byte) {
+	const member = `"CoverageData":`
+	before, rest, found := bytes.Cut(line, []byte(member+`"`))
+	counters, after, closed := bytes.Cut(rest, []byte(`"`))
+	if !found || !closed {
+		return nil, line
+	}
+	return counters, slices.Concat(before, []byte(member+"null"), after)
 }
 
 // input returns what the engine has put in shared memory, as a corpus file, or nil if that is large.
@@ -165,7 +187,12 @@ func (s *supervisor) input() []byte {
 	return []byte(input)
 }
 
-func (s *supervisor) count(counters []byte) {
+// count reports whether the counters have an edge that this supervisor has not seen.
+func (s *supervisor) count(encoded []byte) bool {
+	counters, err := base64.StdEncoding.AppendDecode(nil, encoded)
+	if err != nil || len(counters) == 0 {
+		return false
+	}
 	if len(s.edges) != len(counters) {
 		s.edges = make([]byte, len(counters))
 	}
@@ -179,6 +206,7 @@ func (s *supervisor) count(counters []byte) {
 	if s.covered > before {
 		s.dir.tell(note{Edges: s.covered})
 	}
+	return s.covered > before
 }
 
 // bury reports a worker that has ended, unless it meant to or was told to.

@@ -1,0 +1,17 @@
+//go:build unix
+
+package engine
+
+import "testing"
+
+func TestCutCounters(t *testing.T) {
+	for _, test := range []struct{ line, counters, without string }{
+		{`{"Count":1,"CoverageData":"AAE=","Err":""}`, "AAE=", `{"Count":1,"CoverageData":null,"Err":""}`},
+		{`{"Count":1,"CoverageData":null,"Err":"x"}`, "", `{"Count":1,"CoverageData":null,"Err":"x"}`},
+		{`{"Ping":{}}`, "", `{"Ping":{}}`},
+	} {
+		if counters, without := cutCounters([]byte(test.line)); string(counters) != test.counters || string(without) != test.without {
+			t.Errorf("%s gives %q and %s", test.line, counters, without)
+		}
+	}
+}
