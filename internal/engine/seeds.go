@@ -37,9 +37,9 @@ func SeedsFor(p *profile.Profile, cases []*script.Case, seed uint64) [][]byte {
 		own = append(own, (&script.Case{Target: p.Side, Revision: rev, Steps: []script.Step{call}}).Encode())
 	}
 	// The engine takes its inputs in turn, and a short run would never get to the last.
-	all := slices.Concat(own, shared, sweep(p, seed))
-	r.Shuffle(len(all), func(i, j int) { all[i], all[j] = all[j], all[i] })
-	return all
+	rest := slices.Concat(shared, sweep(p, seed))
+	r.Shuffle(len(rest), func(i, j int) { rest[i], rest[j] = rest[j], rest[i] })
+	return append(own, rest...)
 }
 
 // sweep returns the grammar's sweep as sealed inputs, less the cases that are one and the same for this target.

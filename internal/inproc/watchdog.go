@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/mcpfuzz/mcpfuzz/internal/finding"
 	"github.com/mcpfuzz/mcpfuzz/internal/gostack"
 	"github.com/mcpfuzz/mcpfuzz/internal/wire"
 )
@@ -31,6 +32,7 @@ func watch(done <-chan struct{}, virtual, patient bool) *Abort {
 	var stuck *Abort
 	// busyFor counts how often each goroutine was seen at work.
 	busyFor, looks := map[int]int{}, 0
+	loops := map[int][]finding.Frame{}
 	for writes := wire.Writes.Load(); ; {
 		select {
 		case <-done:
@@ -60,8 +62,9 @@ func watch(done <-chan struct{}, virtual, patient bool) *Abort {
 		stuck, looks, pause = nil, looks+1, min(2*pause, 500*time.Millisecond)
 		for _, g := range goroutines {
 			if g.Busy() && len(g.Frames) > 0 {
+				loops[g.ID] = sharedFrames(g.Frames, loops[g.ID])
 				if busyFor[g.ID]++; time.Since(began) > limit && busyFor[g.ID] >= looks*3/4 {
-					return &Abort{Spinning: g.Frames}
+					return &Abort{Spinning: loops[g.ID]}
 				}
 			}
 		}
@@ -70,6 +73,15 @@ func watch(done <-chan struct{}, virtual, patient bool) *Abort {
 		}
 		timer.Reset(pause)
 	}
+}
+
+// sharedFrames cuts a stack down to the function that an earlier one of its goroutine was in too.
+// After a few looks that is the one with the loop, wherever in the loop each look fell.
+func sharedFrames(now, earlier []finding.Frame) []finding.Frame {
+	i := slices.IndexFunc(now, func(f finding.Frame) bool {
+		return slices.ContainsFunc(earlier, func(other finding.Frame) bool { return other.Func == f.Func })
+	})
+	return now[max(i, 0):]
 }
 
 // frozen explains a bubble in which nothing runs, and yet time cannot pass.

@@ -241,6 +241,8 @@ func allowedHTTP() []allowance {
 		{"an unended event on the legacy stream", scene{legacy, revD, "send notifications/message sse=unended"}, client{}, "event on #1", ""},
 		{"polling", ping, polling("100"), "Last-Event-ID", ""},
 		{"a GET stream that is closed at once", ping, closesGet, "target ends GET", ""},
+		{"a subscription in an older revision", scene{streamable, revD, "send subscriptions/listen"},
+			handles("subscriptions/listen", func(r *request) (string, error) { return "{}", r.Sleep(10000 * 24 * time.Hour) }), "subscriptions/listen", ""},
 		{"no replay", scene{streamable, revD, "send ping; listen resume=first"},
 			refuses(405, func(r *http.Request) bool { return r.Header.Get("Last-Event-ID") != "" }), "HTTP 405", ""},
 		{"400 for a GET without a session", scene{streamable, revD, "listen noheader=Mcp-Session-Id"}, refuses(400, lacksSession("GET")), "HTTP 400", "get-without-session"},

@@ -194,7 +194,7 @@ func callWaits(j *judge) {
 func errorAsSuccess(j *judge) {
 	for _, c := range j.Calls {
 		m := lastRequest(c)
-		if m == nil || len(c.Requests) > 1 || len(m.Answers) > 1 || c.Method == transcript.Connect || c.Method == "subscriptions/listen" || !c.Returned.Happened() {
+		if m == nil || len(c.Requests) > 1 || len(j.Requests(transcript.Target, m.ID)) > 1 || len(m.Answers) > 1 || c.Method == transcript.Connect || c.Method == "subscriptions/listen" || !c.Returned.Happened() {
 			continue
 		}
 		switch reply := m.Answer(); {

@@ -218,7 +218,9 @@ func nameOf(request *message) string { return cmp.Or(request.Method, "a request 
 
 func exchangeHang(j *judge) {
 	for _, st := range j.Streams {
-		if st.Verb != "POST" || len(st.Up) == 0 || j.AwaitsPeer() {
+		// A subscription stays open, also for a server that takes one in a revision that has none.
+		listens := slices.ContainsFunc(st.Up, func(m *message) bool { return m.Method == "subscriptions/listen" && !m.Cancelled.Happened() })
+		if st.Verb != "POST" || len(st.Up) == 0 || j.AwaitsPeer() || listens && (!j.Modern() || len(st.Up) > 1) {
 			continue
 		}
 		m := st.Up[0]
