@@ -205,7 +205,7 @@ func invalidParamsCode(j *judge) {
 		name, code := m.Params.Get("name").Str(), m.Answer().Code()
 		listed := slices.ContainsFunc(j.t.Profile.Prompts, func(p profile.Prompt) bool { return p.Name == name })
 		bad := m.Method == "prompts/get" && j.inGoodOrder(m) && !listed && !j.catalogChanged() ||
-			transcript.Cacheable(m.Method) && j.inGoodOrder(m) && m.Params.Get("cursor") != nil ||
+			transcript.Cacheable(m.Method) && strings.HasSuffix(m.Method, "/list") && j.inGoodOrder(m) && m.Params.Get("cursor") != nil ||
 			m.Method == "logging/setLevel" && j.onlyFlaw(m, transcript.BadParams) && m.Path == "level" && m.Params.Get("level").Str() != ""
 		if bad && code != "" && code != "-32601" && j.broken(code != "-32602") {
 			j.accuse(place(m.Method), "%s with bad params gives %s", m.Method, code).at(m.Answer().Moment)

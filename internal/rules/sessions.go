@@ -141,6 +141,9 @@ func sessionEnded404(j *judge) {
 		if deletion == nil || m.Seq < deletion.Ended.Seq || !m.Plain || len(st.Altered) > 0 || refusal(st.Status) {
 			continue
 		}
+		if id := st.Request.Get(transcript.SessionHeader); id == "" || id != deletion.Request.Get(transcript.SessionHeader) {
+			continue
+		}
 		if j.broken(st.Status != http.StatusNotFound) {
 			j.accuse(place(strconv.Itoa(st.Status)), "the id of a deleted session gets %d", st.Status).at(deletion.Answered, st.Answered).softly(st.Accepted())
 		}

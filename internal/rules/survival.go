@@ -82,7 +82,7 @@ func slowReader(j *judge) {
 		return
 	}
 	for _, m := range j.asked {
-		if j.inGoodOrder(m) && (m.Stream == nil || m.Stream.Accepted()) && j.broken(m.Overdue && m.Answer() == nil) {
+		if j.inGoodOrder(m) && !m.Batched && (m.Stream == nil || m.Stream.Accepted()) && j.broken(m.Overdue && m.Answer() == nil) {
 			j.accuse(nil, "%s is never answered after the client was slow to read", m.Method).at(m.Moment)
 		}
 	}

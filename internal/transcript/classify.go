@@ -179,6 +179,8 @@ func (s *Session) classifyOwn(m *Message, flaw Flaw) {
 		m.Flaw = BadID
 	case m.Kind == Response && (m.Request == nil || len(m.Request.Answers) > 1):
 		m.Flaw = Stray
+	case m.Kind == Request && s.Modern() && s.t.Profile.Side == schema.Client: // a server of this era asks nothing
+		m.Flaw = Early
 	case HugeID(m.ID) || HugeID(m.Params.Get("_meta", "progressToken")):
 		m.Flaw = HugeNumber
 	case len(m.Frame) > ordinarySize:

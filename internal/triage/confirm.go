@@ -77,7 +77,7 @@ func (d *Desk) examine(ctx context.Context, s Suspect, effort time.Duration) (*C
 	rule := rules.ByID(small.Rule)
 	steady := rule != nil && rule.Steady
 	small.Recurred, small.Reruns, job.Case = 0, 0, small.Script
-	for small.Reruns == 0 || took < slowRun && (small.Reruns < reruns && (found.Failing || tries > 1) || small.Recurred == 0 && small.Reruns < raceTries) {
+	for small.Reruns == 0 || took < slowRun && (small.Reruns < reruns && (found.Failing || tries > 1 || took < slowRun/8) || small.Recurred == 0 && small.Reruns < raceTries) {
 		result, err := d.Run(ctx, job)
 		if err != nil && steady {
 			return nil, err
