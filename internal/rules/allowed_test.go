@@ -244,7 +244,7 @@ func allowedHTTP() []allowance {
 		{"a GET stream that is closed at once", ping, closesGet, "target ends GET", ""},
 		{"a subscription in an older revision", scene{streamable, revD, "send subscriptions/listen"},
 			handles("subscriptions/listen", func(r *request) (string, error) { return "{}", r.Sleep(10000 * 24 * time.Hour) }), "subscriptions/listen", ""},
-		{"a session that starts after a DELETE without one", scene{streamable, revC, "cut how=delete; send ping; handshake"}, status("DELETE", 400, 200), "HTTP 200 to DELETE", ""},
+		{"a session that starts after a DELETE without one", scene{streamable, revC, "cut how=delete; send ping; handshake"}, status("DELETE", 405, 200), "HTTP 200 to DELETE", ""},
 		{"no replay", scene{streamable, revD, "send ping; listen resume=first"},
 			refuses(405, func(r *http.Request) bool { return r.Header.Get("Last-Event-ID") != "" }), "HTTP 405", ""},
 		{"400 for a GET without a session", scene{streamable, revD, "listen noheader=Mcp-Session-Id"}, refuses(400, lacksSession("GET")), "HTTP 400", "get-without-session"},
