@@ -2,7 +2,6 @@ package peer
 
 import (
 	"io"
-	"strings"
 	"sync"
 	"time"
 
@@ -90,9 +89,6 @@ func (p *Peer) allowance(c *script.Case) traffic {
 	}
 	for _, s := range c.Steps {
 		room.frames += 40 * s.Int(script.Repeat, 0)
-		if s.Verb == script.Raw && strings.Contains(s.Data, "\n") { // each line may draw an error
-			room.frames += max(s.Int(script.Size, 0), len(s.Data)) * s.Int(script.Repeat, 1)
-		}
 	}
 	return room
 }

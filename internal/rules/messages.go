@@ -175,7 +175,7 @@ func unmatchedResponses(j *judge, withID bool) {
 
 // answersStray reports whether m answers a response. Two such peers would never stop.
 func (j *judge) answersStray(m *message) bool {
-	return slices.ContainsFunc(j.Messages, func(sent *message) bool {
+	return j.Flaw == transcript.Stray && slices.ContainsFunc(j.Messages, func(sent *message) bool {
 		return sent.From == transcript.Peer && j.onlyFlaw(sent, transcript.Stray) && sent.Seq < m.Seq && transcript.SameID(sent.ID, m.ID) && len(j.Flaws) == 1
 	})
 }

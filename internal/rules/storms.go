@@ -29,7 +29,9 @@ func endlessTraffic(j *judge) {
 	asked := slices.ContainsFunc(j.asked, func(m *message) bool {
 		return j.isServer() && m.Answer() == nil && strings.ContainsAny(m.Params.Get("arguments").Source(), "123456789")
 	})
-	if asked && slices.Contains(j.t.Traits, "repeat") {
+	// Each of very many lines may draw an error.
+	manyLines := slices.ContainsFunc(j.Messages, func(m *message) bool { return m.From == transcript.Peer && strings.Count(m.Frame, "\n") > stormSize })
+	if asked && slices.Contains(j.t.Traits, "repeat") || manyLines && j.answersJunk() {
 		return
 	}
 	j.accuse(j.stormCause(), "the target sends without end").at(j.t.Flood).softly(asked || j.disputedStorm())
