@@ -46,20 +46,27 @@ func (s *Session) Mark() Moment { return s.add(event{}) }
 
 // Say records an act of one party that is no message.
 func (s *Session) Say(from Party, format string, args ...any) Moment {
-	return s.add(event{from: from, text: func() string { return fmt.Sprintf(format, args...) }})
+	return s.add(event{from: from, text: func() string { return strings.TrimRight(fmt.Sprintf(format, args...), " ") }})
 }
 
 // Remark records something that neither party did, such as time passing.
 func (s *Session) Remark(format string, args ...any) Moment {
-	return s.add(event{aside: true, text: func() string { return fmt.Sprintf(format, args...) }})
+	return s.add(event{aside: true, text: func() string { return strings.TrimRight(fmt.Sprintf(format, args...), " ") }})
 }
+
+// resumeHeader is spelled as net/http does, to compare with the names of altered headers.
+const resumeHeader = "Last-Event-Id"
 
 // Open records the head of an HTTP request. altered is as in Stream.
 func (s *Session) Open(from Party, verb, path string, header http.Header, altered []string) *Stream {
 	st := &Stream{Number: len(s.Streams) + 1, Verb: verb, Path: path, Request: header, Altered: altered}
 	s.Streams = append(s.Streams, st)
 	st.Opened = s.add(event{from: from, routine: verb == "POST" && len(altered) == 0, text: func() string {
-		return fmt.Sprintf("%s #%d%s", verb, st.Number, describe(header, append(slices.Clone(altered), "Last-Event-ID")))
+		shown := altered
+		if header.Get(resumeHeader) != "" && !slices.Contains(shown, resumeHeader) {
+			shown = append(slices.Clone(shown), resumeHeader)
+		}
+		return fmt.Sprintf("%s #%d%s", verb, st.Number, describe(header, shown))
 	}})
 	return st
 }
@@ -85,7 +92,7 @@ func describe(header http.Header, names []string) (text string) {
 	for _, name := range names {
 		if values := header.Values(name); len(values) > 0 {
 			text += fmt.Sprintf(", %s: %s", name, strings.Join(values, " | "))
-		} else if name != strings.ToLower(name) && name != "Last-Event-ID" {
+		} else if name != strings.ToLower(name) {
 			text += ", no " + name
 		}
 	}
