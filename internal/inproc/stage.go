@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"runtime"
-	"runtime/metrics"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -38,21 +37,6 @@ type Stage struct {
 	// worn is set once a goroutine is left that may hold a lock or a core.
 	worn      bool
 	firstHeap uint64
-}
-
-// maxLeaked bounds the goroutines that a process collects, and so its memory and the cost of a dump.
-const maxLeaked = 200
-
-// maxHeapGrowth bounds what a target may pile up beyond its first case.
-const maxHeapGrowth = 80 << 20
-
-// Worn reports whether the process should make way for a new one.
-func (s *Stage) Worn() bool {
-	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
-	if metrics.Read(live); s.firstHeap == 0 {
-		s.firstHeap = live[0].Value.Uint64()
-	}
-	return s.worn || s.census.leaked > maxLeaked || live[0].Value.Uint64() > s.firstHeap+maxHeapGrowth
 }
 
 // Play runs a job. If the case had to be given up, the error is an *Abort.
@@ -123,7 +107,7 @@ func (s *Stage) once(p *profile.Profile, job trial.Job, watched bool) (*peer.Run
 	}()
 	if s.Unhurried {
 		<-done
-	} else if abort := watch(done, virtual, job.Patient); abort != nil {
+	} else if abort := watch(done, virtual, job.Patient, s.ceiling(job.Patient)); abort != nil {
 		s.worn = true
 		return nil, abort
 	}

@@ -3,6 +3,7 @@ package inproc
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/mcpfuzz/mcpfuzz/internal/finding"
@@ -18,8 +19,9 @@ const (
 	patientRealLimit = 5 * time.Minute
 )
 
-// watch waits on the real clock for a case to end, and gives it up if it cannot.
-func watch(done <-chan struct{}, virtual, patient bool) *Abort {
+// watch waits on the real clock for a case to end, and gives it up if it cannot. A case
+// that computes while the heap is above the ceiling has no more time, since it may take all memory.
+func watch(done <-chan struct{}, virtual, patient bool, ceiling uint64) *Abort {
 	limit := map[[2]bool]time.Duration{
 		{true, false}: spinLimit, {true, true}: patientSpinLimit, {false, false}: realLimit, {false, true}: patientRealLimit,
 	}[[2]bool{virtual, patient}]
@@ -59,11 +61,12 @@ func watch(done <-chan struct{}, virtual, patient bool) *Abort {
 			timer.Reset(pause)
 			continue
 		}
-		stuck, looks, pause = nil, looks+1, min(2*pause, 500*time.Millisecond)
+		stuck, looks, pause = nil, looks+1, min(2*pause, limit/20)
+		overdue := time.Since(began) > limit || looks >= 3 && liveHeap() > ceiling
 		for _, g := range goroutines {
 			if g.Busy() && len(g.Frames) > 0 {
 				loops[g.ID] = sharedFrames(g.Frames, loops[g.ID])
-				if busyFor[g.ID]++; time.Since(began) > limit && busyFor[g.ID] >= looks*3/4 {
+				if busyFor[g.ID]++; overdue && busyFor[g.ID] >= looks*3/4 {
 					return &Abort{Spinning: loops[g.ID]}
 				}
 			}
@@ -77,9 +80,10 @@ func watch(done <-chan struct{}, virtual, patient bool) *Abort {
 
 // sharedFrames cuts a stack down to the function that an earlier one of its goroutine was in too.
 // After a few looks that is the one with the loop, wherever in the loop each look fell.
+// The body of a range over a function may take all the time, but the loop is in the iterator.
 func sharedFrames(now, earlier []finding.Frame) []finding.Frame {
 	i := slices.IndexFunc(now, func(f finding.Frame) bool {
-		return slices.ContainsFunc(earlier, func(other finding.Frame) bool { return other.Func == f.Func })
+		return !strings.Contains(f.Func, "-range") && slices.ContainsFunc(earlier, func(other finding.Frame) bool { return other.Func == f.Func })
 	})
 	return now[max(i, 0):]
 }

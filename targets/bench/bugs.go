@@ -167,6 +167,6 @@ var bugs = []bug{
 	},
 	{
 		id: "M16", what: "A request with the id of a pending call is taken for its response", in: v043, targets: sseClient,
-		cause: every(rule("id-spaces", "reply-delivered"), step(`^send `, ` id=`), said(`fails: failed to unmarshal`)),
+		cause: every(step(`^send `, ` id=`), either(rule("id-spaces"), every(rule("reply-delivered"), said(`fails: failed to unmarshal`)))),
 	},
 }
