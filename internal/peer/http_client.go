@@ -174,6 +174,7 @@ func (l *httpClient) onEvent(st *transcript.Stream, e sse.Event) {
 	}
 	st.Events = append(st.Events, transcript.StreamEvent{Event: e, Moment: s.Mark()})
 	switch {
+	case l.legacy && st.Verb == "GET" && st != l.events: // each legacy stream is a session of its own
 	case e.IsMessage():
 		s.receive(s.RecordEvent(target, e.Data, st, transcript.Intact, e.ID), nil)
 	case e.Type == "endpoint" && st == l.events && l.endpoint == "":

@@ -156,7 +156,9 @@ func lacksMeta(m *message) bool {
 }
 
 func (j *judge) metaFromApplication(m *message) bool {
-	return slices.ContainsFunc(j.Calls, func(c *transcript.Call) bool { return c.Method == m.Method && strings.Contains(c.Params, "_meta") })
+	return slices.ContainsFunc(j.Calls, func(c *transcript.Call) bool {
+		return c.Method == m.Method && strings.Contains(strings.ToLower(c.Params), "_meta") // Go's decoder ignores letter case
+	})
 }
 
 func knownResultType(m *message) bool {

@@ -103,6 +103,9 @@ func AddTwins(run *peer.Run, play func(*script.Case) *peer.Run) {
 	if !reencoded || main == nil || len(run.Crashes) > 0 || run.Flood.Happened() || (run.Racy || !main.Calm(main.Teardown)) && rules.Healthy(run.Transcript) {
 		return
 	}
+	if slices.ContainsFunc(main.Messages, func(m *transcript.Message) bool { return leftToResume(m, main) }) {
+		return // there an event id is no mere spelling
+	}
 	for range 2 {
 		plain := run.Case.With(steps)
 		plain.Tamed = true // taming the values that were generated would change them
@@ -115,6 +118,15 @@ func AddTwins(run *peer.Run, play func(*script.Case) *peer.Run) {
 			return
 		}
 	}
+}
+
+// leftToResume reports whether a client's request got an event id, and then the end of its stream in place of an answer.
+func leftToResume(m *transcript.Message, s *transcript.Session) bool {
+	if m.From != transcript.Target || m.Kind != transcript.Request || m.Stream == nil || !slices.Contains(m.Stream.Up, m) {
+		return false
+	}
+	answer := m.Answer()
+	return m.Stream.LastEventID() != "" && m.Stream.Ended.Before(s.Teardown) && (answer == nil || answer.Flaw != transcript.Intact)
 }
 
 // Explain writes the dialogue of a verdict.
