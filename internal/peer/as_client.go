@@ -283,6 +283,10 @@ func (s *session) concludeProbe() {
 		s.Probe.Moment = s.Mark()
 		return
 	}
+	if s.p.flooded() { // the peer has stopped listening
+		s.Probe = nil
+		return
+	}
 	s.p.run.Routine = false
 	s.Probe.Moment = s.Remark("the probe (%s) fails: %s", s.probeMethod(), strings.TrimSpace(s.Probe.Outcome+" "+s.Probe.Detail))
 	s.p.run.Routine = true

@@ -240,7 +240,7 @@ func allowedHTTP() []allowance {
 		{"initialize without Accept is served", scene{streamable, revD, "handshake noheader=Accept"}, server{}, "no Accept", ""},
 		{"a result on the legacy stream after its POST failed", scene{legacy, revD, "reply tools/call id=4096 status=503"}, client{}, "HTTP 503", ""},
 		{"an unended event on the legacy stream", scene{legacy, revD, "send notifications/message sse=unended"}, client{}, "event on #1", ""},
-		{"polling", ping, polling("100"), "Last-Event-ID", ""},
+		{"polling", ping, polling("100"), "Last-Event-Id", ""},
 		{"a GET stream that is closed at once", ping, closesGet, "target ends GET", ""},
 		{"a subscription in an older revision", scene{streamable, revD, "send subscriptions/listen"},
 			handles("subscriptions/listen", func(r *request) (string, error) { return "{}", r.Sleep(10000 * 24 * time.Hour) }), "subscriptions/listen", ""},

@@ -101,7 +101,9 @@ func ownResult(j *judge) {
 			cached := reply.Request != nil && reply.Request.Method == c.Method && transcript.Cacheable(c.Method)
 			// Nothing tells which of two like calls has tried again.
 			retried := reply.Request != nil && reply.Request.Method == c.Method && slices.ContainsFunc(j.said, func(m *message) bool {
-				return m.Method == c.Method && (m.Outcome().Get("inputRequests") != nil || m.Outcome().Get("requestState") != nil || m.Answer().Code() != "")
+				// A lenient client may have taken a damaged reply for an answer, and tried again.
+				unclear := m.Answer() == nil && m.Before(j.Spoiled) && j.Spoiled.Before(reply.Request.Moment) && slices.Contains(c.Requests, m)
+				return m.Method == c.Method && (unclear || m.Outcome().Get("inputRequests") != nil || m.Outcome().Get("requestState") != nil || m.Answer().Code() != "")
 			})
 			if j.broken(!own && !cached && !retried) {
 				j.accuse(nil, "%s returns the response to id %s, and not to its own", c.Method, reply.ID.Text).at(reply.Moment, c.Returned)
@@ -119,7 +121,11 @@ func idSpaces(j *judge) {
 		for _, m := range j.asked {
 			if transcript.SameID(m.ID, own.ID) && own.Before(m.Moment) && m.Before(c.Returned) && !m.Batched &&
 				j.broken(!c.TimedOut() && (own.Answer() == nil || c.Returned.Before(own.Answer().Moment))) {
-				j.accuse(nil, "%s returns when the server sends a request with its id", c.Method).at(m.Moment, c.Returned)
+				var where []string
+				if m.Method == "" {
+					where = place(emptyMethod)
+				}
+				j.accuse(where, "%s returns when the server sends a request with its id", c.Method).at(m.Moment, c.Returned)
 			}
 		}
 	}

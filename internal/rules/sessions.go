@@ -154,7 +154,7 @@ func streamOutlivesSession(j *judge) {
 	deletion := j.deletion()
 	for _, st := range j.Streams {
 		if deletion != nil && j.t.Virtual && st.Verb == "GET" && streams(st) && st.Answered.Before(deletion.Opened) && !st.Ended.Before(deletion.Opened) &&
-			!j.Disrupted.Before(j.Teardown) && j.broken(!st.Ended.Before(j.Teardown)) {
+			st.Request.Get(transcript.SessionHeader) == j.ID && !j.Disrupted.Before(j.Teardown) && j.broken(!st.Ended.Before(j.Teardown)) {
 			j.accuse(nil, "GET #%d stays open after its session is deleted", st.Number).at(deletion.Answered)
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/mcpfuzz/mcpfuzz/internal/finding"
 	"github.com/mcpfuzz/mcpfuzz/internal/profile"
@@ -193,7 +194,7 @@ func requestAnswered(j *judge) {
 		if j.isServer() && j.AwaitsPeer() {
 			return
 		}
-		owed := j.inGoodOrder(m) && j.Calm(j.Teardown) && !j.Closed.Before(j.Teardown)
+		owed := j.inGoodOrder(m) && j.Calm(j.Teardown) && !j.Closed.Before(j.Teardown) && !j.crossedHangUp(m)
 		// A tool that never returns also keeps a session from closing, whatever else the case did.
 		tool := j.toolOf(m)
 		ownFault := tool != "" && tool != askingTool && m.Flaw == transcript.Intact
@@ -210,6 +211,13 @@ func requestAnswered(j *judge) {
 		j.accuse(where, "%s is never answered", nameOf(m)).at(m.Moment).waiting(j)
 		return
 	}
+}
+
+// crossedHangUp reports whether a request went to a client on the stream of a call that it was just giving up.
+func (j *judge) crossedHangUp(m *message) bool {
+	st := m.Stream
+	return !j.isServer() && st != nil && len(st.Up) > 0 && st.Up[0].Answer() == nil &&
+		st.Ended.Happened() && st.EndedBy == transcript.Target && st.Ended.At-m.At < time.Second
 }
 
 const emptyMethod = "empty-method"

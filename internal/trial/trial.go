@@ -93,6 +93,9 @@ func AddTwins(run *peer.Run, play func(*script.Case) *peer.Run) {
 		if s.Verb == script.Reply && s.Has(script.ID, script.Repeat) && s.Has(script.As) {
 			return // only a stream has room for a second response
 		}
+		if s.Has(script.Batch) && s.Has(script.SSE) {
+			return // a client without batches fails either way, and an event id only changes how
+		}
 		if s.Has(script.CutAt) && slices.ContainsFunc(s.Options, script.Option.Reencodes) {
 			return // the cut would fall elsewhere
 		}
