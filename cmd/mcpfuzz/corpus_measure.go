@@ -115,12 +115,12 @@ func (f *surveyFlags) runSeed() uint64 {
 func minCommand() *cobra.Command {
 	var flags surveyFlags
 	var out string
-	var noCrashers bool
+	var toShare bool
 	const short = "Keep the fewest, smallest cases that reach and find the same"
 	cmd := &cobra.Command{Use: "min [flags] --case PATH --out PATH TARGET", Short: short, Long: short + "." + surveyHelp}
 	flags.add(cmd)
 	cmd.Flags().StringVarP(&out, "out", "o", "", destinationHelp+"; a file is replaced, and a folder must be empty")
-	cmd.Flags().BoolVar(&noCrashers, "no-crashers", false, "leave out every case that crashes one of the targets, as for a corpus to publish")
+	cmd.Flags().BoolVar(&toShare, "to-share", false, "leave out every case that crashes a target, makes it spin, or needs the real clock")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if out == "" {
 			return usageError(cmd, "--out is required")
@@ -129,7 +129,7 @@ func minCommand() *cobra.Command {
 			return fmt.Errorf("%s is not empty: name a new folder, a bundle (.cases) or an archive (.zip)", out)
 		}
 		return flags.survey(cmd, args, func(s *survey.Survey, plays []survey.Play) error {
-			r, err := distill.Minimize(cmd.Context(), s, plays, noCrashers)
+			r, err := distill.Minimize(cmd.Context(), s, plays, toShare)
 			if err == nil {
 				err = store.WriteText(out, r.Cases)
 			}
@@ -142,8 +142,8 @@ func minCommand() *cobra.Command {
 			if r.Unsteady > 0 {
 				printf(cmd, "%d of those showed only in some replays; a few cases are kept for each\n", r.Unsteady)
 			}
-			if r.Crashers > 0 {
-				printf(cmd, "left out %s\n", console.Count(r.Crashers, "crasher"))
+			if r.Unfit > 0 {
+				printf(cmd, "left out %s as unfit to share\n", console.Count(r.Unfit, "case"))
 			}
 			return nil
 		})

@@ -21,7 +21,7 @@ func (d *distiller) check(ctx context.Context, picks []pick) error {
 			witnesses := d.witnesses(p)
 			generates := slices.ContainsFunc(p.Steps, func(s script.Step) bool { return s.Form.Generated() })
 			for _, t := range d.survey.Targets {
-				if p.checked || t.Base.Side != p.Target || bare && (!d.noCrashers || !generates || t.Go == nil) {
+				if p.checked || t.Base.Side != p.Target || bare && (!d.toShare || !generates || t.Go == nil) {
 					continue
 				}
 				for i := 0; i == 0 || i < replays && !bare && slices.Contains(witnesses, t); i++ {
@@ -37,7 +37,7 @@ func (d *distiller) check(ctx context.Context, picks []pick) error {
 		return err
 	}
 	for i, c := range owners {
-		if c.crashed = c.crashed || outcomes[i].Crashed; plays[i].Bare {
+		if c.unfit = c.unfit || unfit(c.Case, outcomes[i]); plays[i].Bare {
 			continue
 		}
 		t := plays[i].On

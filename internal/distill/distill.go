@@ -6,6 +6,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/mcpfuzz/mcpfuzz/internal/finding"
 	"github.com/mcpfuzz/mcpfuzz/internal/script"
 	"github.com/mcpfuzz/mcpfuzz/internal/survey"
 )
@@ -13,8 +14,8 @@ import (
 // A Result is a minimized corpus.
 type Result struct {
 	Cases []*script.Case
-	// Read counts the distinct cases that were tried, and Crashers those left out for crashing.
-	Read, Crashers int
+	// Read counts the distinct cases that were tried, and Unfit those left out as not fit to share.
+	Read, Unfit int
 	// Reached and Findings count the features and findings that the cases were chosen for.
 	// Unsteady counts those that no case showed every time.
 	Reached, Findings, Unsteady int
@@ -29,16 +30,16 @@ type candidate struct {
 	first showing
 	by    map[*survey.Target]showing
 	// shows is what it can be relied on for, as far as that has been checked.
-	shows                     showing
-	trimmed, checked, crashed bool
+	shows                   showing
+	trimmed, checked, unfit bool
 }
 
 type distiller struct {
-	survey     *survey.Survey
-	noCrashers bool
-	causes     causes
-	pool       []*candidate
-	named      map[string]*candidate
+	survey  *survey.Survey
+	toShare bool
+	causes  causes
+	pool    []*candidate
+	named   map[string]*candidate
 }
 
 const (
@@ -48,13 +49,13 @@ const (
 	chances = 3
 )
 
-// Minimize chooses among the cases of plays. With noCrashers it keeps none that crashes any of the targets.
-func Minimize(ctx context.Context, s *survey.Survey, plays []survey.Play, noCrashers bool) (Result, error) {
+// Minimize chooses among the cases of plays. With toShare it keeps none that is unfit on any of the targets.
+func Minimize(ctx context.Context, s *survey.Survey, plays []survey.Play, toShare bool) (Result, error) {
 	outcomes, err := s.Run(ctx, plays)
 	if err != nil {
 		return Result{}, err
 	}
-	d := &distiller{survey: s, noCrashers: noCrashers, causes: causesOf(plays, outcomes), named: map[string]*candidate{}}
+	d := &distiller{survey: s, toShare: toShare, causes: causesOf(plays, outcomes), named: map[string]*candidate{}}
 	for i, p := range plays {
 		d.note(p, outcomes[i])
 	}
@@ -94,13 +95,18 @@ func Minimize(ctx context.Context, s *survey.Survey, plays []survey.Play, noCras
 		}
 	}
 	r.Reached, r.Findings, r.Unsteady = kept.reached.Len(), kept.found.Len(), missing.within(kept).len()
-	r.Crashers = len(d.pool) - len(d.usable())
+	r.Unfit = len(d.pool) - len(d.usable())
 	return r, nil
 }
 
 func reliable(c *candidate) showing { return c.shows }
 
-func (d *distiller) barred(c *candidate) bool { return d.noCrashers && c.crashed }
+func (d *distiller) barred(c *candidate) bool { return d.toShare && c.unfit }
+
+// unfit reports whether a case would give a crash away, or would cost everybody's tests seconds of real time.
+func unfit(c *script.Case, o survey.Outcome) bool {
+	return o.Crashed || c.Uses(script.Stall) || slices.ContainsFunc(o.Findings, func(f finding.Finding) bool { return f.Key.Rule() == "spin" })
+}
 
 func (d *distiller) usable() []*candidate {
 	return slices.DeleteFunc(slices.Clone(d.pool), d.barred)
@@ -126,7 +132,7 @@ func (d *distiller) note(p survey.Play, o survey.Outcome) *candidate {
 		c = &candidate{Case: p.Case, mutated: p.Mutated, cost: cost(p.Case), by: map[*survey.Target]showing{}}
 		d.named[hash], d.pool = c, append(d.pool, c)
 	}
-	if c.crashed = c.crashed || o.Crashed; !c.checked {
+	if c.unfit = c.unfit || unfit(p.Case, o); !c.checked {
 		c.by[p.On] = d.showing(p.On, o)
 		c.first.include(c.by[p.On])
 		c.shows = c.first

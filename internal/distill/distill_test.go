@@ -37,7 +37,7 @@ func (f fake) Run(_ context.Context, _ *profile.Profile, job trial.Job) (trial.R
 }
 
 // minimize takes cases of one-letter methods, which a run kept for the first target.
-func minimize(t *testing.T, noCrashers bool, cases string, targets ...fake) (string, distill.Result) {
+func minimize(t *testing.T, toShare bool, cases string, targets ...fake) (string, distill.Result) {
 	t.Helper()
 	var subjects []*campaign.Subject
 	for i, target := range targets {
@@ -56,7 +56,7 @@ func minimize(t *testing.T, noCrashers bool, cases string, targets ...fake) (str
 		}
 		entries = append(entries, store.Entry{Path: "corpus/A/case.txt", Case: c})
 	}
-	r, err := distill.Minimize(t.Context(), s, s.Plan(entries), noCrashers)
+	r, err := distill.Minimize(t.Context(), s, s.Plan(entries), toShare)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -93,8 +93,16 @@ func TestCrasherOfAnotherTargetIsLeftOut(t *testing.T) {
 	if got, _ := minimize(t, false, "ab a b", nil, crash); got != "ab" {
 		t.Errorf("with crashers: got %q", got)
 	}
-	if got, r := minimize(t, true, "ab a b", nil, crash); got != "a b" || r.Crashers != 1 {
+	if got, r := minimize(t, true, "ab a b", nil, crash); got != "a b" || r.Unfit != 1 {
 		t.Errorf("without: got %q, %+v", got, r)
+	}
+}
+
+func TestSpinIsNotShared(t *testing.T) {
+	for key, want := range map[finding.Key]string{"spin app": "a b", "call-hang": "ab"} {
+		if got, _ := minimize(t, true, "ab a b", finds(finding.Hang, key, "ab")); got != want {
+			t.Errorf("with %s: got %q, want %q", key, got, want)
+		}
 	}
 }
 

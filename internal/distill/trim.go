@@ -54,7 +54,7 @@ func (d *distiller) witnesses(p pick) (targets []*survey.Target) {
 func (d *distiller) adopt(p *pick, plays []survey.Play, outcomes []survey.Outcome) {
 	undone := p.duty
 	for i, o := range outcomes {
-		if undone = undone.without(d.showing(plays[i].On, o)); d.noCrashers && o.Crashed {
+		if undone = undone.without(d.showing(plays[i].On, o)); d.toShare && unfit(plays[i].Case, o) {
 			return
 		}
 	}

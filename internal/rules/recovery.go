@@ -89,6 +89,9 @@ func (j *judge) lingeringCause() []string {
 		return place("awaiting-reply")
 	}
 	if i := slices.IndexFunc(j.asked, func(m *message) bool { return m.Answer() == nil && m.Flaw == transcript.Intact }); i >= 0 {
+		if slices.Contains(j.t.Traits, "stall") { // it may wait for the answer to a request that the peer never read
+			return place("in-flight", "stall")
+		}
 		return place("in-flight", j.asked[i].Method, j.toolOf(j.asked[i]))
 	}
 	return place("idle")
