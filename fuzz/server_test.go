@@ -18,30 +18,30 @@ var requestID = regexp.MustCompile(`^(".*"|-?\d+)$`)
 func answer(message []byte) (response string, valid bool) {
 	var m struct {
 		ID     json.RawMessage
-		Method string
+		Method *string
 		Params any
 	}
 	if json.Unmarshal(message, &m) != nil || m.ID != nil && !requestID.Match(m.ID) {
 		return "", false
 	}
-	if m.ID == nil || m.Method == "" {
+	if m.ID == nil || m.Method == nil {
 		return "", true
 	}
 	params, _ := m.Params.(map[string]any)
 	outcome := `"error":{"code":-32601,"message":"no such method"}`
-	switch {
-	case m.Method == "initialize":
+	switch method := *m.Method; {
+	case method == "initialize":
 		outcome = `"result":{"protocolVersion":"2025-06-18","capabilities":{"tools":{}},"serverInfo":{"name":"tiny","version":"1"}}`
-	case m.Method == "ping":
+	case method == "ping":
 		outcome = `"result":{}`
-	case m.Method == "tools/list":
+	case method == "tools/list":
 		outcome = `"result":{"tools":[{"name":"greet","inputSchema":{"type":"object"},"annotations":{"readOnlyHint":true}},` +
 			`{"name":"erase","inputSchema":{"type":"object"}}]}`
-	case m.Method == "tools/call" && params["name"] == "greet":
+	case method == "tools/call" && params["name"] == "greet":
 		outcome = `"result":{"content":[{"type":"text","text":"hello"}]}`
-	case m.Method == "tools/call" && params["name"] == "erase":
+	case method == "tools/call" && params["name"] == "erase":
 		panic("a tool that is not read-only was called")
-	case m.Method == "tools/call":
+	case method == "tools/call":
 		outcome = `"error":{"code":-32602,"message":"no such tool"}`
 	}
 	return fmt.Sprintf(`{"jsonrpc":"2.0","id":%s,%s}`, m.ID, outcome), true

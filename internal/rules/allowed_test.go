@@ -56,6 +56,8 @@ func allowedAfterInvalidInput() []allowance {
 		{"a cut that a re-encoding moves", scene{streamable, revD, "send ping cut=45 enc=spaces"}, server{}, "POST", ""},
 		{"silence on a token beyond 2^53", scene{stdio, revD, `send prompts/list {"_meta":{"progressToken":36028797018963968}}`},
 			receives(dropping("progressToken")), "progressToken", ""},
+		{"silence on an id with an exponent", scene{stdio, revD, "send ping id=1e2"}, receives(dropping("1e2")), "1e2", ""},
+		{"a call that fails as its stream ends after a request", scene{streamable, revD, `reply ping drop=result set=method="ping"`}, client{}, "ping fails", ""},
 		{"an error for each of many lines", scene{stdio, revD, `raw size=9000 "x\n"`}, server{}, "-32700", ""},
 		{"null id", junk, server{}, `"id":null`, ""},
 		{"absent id", junk, refusesJunk(`"error":{"code":-32700`), `"2.0","error"`, ""},

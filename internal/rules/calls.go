@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/mcpfuzz/mcpfuzz/internal/finding"
+	"github.com/mcpfuzz/mcpfuzz/internal/profile"
 	"github.com/mcpfuzz/mcpfuzz/internal/transcript"
 )
 
@@ -117,6 +118,9 @@ func idSpaces(j *judge) {
 		own := lastRequest(c)
 		if own == nil || !c.Returned.Happened() || c.Cancelled.Happened() || !j.Calm(c.Returned) || c.Method == "subscriptions/listen" || !j.Probe.Passed() {
 			continue
+		}
+		if st := own.Stream; c.Failed && st != nil && st.EndedBy == transcript.Peer && st.Ended.Before(c.Returned) && j.t.Profile.Transport == profile.HTTP {
+			continue // it failed because its stream ended
 		}
 		for _, m := range j.asked {
 			if transcript.SameID(m.ID, own.ID) && own.Before(m.Moment) && m.Before(c.Returned) && !m.Batched &&

@@ -183,6 +183,8 @@ func (s *Session) classifyOwn(m *Message, flaw Flaw) {
 		m.Flaw = Early
 	case HugeID(m.ID) || HugeID(m.Params.Get("_meta", "progressToken")):
 		m.Flaw = HugeNumber
+	case m.Kind == Request && m.ID.Is(jsontree.Number) && strings.ContainsAny(m.ID.Text, ".eE"):
+		m.Flaw = HugeNumber // 1e2 is an integer to JSON Schema, and none to many a decoder
 	case len(m.Frame) > ordinarySize:
 		m.Flaw = Oversize
 	case version != nil && (!s.Modern() || version.Str() != string(s.Revision)):
