@@ -110,7 +110,12 @@ func Accept(path, target string, findings []finding.Finding) error {
 	lines, _ := textfile.Lines(path, data) // parse has read them
 	header, before := "["+target+"]", len(list)
 	at := slices.IndexFunc(lines, func(line string) bool { return strings.EqualFold(strings.TrimSpace(line), header) })
-	if at < 0 {
+	if target == "" { // after the last line that is in no section
+		at = slices.IndexFunc(append(lines, "["), func(line string) bool { return strings.HasPrefix(strings.TrimSpace(line), "[") }) - 1
+		for at >= 0 && strings.TrimSpace(lines[at]) == "" {
+			at--
+		}
+	} else if at < 0 {
 		lines = append(lines, "", header)
 		at = len(lines) - 1
 	}

@@ -85,7 +85,7 @@ func TestAccept(t *testing.T) {
 		t.Error("a finding that is covered is added again")
 	}
 	list, err := Read(path)
-	for target, want := range map[string]string{"A": "spin a,crash a,spin all,", "B": "crash b,spin all,"} {
+	for target, want := range map[string]string{"A": "spin all,spin a,crash a,", "B": "spin all,crash b,"} {
 		got := ""
 		for _, e := range list.For(target) {
 			got += string(e.Key) + ","

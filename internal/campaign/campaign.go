@@ -30,6 +30,8 @@ type Subject struct {
 	Base     *profile.Profile
 	Baseline string
 	Strict   bool
+	// SharesCode says that the other targets of its baseline file are built from the same code.
+	SharesCode bool
 	// Saved are the target's own cases from earlier findings.
 	Saved []script.File
 	// Replay returns the command that repeats a saved case.

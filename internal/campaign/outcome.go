@@ -59,10 +59,8 @@ func (c *campaign) report(seconds float64, interrupted bool) (*report.Report, er
 				r.Findings[same].Seconds = min(r.Findings[same].Seconds, f.Seconds)
 			}
 		}
-		for _, stale := range e.desk.Policy.Stale(findings) {
-			if e.failure() == nil && !interrupted {
-				r.Stale = append(r.Stale, e.Name+": "+string(stale.Key))
-			}
+		if e.failure() == nil && !interrupted {
+			r.Stale = append(r.Stale, c.stale(e, findings)...)
 		}
 		for id, n := range e.tally.Rules {
 			exercised[id] += n
@@ -83,20 +81,43 @@ func (c *campaign) report(seconds float64, interrupted bool) (*report.Report, er
 	return r, errors.Join(errs...)
 }
 
+// stale names the accepted keys that did not occur. One that is for every target may occur on any, and is named once.
+func (c *campaign) stale(e *entry, findings []finding.Finding) (names []string) {
+	kin := slices.DeleteFunc(slices.Clone(c.entries), func(other *entry) bool { return other.Baseline != e.Baseline })
+	for _, accepted := range e.desk.Policy.Stale(findings) {
+		occurs := func(other *entry) bool {
+			return slices.ContainsFunc(other.desk.Findings(), func(found triage.Confirmed) bool { return accepted.Covers(found.Key) })
+		}
+		if len(accepted.Section) > 0 || e == kin[0] && !slices.ContainsFunc(kin, occurs) {
+			names = append(names, e.Name+": "+string(accepted.Key))
+		}
+	}
+	return names
+}
+
+// placedInCode reports whether a key names a function, which any target with that code may reach.
+func placedInCode(f finding.Finding) bool {
+	return len(f.Stack) > 0 && slices.Contains([]string{"crash", "spin", "goroutine-leak"}, f.Rule)
+}
+
 // conclude saves an entry's findings, and accepts them if that was asked for.
 func (c *campaign) conclude(e *entry) (findings []finding.Finding, err error) {
-	var failing []finding.Finding
+	var shared, own []finding.Finding
 	for _, found := range e.desk.Findings() {
 		f, saveErr := c.save(e, found)
 		if err = errors.Join(err, saveErr); f.Failing && c.Accept {
-			failing = append(failing, f)
+			if e.SharesCode && placedInCode(f) {
+				shared = append(shared, f)
+			} else {
+				own = append(own, f)
+			}
 			f.Failing, f.Excuse = false, finding.Accepted
 		}
 		findings = append(findings, f)
 	}
-	if len(failing) > 0 {
-		err = errors.Join(err, baseline.Accept(e.Baseline, e.Section, failing))
-		c.say(e, "accepted %d into %s", len(failing), e.Baseline)
+	if n := len(shared) + len(own); n > 0 {
+		err = errors.Join(err, baseline.Accept(e.Baseline, "", shared), baseline.Accept(e.Baseline, e.Section, own))
+		c.say(e, "accepted %d into %s", n, e.Baseline)
 	}
 	return findings, err
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"path/filepath"
 	"slices"
 	"time"
 
@@ -16,13 +17,15 @@ import (
 	"github.com/mcpfuzz/mcpfuzz/internal/trial"
 )
 
-// Replay plays each case on each subject of its side, and prints what is found.
+// Replay plays each case on the subject whose folder it is in, or else on each of its side, and prints what is found.
 // With trace it prints every turn, and not only those that led to a finding.
 func Replay(ctx context.Context, subjects []*Subject, files []script.File, opts Options, trace bool, out io.Writer) (*report.Report, error) {
 	r, began := &report.Report{Version: report.Version}, time.Now()
 	var errs []error
 	for _, s := range subjects {
-		own := slices.DeleteFunc(slices.Clone(files), func(f script.File) bool { return f.Target != s.Base.Side })
+		own := slices.DeleteFunc(slices.Clone(files), func(f script.File) bool {
+			return f.Target != s.Base.Side || !s.keeps(f) && slices.ContainsFunc(subjects, func(other *Subject) bool { return other.keeps(f) })
+		})
 		if len(own) > 0 {
 			if err := replay(ctx, s, own, opts, trace, r, out); err != nil {
 				errs = append(errs, fmt.Errorf("%s: %w", s.Name, err))
@@ -34,6 +37,12 @@ func Replay(ctx context.Context, subjects []*Subject, files []script.File, opts 
 		return nil, fmt.Errorf("nothing to replay: %s is a case for a %s, and no target is one", files[0].Path, files[0].Target)
 	}
 	return r, errors.Join(errs...)
+}
+
+// keeps reports whether a case lies in a folder that is named after the subject, as a run and go test save them.
+func (s *Subject) keeps(f script.File) bool {
+	folder := filepath.Base(filepath.Dir(f.Path))
+	return f.Target == s.Base.Side && (folder == s.Section || folder == filepath.Base(s.Dir("", "")))
 }
 
 func replay(ctx context.Context, s *Subject, files []script.File, opts Options, trace bool, r *report.Report, out io.Writer) error {

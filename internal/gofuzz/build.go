@@ -203,7 +203,7 @@ func NewSubject(ctx context.Context, opts Options, pkg gosource.Package, runner 
 	}
 	s := &campaign.Subject{
 		Name: runner.Func, Section: runner.Func, Runner: runner, Close: runner.Close,
-		Base: base, Strict: settings.Strict, Baseline: opts.Baseline, Unit: "edges",
+		Base: base, Strict: settings.Strict, Baseline: opts.Baseline, Unit: "edges", SharesCode: true,
 		Fuzz: func(start campaign.Start) (campaign.Fuzzer, error) { return startFuzzer(runner, start) },
 		Replay: func(casePath string) string {
 			return textsafe.Command(slices.Concat([]string{"mcpfuzz", "replay", "--case", casePath, "--func", "^" + runner.Func + "$"}, opts.ReplayFlags, []string{relative(pkg)})...)
