@@ -88,7 +88,11 @@ func (j *judge) lingeringCause() []string {
 	if j.AwaitsPeer() {
 		return place("awaiting-reply")
 	}
-	if i := slices.IndexFunc(j.asked, func(m *message) bool { return m.Answer() == nil && m.Flaw == transcript.Intact }); i >= 0 {
+	inFlight := func(m *message) bool {
+		refused := m.Stream != nil && m.Stream.Answered.Happened() && !m.Stream.Accepted()
+		return m.Answer() == nil && m.Flaw == transcript.Intact && !refused
+	}
+	if i := slices.IndexFunc(j.asked, inFlight); i >= 0 {
 		if slices.Contains(j.t.Traits, "stall") { // it may wait for the answer to a request that the peer never read
 			return place("in-flight", "stall")
 		}
