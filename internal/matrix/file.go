@@ -43,7 +43,7 @@ func Read(name string) (*Plan, error) {
 	p := &Plan{Repeat: 3}
 	for i := 0; i < len(lines); i++ {
 		number, line := i+1, lines[i]
-		for strings.HasSuffix(line, " \\") && i+1 < len(lines) {
+		for continues(line) && i+1 < len(lines) {
 			i++
 			line = strings.TrimSuffix(line, "\\") + lines[i]
 		}
@@ -64,6 +64,12 @@ func Read(name string) (*Plan, error) {
 		}
 	}
 	return p, nil
+}
+
+// continues reports whether a line goes on in the next. A comment does not, or it would swallow that one.
+func continues(line string) bool {
+	words, err := split(line)
+	return strings.HasSuffix(line, " \\") && (err != nil || len(words) > 0 && words[len(words)-1] == "\\")
 }
 
 // split parts a line at spaces outside quotes. A backslash is no escape, so Windows paths stay as they are.

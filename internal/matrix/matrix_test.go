@@ -138,6 +138,7 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 		"plain":    sample,
 		"Windows":  "\uFEFF" + strings.ReplaceAll(sample, "\n", " \t\r\n"),
 		"spacious": "\n\n" + strings.ReplaceAll(sample, "\nrepeat ", "\n\n\trepeat\u00a0 "),
+		"comments": strings.NewReplacer("format 1", "# target old -- \\", "repeat 2", "repeat 2 # not 3 \\").Replace(sample),
 		"capitals": strings.NewReplacer("cases", "Cases", "target", "TARGET", "fault-none", "Fault-None").Replace(sample),
 	} {
 		p, err := read(t, t.TempDir(), text)
