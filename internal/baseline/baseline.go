@@ -86,10 +86,12 @@ func (e Entry) Covers(key finding.Key) bool {
 	return finding.Key(strings.ToLower(string(e.Key))).Covers(finding.Key(strings.ToLower(string(key))))
 }
 
-// Match returns the entry that excuses a finding.
-func (l List) Match(key finding.Key) (Entry, bool) {
-	if i := slices.IndexFunc(l, func(e Entry) bool { return e.Covers(key) }); i >= 0 {
-		return l[i], true
+// Match returns the entry for the first of the keys that has one.
+func (l List) Match(keys ...finding.Key) (Entry, bool) {
+	for _, key := range keys {
+		if i := slices.IndexFunc(l, func(e Entry) bool { return e.Covers(key) }); i >= 0 {
+			return l[i], true
+		}
 	}
 	return Entry{}, false
 }

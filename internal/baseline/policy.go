@@ -11,6 +11,7 @@ import (
 
 	"github.com/mcpfuzz/mcpfuzz/internal/finding"
 	"github.com/mcpfuzz/mcpfuzz/internal/profile"
+	"github.com/mcpfuzz/mcpfuzz/internal/rules"
 )
 
 //go:embed known.txt
@@ -66,7 +67,8 @@ func (p Policy) Apply(f finding.Finding, target *profile.Profile) finding.Findin
 	}
 	f.Failing, f.Excuse, f.Cause = f.Level.AtLeast(p.FailOn), "", ""
 	release := listedRelease(target.SDK)
-	if e, ok := known().For(release, target.Side.String(), string(target.Transport)).Match(f.Key); ok {
+	keys := append([]finding.Key{f.Key}, rules.AsReencoding(f.Key)...)
+	if e, ok := known().For(release, target.Side.String(), string(target.Transport)).Match(keys...); ok {
 		f.Cause = strings.Replace(path.Base(release), "@", " ", 1) + ": " + e.Comment
 		if f.Level != finding.Crash && !p.Strict {
 			f.Failing, f.Excuse = false, finding.SDKFault

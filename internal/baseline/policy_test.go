@@ -17,6 +17,7 @@ func useKnown(t *testing.T) {
 [example.com/sdk@v1.10.0 server]
 spin new  # it loops
 crash new  # it panics
+same-meaning enc:crlf  # it misreads CR
 [example.com/sdk@v1.10.0 server http]
 spin web  # it loops on HTTP
 [example.com/sdk@v1.2.0 server]
@@ -61,6 +62,9 @@ func TestApply(t *testing.T) {
 		"the SDK's":         {Policy{}, finding.Hang, "spin more new", false, finding.SDKFault, "sdk v1.10.0: it loops"},
 		"strict":            {Policy{Strict: true}, finding.Hang, "spin new", true, "", "sdk v1.10.0: it loops"},
 		"the SDK's crash":   {Policy{}, finding.Crash, "crash new", true, "", "sdk v1.10.0: it panics"},
+		"its symptom":       {Policy{}, finding.Hang, "request-answered cut:close enc:crlf", false, finding.SDKFault, "sdk v1.10.0: it misreads CR"},
+		"another encoding":  {Policy{}, finding.Hang, "request-answered enc:spaces", true, "", ""},
+		"not a symptom":     {Policy{}, finding.Violation, "id-spaces enc:crlf", true, "", ""},
 		"another release":   {Policy{}, finding.Hang, "spin old", true, "", ""},
 		"another transport": {Policy{}, finding.Hang, "spin web", true, "", ""},
 		"accepted":          {Policy{Accepted: List{{Key: "crash mine"}}}, finding.Crash, "crash mine", false, finding.Accepted, ""},

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/mcpfuzz/mcpfuzz/internal/finding"
 	"github.com/mcpfuzz/mcpfuzz/internal/jsontree"
 	"github.com/mcpfuzz/mcpfuzz/internal/transcript"
 )
@@ -117,6 +118,16 @@ func Differs(t *transcript.Transcript) (name, got, want string) {
 		}
 	}
 	return "", "", ""
+}
+
+// AsReencoding returns the keys that a hang or loss would have if its re-encodings were to blame.
+// Some cases cannot be compared with a plain run, and then report only the symptom.
+func AsReencoding(key finding.Key) []finding.Key {
+	if rule := ByID(key.Rule()); rule == nil || !rule.symptom {
+		return nil
+	}
+	words := strings.Fields(string(key))[1:]
+	return []finding.Key{finding.NewKey("both-reply-types", words...), finding.NewKey("same-meaning", words...)}
 }
 
 func reencoding(j *judge, ofStreams bool) {

@@ -106,6 +106,9 @@ func AddTwins(run *peer.Run, play func(*script.Case) *peer.Run) {
 	if !reencoded || main == nil || len(run.Crashes) > 0 || run.Flood.Happened() || (run.Racy || !main.Calm(main.Teardown)) && rules.Healthy(run.Transcript) {
 		return
 	}
+	if main.Spoiled.Happened() {
+		return // after invalid input no outcome is owed, and stray bytes join each encoding differently
+	}
 	if slices.ContainsFunc(main.Messages, func(m *transcript.Message) bool { return leftToResume(m, main) }) {
 		return // there an event id is no mere spelling
 	}
