@@ -86,13 +86,23 @@ func (j *judge) fromApplication(m *message) bool {
 	return slices.ContainsFunc(j.Calls, func(c *transcript.Call) bool { return c.Method == m.Method && c.Params != "" })
 }
 
+// misused reports whether the application had passed params that no revision allows, which a client may keep for later.
+func (j *judge) misused(by moment) bool {
+	return slices.ContainsFunc(j.Calls, func(c *transcript.Call) bool {
+		return c.Params != "" && c.Started.Before(by) && !slices.ContainsFunc(schema.Revisions(), func(rev schema.Revision) bool {
+			def := schema.For(rev).Method(schema.Client, c.Method)
+			return def != nil && def.CheckParams([]byte(c.Params)) == nil
+		})
+	})
+}
+
 func schemaValid(j *judge, newer bool) {
 	for _, m := range j.said {
 		if !j.unspoiled(m.Moment) || j.fromApplication(m) || m.Request != nil && m.Request.Flaw != transcript.Intact {
 			continue
 		}
 		flawed := m.Flaw == transcript.BadEnvelope || m.Flaw == transcript.BadParams || m.Flaw == transcript.BadResult
-		if !j.broken(flawed && !j.hasOwnRule(m) && j.validLater(m) == newer) {
+		if !j.broken(flawed && !j.hasOwnRule(m) && !j.misused(m.Moment) && j.validLater(m) == newer) {
 			continue
 		}
 		if newer {

@@ -189,6 +189,8 @@ func (s *Session) classifyOwn(m *Message, flaw Flaw) {
 		m.Flaw = Oversize
 	case version != nil && (!s.Modern() || version.Str() != string(s.Revision)):
 		m.Flaw = OtherVersion
+	case s.Modern() && m.Kind == Request && m.Params.Get("task") != nil:
+		m.Flaw = OtherVersion // it asks for a result of 2025-11-25
 	case flaw == BadParams || m.Kind != Response && !s.validWhereKnown(m):
 		m.Flaw = BadParams
 	}
