@@ -131,13 +131,8 @@ func AsReencoding(key finding.Key) []finding.Key {
 }
 
 func reencoding(j *judge, ofStreams bool) {
-	var spellings []string
-	streams := false
-	for _, trait := range j.t.Traits {
-		if kind, _, _ := strings.Cut(trait, ":"); slices.Contains([]string{"enc", "sse", "respell", "split", "as"}, kind) {
-			spellings, streams = append(spellings, trait), streams || kind == "sse" || kind == "as"
-		}
-	}
+	spellings := j.t.Spellings()
+	streams := slices.ContainsFunc(spellings, func(trait string) bool { return strings.HasPrefix(trait, "sse:") || trait == "as:sse" })
 	if streams != ofStreams || len(j.t.Twins) == 0 {
 		return
 	}

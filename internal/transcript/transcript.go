@@ -5,6 +5,7 @@ package transcript
 import (
 	"net/http"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/mcpfuzz/mcpfuzz/internal/finding"
@@ -97,6 +98,16 @@ func (t *Transcript) AddTrait(traits ...string) {
 			t.Traits = append(t.Traits, trait)
 		}
 	}
+}
+
+// Spellings returns the traits that respell what the peer sent.
+func (t *Transcript) Spellings() (traits []string) {
+	for _, trait := range t.Traits {
+		if kind, _, _ := strings.Cut(trait, ":"); slices.Contains([]string{"enc", "sse", "respell", "split", "as"}, kind) {
+			traits = append(traits, trait)
+		}
+	}
+	return traits
 }
 
 // Main returns the session in which the steps were played, or nil.

@@ -4,7 +4,6 @@ package trial
 
 import (
 	"context"
-	"slices"
 	"time"
 
 	"github.com/mcpfuzz/mcpfuzz/internal/finding"
@@ -79,60 +78,6 @@ type Sighting struct {
 // Config returns the peer's settings for the job.
 func (j Job) Config(p *profile.Profile) peer.Config {
 	return peer.Config{Profile: p, Pace: j.Pace(p), Quick: j.Quick, Hasty: !j.Patient, Mutated: j.Mutated, Explore: j.Explore}
-}
-
-// AddTwins plays a case that has re-encodings again without them: once, and once
-// more if that differs, to show that the plain outcome is a steady one.
-func AddTwins(run *peer.Run, play func(*script.Case) *peer.Run) {
-	steps, reencoded := slices.Clone(run.Case.Steps), false
-	for i, s := range steps {
-		// A pause or a longer stream may decide a race the other way.
-		if s.Verb == script.Cancel || s.Verb == script.Cut || s.Has(script.Hold, script.Repeat, script.Never, script.Delay, script.Timeout, script.Forever) {
-			run.Racy = true
-		}
-		if s.Verb == script.Reply && s.Has(script.ID, script.Repeat) && s.Has(script.As) {
-			return // only a stream has room for a second response
-		}
-		if s.Has(script.Batch) && s.Has(script.SSE) {
-			return // a client without batches fails either way, and an event id only changes how
-		}
-		if s.Has(script.CutAt) && slices.ContainsFunc(s.Options, script.Option.Reencodes) {
-			return // the cut would fall elsewhere
-		}
-		steps[i] = s.Without(script.Option.Reencodes)
-		reencoded = reencoded || len(steps[i].Options) < len(s.Options)
-	}
-	main := run.Main()
-	if !reencoded || main == nil || len(run.Crashes) > 0 || run.Flood.Happened() || (run.Racy || !main.Calm(main.Teardown)) && rules.Healthy(run.Transcript) {
-		return
-	}
-	if main.Spoiled.Happened() {
-		return // after invalid input no outcome is owed, and stray bytes join each encoding differently
-	}
-	if slices.ContainsFunc(main.Messages, func(m *transcript.Message) bool { return leftToResume(m, main) }) {
-		return // there an event id is no mere spelling
-	}
-	for range 2 {
-		plain := run.Case.With(steps)
-		plain.Tamed = true // taming the values that were generated would change them
-		twin := play(plain)
-		if twin == nil {
-			return
-		}
-		run.Twins = append(run.Twins, twin.Transcript)
-		if name, _, _ := rules.Differs(run.Transcript); name == "" {
-			return
-		}
-	}
-}
-
-// leftToResume reports whether a client's request got an event id, and then the end of its stream in place of an answer.
-func leftToResume(m *transcript.Message, s *transcript.Session) bool {
-	if m.From != transcript.Target || m.Kind != transcript.Request || m.Stream == nil || !slices.Contains(m.Stream.Up, m) {
-		return false
-	}
-	answer := m.Answer()
-	return m.Stream.LastEventID() != "" && m.Stream.Ended.Before(s.Teardown) && (answer == nil || answer.Flaw != transcript.Intact)
 }
 
 // Explain writes the dialogue of a verdict.

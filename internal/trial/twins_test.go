@@ -1,0 +1,47 @@
+package trial_test
+
+import (
+	"testing"
+
+	"github.com/mcpfuzz/mcpfuzz/internal/peer"
+	"github.com/mcpfuzz/mcpfuzz/internal/profile"
+	"github.com/mcpfuzz/mcpfuzz/internal/script"
+	"github.com/mcpfuzz/mcpfuzz/internal/transcript"
+	"github.com/mcpfuzz/mcpfuzz/internal/trial"
+	"github.com/mcpfuzz/mcpfuzz/schema"
+)
+
+func TestOnlyComparableRunsGetATwin(t *testing.T) {
+	for name, test := range map[string]struct {
+		steps, trait  string
+		spoiled, want bool
+	}{
+		"re-encoded":       {steps: "send ping enc=spaces", trait: "enc:spaces", want: true},
+		"plain":            {steps: "send ping"},
+		"never played":     {steps: "reply roots/list enc=spaces"},
+		"spoiled":          {steps: "send ping enc=spaces", trait: "enc:spaces", spoiled: true},
+		"held":             {steps: "send ping enc=spaces hold", trait: "enc:spaces"},
+		"handshake first":  {steps: "handshake\nreply roots/list enc=spaces", trait: "enc:spaces", want: true},
+		"handshake second": {steps: "reply roots/list enc=spaces\nhandshake", trait: "enc:spaces"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			c, err := script.Parse(name, []byte("-- case --\nformat 1\ntarget server\nrevision 2025-11-25\n-- steps --\n"+test.steps+"\n"))
+			if err != nil {
+				t.Fatal(err)
+			}
+			run := &peer.Run{Case: c, Transcript: transcript.New(&profile.Profile{Side: schema.Server, Transport: profile.Stdio})}
+			run.AddTrait(test.trait)
+			if s := run.NewSession(transcript.Main, c.Revision); test.spoiled {
+				s.Once(&s.Spoiled)
+			}
+			got := false
+			trial.AddTwins(run, func(*script.Case) *peer.Run {
+				got = true
+				return nil
+			})
+			if got != test.want {
+				t.Errorf("played a twin: %v, want %v", got, test.want)
+			}
+		})
+	}
+}
