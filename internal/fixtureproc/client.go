@@ -61,7 +61,9 @@ func faultyClient(fault string) (c fixture.Client) {
 	case "panic":
 		c.Receive = func(frame string) string {
 			if !strings.Contains(frame, `"jsonrpc"`) {
-				panic("no version")
+				// On this goroutine, deferred calls would end the session and might let main exit first.
+				go func() { panic("no version") }()
+				select {}
 			}
 			return frame
 		}
