@@ -34,7 +34,7 @@ func AddTwins(run *peer.Run, play func(*script.Case) *peer.Run) {
 		reencoded = reencoded || len(steps[i].Options) < len(s.Options)
 	}
 	main := run.Main()
-	if !reencoded || main == nil || len(run.Crashes) > 0 || run.Flood.Happened() || (run.Racy || !main.Calm(main.Teardown)) && rules.Healthy(run.Transcript) {
+	if !reencoded || main == nil || len(run.Crashes) > 0 || run.Flood.Happened() {
 		return
 	}
 	if len(run.Spellings()) == 0 {
@@ -45,6 +45,9 @@ func AddTwins(run *peer.Run, play func(*script.Case) *peer.Run) {
 	}
 	if slices.ContainsFunc(main.Messages, func(m *transcript.Message) bool { return leftToResume(m, main) }) {
 		return // there an event id is no mere spelling
+	}
+	if (run.Racy || !main.Calm(main.Teardown)) && rules.Healthy(run.Transcript) {
+		return // only a symptom could differ; asked last, because it judges the whole run
 	}
 	for range 2 {
 		plain := run.Case.With(steps)
