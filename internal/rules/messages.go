@@ -90,10 +90,14 @@ func (j *judge) fromApplication(m *message) bool {
 func (j *judge) misused(by moment) bool {
 	return slices.ContainsFunc(j.Calls, func(c *transcript.Call) bool {
 		return c.Params != "" && c.Started.Before(by) && !slices.ContainsFunc(schema.Revisions(), func(rev schema.Revision) bool {
-			def := schema.For(rev).Method(schema.Client, c.Method)
-			return def != nil && def.CheckParams([]byte(c.Params)) == nil
+			return paramsFit(rev, schema.Client, c.Method, c.Params)
 		})
 	})
+}
+
+func paramsFit(rev schema.Revision, sender schema.Side, method, params string) bool {
+	def := schema.For(rev).Method(sender, method)
+	return def != nil && def.CheckParams([]byte(params)) == nil
 }
 
 func schemaValid(j *judge, newer bool) {
@@ -127,7 +131,7 @@ func (j *judge) validLater(m *message) bool {
 		if rev <= j.Revision || m.Flaw == transcript.BadEnvelope {
 			continue
 		}
-		if def := schema.For(rev).Method(sender, m.Method); def != nil && m.Params != nil && def.CheckParams([]byte(m.Params.Text)) == nil {
+		if m.Params != nil && paramsFit(rev, sender, m.Method, m.Params.Text) {
 			return true
 		}
 		def := schema.For(rev).Method(sender.Other(), subject(m))
