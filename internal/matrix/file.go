@@ -68,8 +68,11 @@ func Read(name string) (*Plan, error) {
 
 // continues reports whether a line goes on in the next. A comment does not, or it would swallow that one.
 func continues(line string) bool {
+	if !strings.HasSuffix(line, " \\") {
+		return false
+	}
 	words, err := split(line)
-	return strings.HasSuffix(line, " \\") && (err != nil || len(words) > 0 && words[len(words)-1] == "\\")
+	return err != nil || len(words) > 0 && words[len(words)-1] == "\\"
 }
 
 // split parts a line at spaces outside quotes. A backslash is no escape, so Windows paths stay as they are.
