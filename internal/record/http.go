@@ -42,6 +42,8 @@ func (r *Recorder) HTTP(ctx context.Context, listener net.Listener, upstream *ur
 		}
 		r.hide(func(s *secret.Set) { s.AddURL("http://" + req.Host + req.URL.RequestURI()) })
 		r.hideHeaders(req.Header)
+		// Or the first byte of the reply closes the request, which may still be on its way.
+		_ = http.NewResponseController(w).EnableFullDuplex()
 		req.Body = r.tapBody(schema.Client, req.Body)
 		proxy.ServeHTTP(w, req)
 	})}
@@ -82,8 +84,12 @@ func (r *Recorder) hideHeaders(header http.Header) {
 
 // tapBody notes a body that is one frame.
 func (r *Recorder) tapBody(from schema.Side, body io.ReadCloser) io.ReadCloser {
-	start, _ := io.ReadAll(io.LimitReader(body, maxMessage)) // an error recurs for the next reader
+	start, err := io.ReadAll(io.LimitReader(body, maxMessage)) // an error recurs for the next reader
 	r.note(from, string(start))
+	if err == nil && len(start) < maxMessage {
+		// The transport looks for the end late. If body is closed by then, it drops the reply.
+		return readCloser{bytes.NewReader(start), body.Close}
+	}
 	return readCloser{io.MultiReader(bytes.NewReader(start), body), body.Close}
 }
 
