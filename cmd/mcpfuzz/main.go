@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"runtime/debug"
 	"slices"
 	"syscall"
 
@@ -19,7 +20,15 @@ import (
 	"github.com/mcpfuzz/mcpfuzz/internal/textsafe"
 )
 
-func main() { os.Exit(execute()) }
+// softMemoryLimit keeps garbage from doubling what a target's large messages take.
+const softMemoryLimit = 400 << 20
+
+func main() {
+	if os.Getenv("GOMEMLIMIT") == "" {
+		debug.SetMemoryLimit(softMemoryLimit)
+	}
+	os.Exit(execute())
+}
 
 // errFailing is how a subcommand asks for exit status 1, having printed why.
 var errFailing = errors.New("something fails")

@@ -108,6 +108,16 @@ func TestDeepNestingIsOpaque(t *testing.T) {
 	}
 }
 
+func TestAWideValueIsOpaqueAndItsMessageIsKept(t *testing.T) {
+	for _, wide := range []string{"[" + strings.Repeat("0,", 600_000) + "0]", "{" + strings.Repeat(`"":0,`, 600_000) + `"":0}`} {
+		text := `{"result":` + wide + `,"id":7}`
+		v := jsontree.MustParse(text)
+		if !v.Get("result").Is(jsontree.Opaque) || v.Get("id").Source() != "7" || v.String() != text {
+			t.Errorf("%.20s: %d places, written back the same: %v", wide, len(v.Places()), v.String() == text)
+		}
+	}
+}
+
 func TestPaths(t *testing.T) {
 	v := jsontree.MustParse(`{"a/b":[1,{"~":2}],"c":3}`)
 	for _, place := range v.Places() {

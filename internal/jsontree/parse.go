@@ -11,6 +11,8 @@ const (
 	MaxDepth = 100
 	// maxValues bounds the memory of one tree; later lists and objects are Opaque.
 	maxValues = 500_000
+	// fewKeys is what an object that was begun may still hold, so that a message keeps its envelope.
+	fewKeys = 100
 )
 
 // A SyntaxError says where text stops being JSON.
@@ -156,7 +158,7 @@ func (p *parser) items(v *Value, closer string, depth int) bool {
 	}
 	v.Items = make([]*Value, 0, 4)
 	for {
-		if p.values > maxValues && v.Kind == Array {
+		if p.values > maxValues && (v.Kind == Array || len(v.Keys) > fewKeys) {
 			*v, p.at = Value{Kind: Opaque}, start
 			return p.skip()
 		}

@@ -235,9 +235,9 @@ func hasLargeNumber(params *jsontree.Value) (found bool) {
 
 // outlast is Pace.Outlast for something that the peer awaits. It stops if the target keeps talking.
 func (p *Peer) outlast(done func() bool) bool {
-	heard := p.heard.frames
+	heard := p.heard
 	return p.Pace.Outlast(func(d time.Duration) bool {
-		return p.await(d, func() bool { return done() || p.heard.frames > heard })
+		return p.await(d, func() bool { return done() || p.heard > heard })
 	})
 }
 

@@ -48,7 +48,8 @@ func NewCaller(cfg Config, rev schema.Revision) *Caller {
 // idle readies the peer for a case without steps.
 func (p *Peer) idle(rev schema.Revision) {
 	p.run = &Run{Transcript: transcript.New(p.Profile), Case: &script.Case{Target: p.Profile.Side, Revision: rev}}
-	p.run.Schema, p.room = p.Schema, ample
+	p.run.Schema = p.Schema
+	p.setRoom(ampleFrames, transcript.MaxBulk)
 }
 
 // do runs an order on the caller's goroutine, and waits for it.

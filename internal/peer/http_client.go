@@ -169,7 +169,7 @@ func retryAfter(header http.Header) time.Duration {
 
 func (l *httpClient) onEvent(st *transcript.Stream, e sse.Event) {
 	s := l.s
-	if !s.hear(len(e.Data)) {
+	if !s.hear() {
 		return
 	}
 	st.Events = append(st.Events, transcript.StreamEvent{Event: e, Moment: s.Mark()})
@@ -189,7 +189,7 @@ func (l *httpClient) onEvent(st *transcript.Stream, e sse.Event) {
 func (l *httpClient) onBody(st *transcript.Stream, body string) {
 	s := l.s
 	st.Body = body
-	if !s.hear(len(body)) || strings.TrimSpace(body) == "" || l.legacy && st.Accepted() {
+	if !s.hear() || strings.TrimSpace(body) == "" || l.legacy && st.Accepted() {
 		return
 	}
 	if st.Accepted() && transcript.MediaType(st.Response) == typeJSON || !st.Accepted() && strings.Contains(body, `"jsonrpc"`) {

@@ -91,11 +91,12 @@ func (l *httpClient) read(st *transcript.Stream, c *clientConn, reusable bool) {
 	}
 	streams := transcript.MediaType(resp.Header) == typeEvents && resp.StatusCode/100 == 2
 	var body strings.Builder
+	metered := meteredReader{resp.Body, l.s}
 	if streams {
 		post(func() { l.onHead(st, resp.StatusCode, resp.Header) })
-		err = sse.Read(gatedReader{resp.Body, &p.gate}, MaxFrame, func(e sse.Event) { post(func() { l.onEvent(st, e) }) })
+		err = sse.Read(gatedReader{metered, &p.gate}, MaxFrame, func(e sse.Event) { post(func() { l.onEvent(st, e) }) })
 	} else if resp.ContentLength != 0 {
-		_, err = io.CopyBuffer(&body, io.LimitReader(resp.Body, MaxFrame+1), make([]byte, 1024))
+		_, err = io.CopyBuffer(&body, io.LimitReader(metered, MaxFrame+1), make([]byte, 1024))
 	}
 	post(func() {
 		if errors.Is(err, sse.ErrTooLong) || body.Len() > MaxFrame {

@@ -68,7 +68,7 @@ func (l *httpServer) serve(conn net.Conn) {
 		lift()
 		var body strings.Builder
 		if err == nil && r.ContentLength != 0 {
-			_, err = io.CopyBuffer(&body, io.LimitReader(r.Body, MaxFrame), make([]byte, 1024))
+			_, err = io.CopyBuffer(&body, io.LimitReader(meteredReader{r.Body, s}, MaxFrame), make([]byte, 1024))
 		}
 		if err != nil {
 			break
@@ -76,7 +76,7 @@ func (l *httpServer) serve(conn net.Conn) {
 		x := &served{l: l, conn: conn, out: out}
 		current = x
 		s.p.post(func() {
-			if !l.released && s.hear(body.Len()) {
+			if !l.released && s.hear() {
 				x.Stream = s.Open(target, r.Method, r.URL.RequestURI(), r.Header, nil)
 				l.exchanges = append(l.exchanges, x)
 				l.route(x, body.String())

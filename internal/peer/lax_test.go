@@ -126,8 +126,10 @@ func play(t *testing.T, transport profile.Transport, job trial.Job, allowed ...s
 			return nil
 		}
 	}
-	// A stall changes no byte, and would need the real clock.
-	job.Case = job.Case.With(slices.DeleteFunc(slices.Clone(job.Case.Steps), func(s script.Step) bool { return s.Verb == script.Stall || s.Weight() > 20_000 }))
+	// A stall changes no byte, and would need the real clock. Heavy mutants take too long.
+	job.Case = job.Case.With(slices.DeleteFunc(slices.Clone(job.Case.Steps), func(s script.Step) bool {
+		return s.Verb == script.Stall || job.Mutated && s.Weight() > 20_000
+	}))
 	job.Quick = true
 	_, err := (&inproc.Stage{Target: target, T: t, Unhurried: true}).Play(&profile.Profile{
 		Side: schema.Server, Transport: transport, Allowed: allowed,

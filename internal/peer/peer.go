@@ -13,6 +13,7 @@ import (
 	"net/http"
 	"net/url"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/mcpfuzz/mcpfuzz/internal/finding"
@@ -68,7 +69,7 @@ type Config struct {
 	Schema  *schema.Protocol
 	// Quick skips the bystander and the fresh session, unless the first probe fails.
 	Quick bool
-	// Hasty gives up sooner on a client that keeps sending; a rerun without it decides.
+	// Hasty gives up sooner on a target that keeps sending; a rerun without it decides.
 	Hasty bool
 	// Reuse keeps a healthy stdio server running for the next case.
 	Reuse bool
@@ -121,9 +122,10 @@ type Peer struct {
 	ctx   context.Context
 	stop  context.CancelFunc
 	gate  gate
-	// heard counts what the target has sent in this case, and room is how much it may.
-	heard, room traffic
-	tags        int
+	// heard counts the target's frames in this case, and unread is how many more bytes it may send.
+	heard, maxFrames int
+	unread           atomic.Int64
+	tags             int
 }
 
 // New returns a peer, which must be closed.
@@ -155,7 +157,8 @@ func (p *Peer) Play(c *script.Case) *Run {
 	p.steps, p.played = append([]script.Step(nil), c.Steps...), make([]bool, len(c.Steps))
 	p.run = &Run{Transcript: t, Case: c.With(p.steps)}
 	p.run.Case.Revision = p.Profile.Nearest(c.Revision)
-	p.standing, p.heard, p.room = nil, traffic{}, p.allowance(c)
+	p.standing = nil
+	p.allow(c)
 	if p.Profile.Side == schema.Server {
 		p.playClient(kept)
 	} else {

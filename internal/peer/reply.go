@@ -142,10 +142,7 @@ func (s *session) replyFrames(in *inbound, step *script.Step) []frame {
 		return nil
 	}
 	id := s.chooseID(step.Get(script.ID), natural)
-	var frames []frame
-	for range step.Int(script.Repeat, 1) {
-		frames = append(frames, s.finish(s.response(in, *step, id), step))
-	}
+	frames := s.repeated(*step, func() frame { return s.finish(s.response(in, *step, id), step) })
 	if in.request != nil && id != nil && !transcript.SameID(id, natural) {
 		frames = append(frames, frame{text: s.response(in, script.Step{}, natural).String(), step: script.Step{Verb: script.Reply}})
 	}

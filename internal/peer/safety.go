@@ -81,6 +81,9 @@ func callsOnly(v *jsontree.Value, known *profile.Profile) bool {
 		return true
 	}
 	for _, params := range members(v, "params") {
+		if params.Is(jsontree.Opaque) {
+			return false
+		}
 		names := members(params, "name")
 		if params.Is(jsontree.Array) { // JSON-RPC also knows params by position
 			names = params.Items

@@ -64,6 +64,7 @@ var waysToWipe = []string{
 	"send ping batch\n" + `send tools/call set=params/name="wipe"`,
 	`handshake set=method="tools/call" set=params/name="wipe"`,
 	`reply * set=method="tools/call" set=params={"name":"wipe"}`,
+	`send tools/call grow=wide:600000:id set=params/name="wipe"`, // params come after all that is parsed
 	raw("", `[[{"method":"tools/c\u0061ll","params":{"name":"w\u0069pe"}}]]`),
 	raw("", `{}{"method":"tools/call","params":{"name":"wipe"}}`),
 	raw("", `{"method":"tools/call","paramſ":{"name":"wipe"}}`),

@@ -80,12 +80,20 @@ func (s *session) send(i int, step script.Step) {
 
 // frames builds each repeat of a step. It writes into the step the places that its edits chose.
 func (s *session) frames(step *script.Step) []frame {
-	frames := make([]frame, step.Int(script.Repeat, 1))
-	for n := range frames {
-		frames[n] = s.finish(s.compose(*step, s.payload(*step)), step)
-		if frames[n].flaw == transcript.Intact && s.outOfOrder(step.Method) {
-			frames[n].flaw = transcript.Early
+	return s.repeated(*step, func() frame {
+		f := s.finish(s.compose(*step, s.payload(*step)), step)
+		if f.flaw == transcript.Intact && s.outOfOrder(step.Method) {
+			f.flaw = transcript.Early
 		}
+		return f
+	})
+}
+
+// repeated builds a frame for each repeat of a step, but no more than a case has room for.
+func (s *session) repeated(step script.Step, build func() frame) (frames []frame) {
+	for n, size := step.Int(script.Repeat, 1), 0; len(frames) < n && size <= s.p.run.Room; {
+		f := build()
+		frames, size = append(frames, f), size+len(f.text)
 	}
 	return frames
 }

@@ -99,9 +99,9 @@ func (s *session) newID() *jsontree.Value {
 	}
 }
 
-// write sends a frame, unless it might call a barred tool.
+// write sends a frame, unless it might call a barred tool, or is a repeat in a case that was cut short.
 func (s *session) write(f frame) []*message {
-	if s.asClient() && !s.safe(f) {
+	if s.p.flooded() && f.step.Has(script.Repeat) || s.asClient() && !s.safe(f) {
 		return nil
 	}
 	s.throttle()

@@ -33,7 +33,7 @@ func newStdio(s *session, pipes *Pipes) *stdio {
 
 func (l *stdio) read() {
 	s, p := l.s, l.s.p
-	lines := bufio.NewScanner(gatedReader{l.pipes.Out, &p.gate})
+	lines := bufio.NewScanner(gatedReader{meteredReader{l.pipes.Out, s}, &p.gate})
 	lines.Buffer(make([]byte, 0, 2048), MaxFrame)
 	searched := 0
 	lines.Split(func(data []byte, _ bool) (int, []byte, error) { // a cut last line is no message
@@ -48,7 +48,7 @@ func (l *stdio) read() {
 	for lines.Scan() {
 		line := strings.TrimSuffix(lines.Text(), "\r")
 		if !p.post(func() {
-			if !l.released && s.hear(len(line)) && strings.TrimSpace(line) != "" {
+			if !l.released && s.hear() && strings.TrimSpace(line) != "" {
 				s.receive(s.Record(target, line, nil, transcript.Intact), nil)
 			}
 		}) {

@@ -4,9 +4,6 @@ import (
 	"io"
 	"sync"
 	"time"
-
-	"github.com/mcpfuzz/mcpfuzz/internal/script"
-	"github.com/mcpfuzz/mcpfuzz/schema"
 )
 
 // post hands news to the peer's goroutine. It reports false once the peer is closed.
@@ -73,55 +70,12 @@ func (s *session) pause(d time.Duration) {
 	}
 }
 
-// MaxFrame is the longest line, event or body that the peer reads.
-const MaxFrame = 32 << 20
-
-type traffic struct{ frames, bytes int }
-
-// allowance is how much a target may send in one case. It is far above what the
-// case can account for, and low enough to end a loop soon.
-func (p *Peer) allowance(c *script.Case) traffic {
-	room := traffic{frames: 3000, bytes: 3 * MaxFrame}
-	if p.Explore {
-		room = ample
-	} else if p.Hasty && p.Mutated && c.Target == schema.Client {
-		room.frames = 400
-	}
-	for _, s := range c.Steps {
-		room.frames += 40 * s.Int(script.Repeat, 0)
-	}
-	return room
-}
-
-// ample is the allowance where no case says what to expect.
-var ample = traffic{frames: 30000, bytes: 3 * MaxFrame}
-
-// hear counts a frame or HTTP request of the target, and reports whether there is room for it.
-func (s *session) hear(size int) bool {
-	p := s.p
-	p.heard.frames++
-	if p.heard.bytes += size; p.heard.frames > p.room.frames || p.heard.bytes > p.room.bytes {
-		s.flood("has sent %d frames, %d bytes, and goes on", p.heard.frames, p.heard.bytes)
-	}
-	return !p.flooded()
-}
-
-func (s *session) flood(format string, args ...any) {
-	if !s.p.flooded() {
-		s.p.run.Flood = s.Say(target, format, args...)
-	}
-}
-
-func (s *session) frameTooLong() { s.flood("sends a frame of over %d bytes", MaxFrame) }
-
 // overdue notes where the target stands, the first time that it is late.
 func (p *Peer) overdue() {
 	if p.Waiting != nil && p.run.Waiting == nil {
 		p.run.Waiting = p.Waiting()
 	}
 }
-
-func (p *Peer) flooded() bool { return p.run.Flood.Happened() }
 
 // A gate stops the peer's readers during a stall.
 type gate struct {

@@ -90,7 +90,7 @@ func judgeProxy(result *trial.Result, t *take, job Job, exercised map[string]int
 			result.Dialogue = append(result.Dialogue, downstream(turn.Line))
 		}
 	}
-	if len(t.Crashes) > 0 {
+	if len(t.Crashes) > 0 || t.Flood.Happened() {
 		return
 	}
 	for _, v := range rules.Judge(t.Transcript, nil) {

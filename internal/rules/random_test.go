@@ -2,12 +2,15 @@ package rules_test
 
 import (
 	"flag"
+	"fmt"
 	"iter"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/mcpfuzz/mcpfuzz/internal/profile"
+	"github.com/mcpfuzz/mcpfuzz/internal/rules"
 	"github.com/mcpfuzz/mcpfuzz/internal/script"
 	"github.com/mcpfuzz/mcpfuzz/internal/trial"
 	"github.com/mcpfuzz/mcpfuzz/schema"
@@ -73,4 +76,41 @@ func TestCorrectTargetsAreNeverAccused(t *testing.T) {
 		run("client", client{}, via)
 	}
 	run("server with JSON replies", server{JSON: true}, streamable)
+}
+
+func TestWhatACutCaseLacksIsNoFault(t *testing.T) {
+	// A mutated case has room for two such answers.
+	padding := strings.Repeat(" ", 5<<20)
+	pad := func(method, frame string) string {
+		if method == "ping" {
+			return padding + frame
+		}
+		return frame
+	}
+	for _, via := range []profile.Transport{stdio, streamable} {
+		for _, s := range []subject{says(pad), clientSays(pad)} {
+			b, cut := newBench(t, s, via), 0
+			for _, steps := range []string{"send ping repeat=4", "send ping batch\nsend ping batch\nsend ping\nsend ping", strings.Repeat("send ping\n", 3)} {
+				c, err := script.Parse("case", fmt.Appendf(nil, "-- case --\nformat 1\ntarget %s\nrevision %s\n-- steps --\n%s", b.profile.Side, revB, steps))
+				if err != nil {
+					t.Fatal(err)
+				}
+				run, err := b.stage.Play(b.profile, trial.Job{Case: c, Mutated: true})
+				if err != nil {
+					t.Fatal(err)
+				}
+				if run.Flood.Happened() {
+					cut++
+				}
+				for _, v := range rules.Judge(run.Transcript, nil) {
+					if v.Rule != "endless-traffic" { // a rerun with more room decides that
+						t.Errorf("%s over %s, %q: %s", b.profile.Side, via, steps, v.Key)
+					}
+				}
+			}
+			if cut < 3 {
+				t.Errorf("%s over %s: only %d cases were cut short", b.profile.Side, via, cut)
+			}
+		}
+	}
 }

@@ -102,7 +102,11 @@ func Judge(t *transcript.Transcript, exercised map[string]int64) []Verdict {
 	}
 	var verdicts []Verdict
 	failed := false
-	for _, rule := range all {
+	for i, rule := range all {
+		// The peer stopped listening at a flood, so what the later rules would miss proves nothing.
+		if i > 0 && all[i-1].ID == endlessTrafficID && t.Flood.Happened() {
+			break
+		}
 		if !rule.Reaches(t.Profile) || rule.symptom && failed {
 			continue
 		}

@@ -8,6 +8,8 @@ import (
 	"github.com/mcpfuzz/mcpfuzz/internal/transcript"
 )
 
+const endlessTrafficID = "endless-traffic"
+
 // A storm is so many requests of one kind within a second that no backoff can be at work.
 const stormSize = 200
 
@@ -23,6 +25,10 @@ func endlessTraffic(j *judge) {
 				return
 			}
 		}
+		return
+	}
+	// Large answers add up, and so does whatever comes with each of many repeats.
+	if j.t.Bulky && (j.t.AskedForBulk() || slices.Contains(j.t.Traits, "repeat")) {
 		return
 	}
 	// A handler may be asked for a million notifications, or a huge result.

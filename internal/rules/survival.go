@@ -36,7 +36,7 @@ var survivalRules = []*Rule{
 		},
 	},
 	{
-		ID: "endless-traffic", Level: finding.Hang, symptom: true, check: endlessTraffic,
+		ID: endlessTrafficID, Level: finding.Hang, symptom: true, check: endlessTraffic,
 		Doc: "Retries, reconnections, paging and output come to an end, or slow down. To follow cursors that are empty, or always new, is a warning.",
 	},
 	{

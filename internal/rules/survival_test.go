@@ -15,13 +15,23 @@ import (
 )
 
 func survivalPairs() []pair {
-	chatters := func(n int) server {
+	sends := func(n int, frame string) server {
 		return first("prompts/get", func(r *request) {
 			for range n {
-				r.Send(logMessage)
+				r.Send(frame)
 			}
 		})
 	}
+	chatters := func(n int) server { return sends(n, logMessage) }
+	logs := func(n int, data string) server {
+		return sends(n, `{"jsonrpc":"2.0","method":"notifications/message","params":{"level":"info","data":`+data+`}}`)
+	}
+	// As a list, these take thirty times the memory that they do as a string.
+	zeros := func(n int) string { return strings.Repeat("0,", n) + "0" }
+	answers := func(data string) server {
+		return handles("prompts/get", func(*request) (string, error) { return `{"messages":[],"_meta":{"x":` + data + `}}`, nil })
+	}
+	megabyte := `"` + strings.Repeat("x", 1<<20) + `"`
 	takes := func(d time.Duration) server { return first("prompts/get", func(r *request) { _ = r.Sleep(d) }) }
 	starts := func(work func()) server { return first("prompts/get", func(*request) { go work() }) }
 	exitsAfter := func(wait func(context.Context)) subject {
@@ -41,6 +51,10 @@ func survivalPairs() []pair {
 		}), refuses(400, hasHeader("X-Boom", "1"))},
 		{"crash", scene{stdio, revD, "send prompts/get"}, failsWithText("internal panic: nil map"), failsWithText("don't panic")},
 		{"endless-traffic", scene{stdio, revD, "send prompts/get"}, chatters(4000), chatters(100)},
+		{"endless-traffic", scene{stdio, revD, "send prompts/get"}, logs(100, "["+zeros(20_000)+"]"), logs(100, `"`+zeros(20_000)+`"`)},
+		{"endless-traffic", scene{stdio, revD, "send prompts/get"}, sends(1, "["+strings.Repeat("{},", 200_000)+"{}]"), server{}},
+		{"endless-traffic", scene{streamable, revD, "send prompts/get repeat=100"}, chatters(8000), answers(megabyte)},
+		{"endless-traffic", scene{stdio, revD, strings.Repeat("send prompts/get; ", 5)}, logs(100, megabyte), answers("[" + zeros(400_000) + `],"y":` + megabyte)},
 		{"endless-traffic", scene{stdio, revD, `reply tools/call forever set=result/nextCursor="more"`}, pages(5000), pages(20)},
 		{"both-reply-types", scene{streamable, revD, "reply tools/call sse=crlf"}, readsAs("\r", "?"), readsAs("\r\n", "\n")},
 		{"same-meaning", scene{stdio, revD, "send prompts/get enc=escapes"}, receives(swapping(`\u`, `\\u`)), receives(strings.TrimSpace)},

@@ -1,6 +1,7 @@
 package transcript
 
 import (
+	"iter"
 	"math/big"
 	"regexp"
 	"slices"
@@ -150,8 +151,8 @@ func (s *Session) Record(from Party, frame string, st *Stream, flaw Flaw) []*Mes
 
 // RecordEvent is Record for a frame that came in an event with an id.
 func (s *Session) RecordEvent(from Party, frame string, st *Stream, flaw Flaw, eventID string) []*Message {
-	messages := parseFrame(frame)
-	for _, m := range messages {
+	var messages []*Message
+	for m := range parseFrame(frame) {
 		m.From, m.Stream, m.EventID, m.Step = from, st, eventID, s.t.Step
 		if !s.replayed(m) {
 			s.pair(m)
@@ -168,6 +169,10 @@ func (s *Session) RecordEvent(from Party, frame string, st *Stream, flaw Flaw, e
 			st.Down = append(st.Down, m)
 		}
 		s.noteCancellation(m)
+		messages = append(messages, m)
+		if s.weigh(m); s.t.bulk > s.t.Room {
+			break
+		}
 	}
 	return messages
 }
@@ -230,30 +235,32 @@ func (s *Session) noteCancellation(m *Message) {
 	}
 }
 
-func parseFrame(frame string) []*Message {
-	v, err := jsontree.Parse(frame)
-	if err != nil {
-		return []*Message{{Frame: frame}}
-	}
-	values := []*jsontree.Value{v}
-	if len(v.List()) > 0 {
-		values = v.Items
-	}
-	messages := make([]*Message, len(values))
-	for i, item := range values {
-		m := &Message{Frame: frame, Value: item, Batched: item != v}
-		m.ID, m.Params, m.Result, m.Error = item.Get("id"), item.Get("params"), item.Get("result"), item.Get("error")
-		switch method := item.Get("method"); {
-		case method != nil && m.ID != nil:
-			m.Kind, m.Method = Request, method.Str()
-		case method != nil:
-			m.Kind, m.Method = Notification, method.Str()
-		case m.ID != nil || m.Result != nil || m.Error != nil:
-			m.Kind = Response
+func parseFrame(frame string) iter.Seq[*Message] {
+	return func(yield func(*Message) bool) {
+		v, _ := jsontree.Parse(frame) // nil if it is no JSON
+		if len(v.List()) == 0 {
+			yield(newMessage(frame, v, false))
 		}
-		messages[i] = m
+		for _, item := range v.List() {
+			if !yield(newMessage(frame, item, true)) {
+				return
+			}
+		}
 	}
-	return messages
+}
+
+func newMessage(frame string, v *jsontree.Value, batched bool) *Message {
+	m := &Message{Frame: frame, Value: v, Batched: batched}
+	m.ID, m.Params, m.Result, m.Error = v.Get("id"), v.Get("params"), v.Get("result"), v.Get("error")
+	switch method := v.Get("method"); {
+	case method != nil && m.ID != nil:
+		m.Kind, m.Method = Request, method.Str()
+	case method != nil:
+		m.Kind, m.Method = Notification, method.Str()
+	case m.ID != nil || m.Result != nil || m.Error != nil:
+		m.Kind = Response
+	}
+	return m
 }
 
 // Cacheable reports whether a complete result of the method carries cache hints in 2026-07-28.

@@ -50,8 +50,11 @@ type Transcript struct {
 	Waiting []finding.Frame
 	// Virtual says that the case ran on the virtual clock.
 	Virtual bool
-	// Flood is set when the target sent more than the peer takes, and the case was cut short.
+	// Flood is set when there was more traffic than the peer takes, and the case was cut short.
 	Flood Moment
+	// Bulky says that it was cut short for the size of its messages, which may take up Room.
+	Bulky bool
+	Room  int
 	// Twins are runs of the same case without its re-encodings. Racy says that its steps overlap in time.
 	Twins []*Transcript
 	Racy  bool
@@ -66,6 +69,8 @@ type Transcript struct {
 
 	events []event
 	start  time.Time
+	// askedBulk is the part of bulk that the peer sent, or got as a first answer.
+	bulk, askedBulk int
 }
 
 // A Crash is a panic, fatal error, data race or death of a process.
@@ -85,7 +90,7 @@ type Leak struct {
 
 // New starts a transcript now.
 func New(p *profile.Profile) *Transcript {
-	return &Transcript{Profile: p, Step: -1, start: time.Now(), events: make([]event, 0, 32)}
+	return &Transcript{Profile: p, Step: -1, Room: MaxBulk, start: time.Now(), events: make([]event, 0, 32)}
 }
 
 // Edited is the trait of a message that was changed after it was made.

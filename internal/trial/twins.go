@@ -53,7 +53,7 @@ func AddTwins(run *peer.Run, play func(*script.Case) *peer.Run) {
 		plain := run.Case.With(steps)
 		plain.Tamed = true // taming the values that were generated would change them
 		twin := play(plain)
-		if twin == nil {
+		if twin == nil || twin.Flood.Happened() {
 			return
 		}
 		run.Twins = append(run.Twins, twin.Transcript)
