@@ -122,8 +122,7 @@ func (s *supervisor) start() error {
 	s.stderr.Reset()
 	s.mask = nil
 	cmd := exec.Command(os.Args[0], os.Args[1:]...)
-	// One thread is fastest: a case is a chain of handoffs between goroutines.
-	cmd.Env = append([]string{"GOMAXPROCS=1", "GOGC=400", "GOMEMLIMIT=200MiB"}, testbin.Env(slotEnv+"="+s.slot)...)
+	cmd.Env = append(testbin.WorkerEnv(), testbin.Env(slotEnv+"="+s.slot)...)
 	cmd.Stderr, cmd.WaitDelay, cmd.ExtraFiles = &s.stderr, time.Second, []*os.File{callsOut, repliesIn, s.memory}
 	err := cmd.Start()
 	_, _ = callsOut.Close(), repliesIn.Close()

@@ -30,7 +30,7 @@ func newRunner(target *inproc.Target, settings testbin.Settings) (trial.Runner, 
 	runtime.GOMAXPROCS(1) // fastest for a chain of handoffs between goroutines
 	if !testbin.IsChild() {
 		binary, err := os.Executable()
-		return &testbin.Runner{Binary: binary, Func: "LibFuzzer", Args: childFlags, Env: []string{"GOMAXPROCS=1", "GOGC=400", "GOMEMLIMIT=200MiB"}}, err
+		return &testbin.Runner{Binary: binary, Func: "LibFuzzer", Args: childFlags, Env: testbin.WorkerEnv()}, err
 	}
 	counters.Take() // what the program's start ran is no input's doing
 	err := testbin.Serve(&inproc.Stage{Target: target, T: endlessTest()}, settings)

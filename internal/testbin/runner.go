@@ -46,6 +46,10 @@ func Env(more ...string) []string {
 	return slices.Concat(os.Environ(), []string{"GORACE=halt_on_error=1 atexit_sleep_ms=0 " + os.Getenv("GORACE"), "GOTRACEBACK=single"}, more)
 }
 
+// WorkerEnv tunes a process that plays case after case. One thread is fastest, since a
+// case is a chain of handoffs between goroutines. The limit keeps the lazy collector's garbage small.
+func WorkerEnv() []string { return []string{"GOMAXPROCS=1", "GOGC=400", "GOMEMLIMIT=150MiB"} }
+
 // startLimit allows for a TestMain that has much to set up.
 const startLimit = 3 * time.Minute
 

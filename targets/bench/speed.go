@@ -17,6 +17,7 @@ import (
 	"github.com/mcpfuzz/mcpfuzz/internal/atomicfile"
 	"github.com/mcpfuzz/mcpfuzz/internal/inproc"
 	"github.com/mcpfuzz/mcpfuzz/internal/profile"
+	"github.com/mcpfuzz/mcpfuzz/internal/testbin"
 	"github.com/mcpfuzz/mcpfuzz/targets/bench/speed"
 	gosdk "github.com/mcpfuzz/mcpfuzz/targets/gosdk/app"
 	mcpgo "github.com/mcpfuzz/mcpfuzz/targets/mcpgo/app"
@@ -93,7 +94,7 @@ func (j speedJob) spawn(ctx context.Context) (r speed.Result, err error) {
 	ctx, cancel := context.WithTimeout(ctx, j.Time+2*time.Minute)
 	defer cancel()
 	cmd := exec.CommandContext(ctx, self)
-	cmd.Env = append(os.Environ(), speedEnv+"="+string(job), "GOMAXPROCS=1", "GOGC=400") // as for a campaign's worker
+	cmd.Env = append(append(os.Environ(), testbin.WorkerEnv()...), speedEnv+"="+string(job))
 	if out, err := cmd.CombinedOutput(); err != nil {
 		return r, fmt.Errorf("%w\n%.2000s", errors.Join(ctx.Err(), err), out)
 	}
