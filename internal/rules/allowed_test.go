@@ -289,6 +289,7 @@ func oneGetOnly() server {
 
 func allowedInModern() []allowance {
 	const noVersion = "send tools/list drop=" + metaPath + "protocolVersion"
+	const noCapabilities = "drop=" + metaPath + "clientCapabilities"
 	const ended = `{"_meta":{"io.modelcontextprotocol/subscriptionId":7}}`
 	listen := scene{stdio, revE, listenForTools}
 	// ends is a server that acknowledges a subscription, sends some frames, and is done with it.
@@ -310,6 +311,7 @@ func allowedInModern() []allowance {
 		{"initialize is refused", scene{streamable, revE, "send initialize"}, server{Revisions: []schema.Revision{revE}}, "HTTP 400", ""},
 		{"-32602 for a missing version", scene{streamable, revE, noVersion}, server{}, "-32602", ""},
 		{"-32020 for a missing version", scene{streamable, revE, noVersion}, says(replace("tools/list", "-32602", "-32020")), "-32020", ""},
+		{"-32020 where the name is missing too", scene{streamable, revE, "send prompts/get " + noCapabilities + " {}"}, says(replace("prompts/get", "-32602", "-32020")), "-32020", ""},
 		{"a request without _meta is served", scene{stdio, revE, "send ping id=7 drop=params"}, server{}, `"id":7,"result"`, ""},
 		{"a missing version header is served in 2026-07-28", scene{streamable, revE, "send prompts/get noheader=Mcp-Protocol-Version"},
 			mends(versionHeader, "", string(revE)), "hello", ""},

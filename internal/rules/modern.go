@@ -264,13 +264,24 @@ func (j *judge) refusedAs(m *message, code string) string {
 func metaMissingRejected(j *judge) {
 	for _, m := range j.asked {
 		if !j.onlyFlaw(m, transcript.BadParams) || !j.Ready.Happened() || m.Meta("protocolVersion").Str() != string(revE) ||
-			strings.Contains(strings.ToLower(m.Params.String()), "clientcapabilities") {
+			strings.Contains(strings.ToLower(m.Params.String()), "clientcapabilities") || !j.lacksOnlyCapabilities(m) {
 			continue
 		}
 		if wrong := j.refusedAs(m, "-32602"); j.broken(wrong != "") {
 			j.accuse(nil, "a request without capabilities gets %s", wrong).at(m.Answer().Moment)
 		}
 	}
+}
+
+// lacksOnlyCapabilities reports whether a request has no second defect, which a server may name instead.
+func (j *judge) lacksOnlyCapabilities(m *message) bool {
+	def := j.Method(transcript.Peer, m.Method)
+	if def == nil {
+		return false
+	}
+	mended := jsontree.MustParse(m.Params.String())
+	mended.Get("_meta").Add(transcript.MetaPrefix+"clientCapabilities", jsontree.MustParse("{}"))
+	return def.CheckParams([]byte(mended.String())) == nil
 }
 
 func versionUnsupported(j *judge) {
