@@ -306,6 +306,7 @@ func allowedInModern() []allowance {
 	update := fixture.Message("", "notifications/resources/updated", `{"uri":"test://fixture.invalid/doc/part",`+ended[1:])
 	return []allowance{
 		{"a retry beside another call", scene{stdio, revE, `reply tools/call ask=state forever; call tools/call hold; call tools/call hold {"name":"other"}`}, client{}, "requestState", ""},
+		{"a retry that nothing was asked for", scene{stdio, revE, `call tools/call repeat=2 {}; reply tools/call {"resultType":"input_required"}`}, client{}, "input_required", ""},
 		{"-32602 for an unknown method without _meta", scene{streamable, revE, "send unknown/method null=params/_meta"}, server{}, "HTTP 400", ""},
 		{"ping is refused", scene{stdio, revE, "send ping"}, server{}, "-32601", ""},
 		{"initialize is refused", scene{streamable, revE, "send initialize"}, server{Revisions: []schema.Revision{revE}}, "HTTP 400", ""},

@@ -101,16 +101,21 @@ func ownResult(j *judge) {
 			own := slices.ContainsFunc(c.Requests, func(m *message) bool { return transcript.AlikeID(m.ID, reply.ID) })
 			cached := reply.Request != nil && reply.Request.Method == c.Method && transcript.Cacheable(c.Method)
 			// Nothing tells which of two like calls has tried again.
-			retried := reply.Request != nil && reply.Request.Method == c.Method && slices.ContainsFunc(j.said, func(m *message) bool {
-				// A lenient client may have taken a damaged reply for an answer, and tried again.
-				unclear := m.Answer() == nil && m.Before(j.Spoiled) && j.Spoiled.Before(reply.Request.Moment) && slices.Contains(c.Requests, m)
-				return m.Method == c.Method && (unclear || m.Outcome().Get("inputRequests") != nil || m.Outcome().Get("requestState") != nil || m.Answer().Code() != "")
-			})
+			retried := reply.Request != nil && reply.Request.Method == c.Method && j.mayHaveRetried(c.Method)
 			if j.broken(!own && !cached && !retried) {
 				j.accuse(nil, "%s returns the response to id %s, and not to its own", c.Method, reply.ID.Text).at(reply.Moment, c.Returned)
 			}
 		}
 	}
+}
+
+// mayHaveRetried reports whether a request of the method was not the first of a call, or got a reason to be sent again.
+func (j *judge) mayHaveRetried(method string) bool {
+	return slices.ContainsFunc(j.said, func(m *message) bool {
+		first := slices.ContainsFunc(j.Calls, func(c *transcript.Call) bool { return slices.Index(c.Requests, m) == 0 })
+		return m.Kind == transcript.Request && m.Method == method &&
+			(!first || m.Outcome().Get("inputRequests") != nil || m.Outcome().Get("requestState") != nil || m.Answer().Code() != "")
+	})
 }
 
 func idSpaces(j *judge) {
