@@ -220,6 +220,12 @@ func (s *Session) validWhereKnown(m *Message) bool {
 	return true
 }
 
+// OrderMatters reports whether a message has, at any depth, two members of which a decoder may keep only the last.
+func (m *Message) OrderMatters() (found bool) {
+	m.Value.Walk(func(v *jsontree.Value) { found = found || confusable(v) })
+	return found
+}
+
 // confusable reports whether a strict decoder may take two members for one, or a member for _meta.
 func confusable(params *jsontree.Value) bool {
 	if !params.Is(jsontree.Object) {

@@ -46,6 +46,9 @@ func AddTwins(run *peer.Run, play func(*script.Case) *peer.Run) {
 	if slices.ContainsFunc(main.Messages, func(m *transcript.Message) bool { return leftToResume(m, main) }) {
 		return // there an event id is no mere spelling
 	}
+	if slices.ContainsFunc(main.Messages, (*transcript.Message).OrderMatters) {
+		return // a re-encoding may change which of the two is last
+	}
 	if (run.Racy || !main.Calm(main.Teardown)) && rules.Healthy(run.Transcript) {
 		return // only a symptom could differ; asked last, because it judges the whole run
 	}

@@ -13,10 +13,12 @@ import (
 
 func TestOnlyComparableRunsGetATwin(t *testing.T) {
 	for name, test := range map[string]struct {
-		steps, trait  string
-		spoiled, want bool
+		steps, trait, params string
+		spoiled, want        bool
 	}{
 		"re-encoded":       {steps: "send ping enc=spaces", trait: "enc:spaces", want: true},
+		"unlike names":     {steps: "send ping enc=reversed", trait: "enc:reversed", params: `{"x":{"a":1,"b":2}}`, want: true},
+		"alike names":      {steps: "send ping enc=reversed", trait: "enc:reversed", params: `{"x":{"a":1,"A":2}}`},
 		"plain":            {steps: "send ping"},
 		"never played":     {steps: "reply roots/list enc=spaces"},
 		"spoiled":          {steps: "send ping enc=spaces", trait: "enc:spaces", spoiled: true},
@@ -31,8 +33,11 @@ func TestOnlyComparableRunsGetATwin(t *testing.T) {
 			}
 			run := &peer.Run{Case: c, Transcript: transcript.New(&profile.Profile{Side: schema.Server, Transport: profile.Stdio})}
 			run.AddTrait(test.trait)
-			if s := run.NewSession(transcript.Main, c.Revision); test.spoiled {
+			s := run.NewSession(transcript.Main, c.Revision)
+			if test.spoiled {
 				s.Once(&s.Spoiled)
+			} else if test.params != "" {
+				s.Record(transcript.Peer, `{"jsonrpc":"2.0","id":1,"method":"ping","params":`+test.params+"}", nil, transcript.Intact)
 			}
 			got := false
 			trial.AddTwins(run, func(*script.Case) *peer.Run {
