@@ -101,7 +101,7 @@ func ownResult(j *judge) {
 			own := slices.ContainsFunc(c.Requests, func(m *message) bool { return transcript.AlikeID(m.ID, reply.ID) })
 			cached := reply.Request != nil && reply.Request.Method == c.Method && transcript.Cacheable(c.Method)
 			// Nothing tells which of two like calls has tried again.
-			retried := reply.Request != nil && reply.Request.Method == c.Method && j.mayHaveRetried(c.Method)
+			retried := !own && reply.Request != nil && reply.Request.Method == c.Method && j.mayHaveRetried(c.Method)
 			if j.broken(!own && !cached && !retried) {
 				j.accuse(nil, "%s returns the response to id %s, and not to its own", c.Method, reply.ID.Text).at(reply.Moment, c.Returned)
 			}
@@ -112,9 +112,11 @@ func ownResult(j *judge) {
 // mayHaveRetried reports whether a request of the method was not the first of a call, or got a reason to be sent again.
 func (j *judge) mayHaveRetried(method string) bool {
 	return slices.ContainsFunc(j.said, func(m *message) bool {
+		if m.Kind != transcript.Request || m.Method != method {
+			return false
+		}
 		first := slices.ContainsFunc(j.Calls, func(c *transcript.Call) bool { return slices.Index(c.Requests, m) == 0 })
-		return m.Kind == transcript.Request && m.Method == method &&
-			(!first || m.Outcome().Get("inputRequests") != nil || m.Outcome().Get("requestState") != nil || m.Answer().Code() != "")
+		return !first || m.Outcome().Get("inputRequests") != nil || m.Outcome().Get("requestState") != nil || m.Answer().Code() != ""
 	})
 }
 
