@@ -18,6 +18,11 @@ type Finding struct {
 	// Case is the path of the saved text case.
 	Case string `json:"case"`
 	Key  Key    `json:"key"`
+	// Departures are the words of Key that say what the case did, as against where the fault shows.
+	Departures []string `json:"departures,omitempty"`
+	// FormerKeys are other keys under which a baseline of format 1 may list the finding.
+	FormerKeys []Key `json:"formerKeys,omitempty"`
+	Owner      Owner `json:"owner"`
 	// Excuse says why a finding of a failing level does not fail, if it does not.
 	Excuse Excuse `json:"excuse,omitempty"`
 	// Cause names the SDK and its fault, for a known finding.
@@ -28,6 +33,8 @@ type Finding struct {
 	Replay string `json:"replay,omitempty"`
 	// Also names other targets of the run that have the same fault.
 	Also []string `json:"also,omitempty"`
+	// Related are the other symptoms of the same cause.
+	Related []Finding `json:"related,omitempty"`
 	// Seconds is how far into the run the fault first showed.
 	Seconds float64 `json:"seconds"`
 	// Recurred counts the Reruns in which the finding came back.
@@ -48,12 +55,21 @@ func Compare(a, b Finding) int {
 	return cmp.Or(a.Level.Rank()-b.Level.Rank(), words, cmp.Compare(a.Key, b.Key))
 }
 
+// An Owner says whose code has the fault.
+type Owner string
+
+const (
+	OwnerTarget Owner = "target"
+	OwnerSDK    Owner = "sdk"
+)
+
 // An Excuse is the reason that a finding does not fail the run.
 type Excuse string
 
 const (
-	Accepted Excuse = "baseline" // listed in the user's baseline
-	SDKFault Excuse = "sdk"      // a known fault of the SDK in use
+	Accepted Excuse = "baseline"  // listed in the user's baseline
+	SDKFault Excuse = "sdk"       // a fault of the SDK in use
+	SeenOnce Excuse = "seen-once" // it did not recur
 )
 
 // A Line is one turn of the dialogue that led to a finding.
@@ -120,6 +136,16 @@ func (k Key) Covers(other Key) bool {
 		}
 	}
 	return true
+}
+
+// Symptom returns the key without its departures: the rule, and where the fault shows.
+func (f Finding) Symptom() Key {
+	words := strings.Fields(string(f.Key))
+	if len(words) == 0 {
+		return f.Key
+	}
+	place := slices.DeleteFunc(words[1:], func(word string) bool { return slices.Contains(f.Departures, word) })
+	return NewKey(words[0], place...)
 }
 
 // SameCause reports whether other is f again. Two panics in one function share

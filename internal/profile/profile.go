@@ -38,6 +38,10 @@ type Profile struct {
 	Residue []string
 	// Latency is the real time that a plain probe takes, and Startup a handshake.
 	Latency, Startup time.Duration
+	// Deadline is how long a call may take on the real clock. Zero means DefaultDeadline.
+	Deadline time.Duration
+	// Stateless and JSONReplies say how an HTTP server answered a plain handshake: with no session id, and with no event stream.
+	Stateless, JSONReplies bool
 	// Undriven marks a client process that takes no calls from us, and does as it likes.
 	Undriven bool
 	// Relays marks a proxy, which may pass on whatever it is given.
@@ -48,6 +52,9 @@ type Profile struct {
 	once     sync.Once
 	callable []*Tool
 }
+
+// DefaultDeadline is how long a call may take, unless the user says otherwise.
+const DefaultDeadline = 15 * time.Second
 
 // Constants are values from the target's own code.
 type Constants struct {
@@ -75,6 +82,8 @@ type Catalog struct {
 	Templates []string
 	// Cursors holds one cursor that each list method gave.
 	Cursors map[string]string
+	// ListErrors holds, by method, why a list that the server declares could not be had.
+	ListErrors map[string]string
 }
 
 // A Prompt is a prompt and the names of its arguments.
@@ -191,5 +200,6 @@ func (p *Profile) Clone() *Profile {
 		Side: p.Side, Transport: p.Transport, Revisions: p.Revisions, Catalog: p.Catalog, Allowed: p.Allowed,
 		Constants: p.Constants, RealClock: p.RealClock, Residue: p.Residue,
 		Latency: p.Latency, Startup: p.Startup, Undriven: p.Undriven, Relays: p.Relays, SDK: p.SDK,
+		Deadline: p.Deadline, Stateless: p.Stateless, JSONReplies: p.JSONReplies,
 	}
 }

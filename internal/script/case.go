@@ -18,8 +18,21 @@ type Case struct {
 	Target   schema.Side
 	Revision schema.Revision
 	Steps    []Step
+	// Before are the sessions that the same process plays first, for a fault that builds up.
+	Before []Earlier
+	// Finds is the rule whose finding the case was saved for, if a replay has to look for it.
+	Finds string
+	// Tries is how often a replay plays the case before it gives up on that finding. Zero means once.
+	Tries int
 	// Tamed says that the steps are known to be harmless, though a fuzzer made them. It is not stored.
 	Tamed bool
+}
+
+// An Earlier is a session that is played before a case, one or more times.
+type Earlier struct {
+	Times    int
+	Revision schema.Revision
+	Steps    []Step
 }
 
 // With returns a copy of c that has other steps.

@@ -14,6 +14,9 @@ func (r *Result) observe(s *transcript.Session) {
 	if r.Problem = "the handshake did not complete"; s.Ready.Happened() && !refused {
 		r.Revision, r.Problem, r.Startup = s.Revision, "", s.Ready.At
 	}
+	if len(s.Messages) > 0 && s.Messages[0].Stream != nil {
+		r.Stateless, r.JSONReplies = s.ID == "", transcript.MediaType(s.Messages[0].Stream.Response) == "application/json"
+	}
 	kind := func(words ...string) { r.Kinds = append(r.Kinds, strings.Join(words, " ")) }
 	var latencies []time.Duration
 	for _, m := range s.Messages {

@@ -73,6 +73,8 @@ type Sighting struct {
 	Asks             string
 	Latency, Startup time.Duration
 	Undriven         bool
+	// These are as in profile.Profile.
+	Stateless, JSONReplies bool
 }
 
 // Config returns the peer's settings for the job.
