@@ -148,6 +148,18 @@ func (f Finding) Symptom() Key {
 	return NewKey(words[0], place...)
 }
 
+// WithDepartures returns f with more departures in its key.
+func (f Finding) WithDepartures(words ...string) Finding {
+	have := strings.Fields(string(f.Key))
+	for _, word := range strings.Fields(string(NewKey("", words...))) {
+		if !slices.Contains(have, word) {
+			f.Departures = append(slices.Clip(f.Departures), word)
+		}
+	}
+	f.Key = NewKey(f.Rule, slices.Concat(have[1:], words)...)
+	return f
+}
+
 // SameCause reports whether other is f again. Two panics in one function share
 // a key, and are told apart by their lines for as long as the binary is the same.
 func (f Finding) SameCause(other Finding) bool {

@@ -89,7 +89,7 @@ func (r *Runner) kills(ctx context.Context, p *profile.Profile, cases []Past) bo
 	}
 	last := cases[len(cases)-1].Case
 	for _, past := range append(slices.Clone(cases), Past{Case: lingering(last.With(nil), cases[0].Age)}) {
-		job := Job{Job: trial.Job{Case: past.Case, Quick: true, Mutated: true}, Reuse: true}
+		job := Job{Job: trial.Job{Case: past.Case, Quick: true, Mutated: true, Reuse: true}}
 		cfg := r.config(ctx, p, job)
 		if past.at.IsZero() {
 			cfg.Pace.Longest = 0

@@ -31,12 +31,6 @@ type stage interface {
 // A Job is a trial.Job, with what only a process can be asked for.
 type Job struct {
 	trial.Job
-	// Reuse lets the case share a stdio server with earlier ones.
-	Reuse bool
-	// Avoid is as in peer.Config.
-	Avoid func(script.Step) bool
-	// Crowd is how many runners share each core, and so how much slower a start may be.
-	Crowd int
 	// Renew tries a new session on a proxy whose last call failed.
 	Renew bool
 }
@@ -93,7 +87,8 @@ func (r *Runner) Close() { r.stage.close() }
 func (r *Runner) Run(ctx context.Context, p *profile.Profile, job trial.Job) (trial.Result, error) {
 	// Learning times each tool by a bare request, and a start for each would take most of its time.
 	bare := len(job.Case.Steps) == 1 && job.Case.Steps[0].Verb == script.Send && len(job.Case.Steps[0].Options) == 0
-	played, err := r.Play(ctx, p, Job{Job: job, Reuse: bare && job.Quick && !job.Patient}, nil)
+	job.Reuse = job.Reuse || bare && job.Quick && !job.Patient
+	played, err := r.Play(ctx, p, Job{Job: job}, nil)
 	return played.Result, err
 }
 

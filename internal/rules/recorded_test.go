@@ -49,6 +49,7 @@ var recordedPairs = []struct {
 	{"deadlock", func(t record) { t.Deadlocked = someStack }, leaves("goroutine")},
 	{"slow-reader", afterStall(false), afterStall(true)},
 	{"process-leak", leaves("process"), leaves("goroutine")},
+	{"untidy-exit", func(t record) { t.UntidyExit = &transcript.Crash{Kind: "exit"} }, func(t record) { t.Crashes = []transcript.Crash{{Kind: "exit"}} }},
 	{"exit-on-eof", lingering(false), lingering(true)},
 	{"shutdown-hang", lingering(true), lingering(false)},
 }

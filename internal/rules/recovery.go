@@ -57,6 +57,16 @@ var recoveryRules = []*Rule{
 		},
 	},
 	{
+		ID: "untidy-exit", Level: finding.Warning, Scope: server.over(profile.Stdio), whole: true,
+		Doc: "A server whose only client has closed the pipes exits in good order. One that fails instead has lost nothing.",
+		check: func(j *judge) {
+			if exit := j.t.UntidyExit; j.broken(exit != nil) {
+				v := j.accuse(nil, "after its client closed the pipes: %s", exit.Title).v
+				v.Detail, v.Stack = exit.Text, exit.Stack
+			}
+		},
+	},
+	{
 		ID: "session-closed", Level: finding.Warning, symptom: true, check: sessionClosed,
 		Doc: "A session outlives one invalid message, HTTP error or cut stream. MCP allows it to close.",
 	},

@@ -47,6 +47,21 @@ func (c *Case) Uses(verb Verb) bool {
 	return slices.ContainsFunc(c.Steps, func(s Step) bool { return s.Verb == verb })
 }
 
+// SameSteps reports whether two lists of steps do the same.
+func SameSteps(a, b []Step) bool {
+	return slices.EqualFunc(a, b, func(a, b Step) bool {
+		return a.Verb == b.Verb && a.Method == b.Method && a.Form == b.Form && a.Data == b.Data && slices.Equal(a.Options, b.Options)
+	})
+}
+
+// PlainHandshake reports whether the steps leave the start of the session alone.
+func (c *Case) PlainHandshake() bool {
+	opening := []string{"initialize", "server/discover", "notifications/initialized", "GET", "subscriptions/listen"}
+	return !slices.ContainsFunc(c.Steps, func(s Step) bool {
+		return s.Verb == Handshake || s.Verb == Reply && slices.Contains(opening, s.Method)
+	})
+}
+
 // A Verb is a kind of step.
 type Verb uint8
 

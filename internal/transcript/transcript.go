@@ -43,7 +43,9 @@ type Transcript struct {
 	// Traits are the case's departures from correct behaviour, in coarse words.
 	Traits  []string
 	Crashes []Crash
-	Leaks   []Leak
+	// UntidyExit is how a stdio server failed after the peer had closed its pipes, if it did.
+	UntidyExit *Crash
+	Leaks      []Leak
 	// Spinning and Deadlocked are the stacks of a goroutine that computes, or waits for a lock, without end.
 	Spinning, Deadlocked []finding.Frame
 	// Waiting is the stack of the code that an overdue answer was waiting for, if that is known.

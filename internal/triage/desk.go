@@ -32,6 +32,9 @@ type Suspect struct {
 	// One of them may be the cause of a late death.
 	Before []*script.Case `json:",omitempty"`
 
+	// History is what the same process had played, where the cause may lie.
+	History trial.History
+
 	seen time.Time
 }
 

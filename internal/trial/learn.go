@@ -145,7 +145,7 @@ func (l *learner) tools() error {
 		if i >= maxTimedTools || time.Since(began) > timingBudget {
 			break
 		}
-		c := callOf(l.p, tool, rev)
+		c := PlainCall(l.p, tool, rev)
 		result, err := l.time(c)
 		if err != nil {
 			return err
@@ -183,8 +183,8 @@ func (l *learner) time(c *script.Case) (Result, error) {
 	return best, err
 }
 
-// callOf returns a case that makes the simplest valid call of a tool.
-func callOf(p *profile.Profile, tool *profile.Tool, rev schema.Revision) *script.Case {
+// PlainCall returns a case that makes the simplest valid call of a tool.
+func PlainCall(p *profile.Profile, tool *profile.Tool, rev schema.Revision) *script.Case {
 	arguments := "{}"
 	if input, _ := tool.Schemas(); input != nil {
 		if v, err := jsontree.Parse(string((&schema.Generator{Source: script.NewDecisions(nil), Words: p.Words, Numbers: p.Numbers}).Valid(input))); err == nil && script.Storable(v) {

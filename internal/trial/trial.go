@@ -34,8 +34,13 @@ type Job struct {
 	Trace bool
 	// Tape asks for every frame in full.
 	Tape bool
-	// These are as in peer.Config.
-	Quick, Mutated, Explore bool
+	// Count asks for the Tally of the case.
+	Count bool
+	// Crowd is how many runners share each core, and so how much slower a start may be.
+	Crowd int
+	// These are as in peer.Config. Only a process is asked for Reuse and Avoid.
+	Quick, Mutated, Explore, Reuse bool
+	Avoid                          func(script.Step) bool `json:"-"`
 }
 
 // A Result is what came of a job.
@@ -47,6 +52,11 @@ type Result struct {
 	Tape     []tape.Event `json:",omitempty"`
 	Barred   []string
 	Messages int
+	// Traits are the departures of the case, in the words of keys.
+	Traits []string
+	Tally  *Tally `json:",omitempty"`
+	// History is what the process had played before.
+	History History `json:"-"`
 	// Kinds names each kind of response that the target gave.
 	Kinds []string
 	// Counters are the statement counters of this case alone, from a build made for package counters.
@@ -90,7 +100,12 @@ func Explain(t *transcript.Transcript, v rules.Verdict) finding.Finding {
 
 // Conclude judges a run. It counts the rules that applied in exercised, which may be nil.
 func Conclude(run *peer.Run, job Job, exercised map[string]int64) Result {
-	r := Result{Case: run.Case, Barred: run.Barred, Messages: run.Sent(), Sighting: Sighting{Catalog: run.Catalog}}
+	r := Result{Case: run.Case, Barred: run.Barred, Messages: run.Sent(), Traits: run.Traits, Sighting: Sighting{Catalog: run.Catalog}}
+	if job.Count {
+		r.Tally = NewTally()
+		r.Tally.Count(run)
+		exercised = r.Tally.Rules
+	}
 	for _, v := range rules.Judge(run.Transcript, exercised) {
 		r.Findings = append(r.Findings, Explain(run.Transcript, v))
 	}
