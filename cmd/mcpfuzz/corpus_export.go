@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -66,20 +67,38 @@ func exportCommand() *cobra.Command {
 }
 
 func (f *exportFlags) convert(cmd *cobra.Command, _ []string, cases []*script.Case) error {
-	inputs, err := store.Inputs(cases)
-	switch {
-	case f.format == "text":
-		err = store.WriteText(f.out, cases)
-	case err != nil:
-	case f.format == "go":
-		err = store.WriteGoInputs(f.out, inputs)
-	default:
-		err = store.WriteInputs(f.out, inputs)
-	}
+	written, err := f.write(cmd, cases)
 	if err == nil {
-		printf(cmd, "wrote %s to %s\n", console.Count(len(cases), "case"), f.out)
+		printf(cmd, "wrote %s to %s\n", console.Count(written, "case"), f.out)
 	}
 	return err
+}
+
+func (f *exportFlags) write(cmd *cobra.Command, cases []*script.Case) (written int, err error) {
+	if f.format == "text" {
+		return len(cases), store.WriteText(f.out, cases)
+	}
+	inputs, leftOut, err := store.Inputs(cases)
+	if err != nil {
+		return 0, err
+	}
+	warnOfEarlierSessions(cmd, leftOut)
+	switch {
+	case len(inputs) == 0:
+		return 0, errors.New("no case can be written as an engine's input")
+	case f.format == "go":
+		return len(inputs), store.WriteGoInputs(f.out, inputs)
+	}
+	return len(inputs), store.WriteInputs(f.out, inputs)
+}
+
+// warnOfEarlierSessions names those of the cases that the byte form cannot hold.
+func warnOfEarlierSessions(cmd *cobra.Command, cases []*script.Case) {
+	for _, c := range cases {
+		if len(c.Before) > 0 {
+			cmd.PrintErrf("left out case %s: an engine's input cannot hold its \"-- before --\" sessions, so keep it as text\n", c.Hash())
+		}
+	}
 }
 
 func (f *exportFlags) jsonLines(cmd *cobra.Command, args []string, cases []*script.Case) error {
@@ -114,6 +133,7 @@ func (f *exportFlags) ossFuzz(cmd *cobra.Command, args []string, cases []*script
 	if err != nil {
 		return err
 	}
+	warnOfEarlierSessions(cmd, cases)
 	taken := map[string]string{}
 	for _, pkg := range packages {
 		var guiding []string
@@ -134,6 +154,7 @@ func (f *exportFlags) ossFuzz(cmd *cobra.Command, args []string, cases []*script
 				return fmt.Errorf("%s and %s.%s would both be called %s: rename one", other, pkg.ImportPath, s.Section, name)
 			}
 			taken[name] = pkg.ImportPath + "." + s.Section
+			warnOfEarlierSessions(cmd, script.Cases(s.Saved))
 			if err := export.OSSFuzz(cmd.Context(), f.out, name, s, cases); err != nil {
 				return err
 			}

@@ -17,6 +17,9 @@ func cost(c *script.Case) int {
 			n += perStall
 		}
 	}
+	for _, earlier := range c.Before {
+		n += max(earlier.Times, 1) * cost(c.Session(earlier))
+	}
 	return n
 }
 

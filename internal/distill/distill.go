@@ -105,7 +105,8 @@ func (d *distiller) barred(c *candidate) bool { return d.toShare && c.unfit }
 
 // unfit reports whether a case would give a crash away, or would cost everybody's tests seconds of real time.
 func unfit(c *script.Case, o survey.Outcome) bool {
-	return o.Crashed || c.Uses(script.Stall) || slices.ContainsFunc(o.Findings, func(f finding.Finding) bool { return f.Key.Rule() == "spin" })
+	spins := slices.ContainsFunc(o.Findings, func(f finding.Finding) bool { return f.Key.Rule() == "spin" })
+	return o.Crashed || spins || c.Uses(script.Stall) || len(c.Before) > 0
 }
 
 func (d *distiller) usable() []*candidate {
@@ -131,6 +132,8 @@ func (d *distiller) note(p survey.Play, o survey.Outcome) *candidate {
 	if c == nil {
 		c = &candidate{Case: p.Case, mutated: p.Mutated, cost: cost(p.Case), by: map[*survey.Target]showing{}}
 		d.named[hash], d.pool = c, append(d.pool, c)
+	} else if script.CompareNotes(p.Case, c.Case) < 0 {
+		c.Case = p.Case
 	}
 	if c.unfit = c.unfit || unfit(p.Case, o); !c.checked {
 		c.by[p.On] = d.showing(p.On, o)

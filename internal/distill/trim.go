@@ -8,12 +8,12 @@ import (
 )
 
 // trim replaces each pick with one of fewer steps that does the same duty, where there is one.
-// A case with a comment is left as it is, since the comment would no longer be true.
+// A case with a comment is left as it is, since the comment would no longer be true. So is one that was saved for a finding.
 func (d *distiller) trim(ctx context.Context, picks []pick) error {
 	// next is the step to try without, from the last to the first.
 	next := make([]int, len(picks))
 	for i, p := range picks {
-		if next[i] = -1; !p.trimmed && !p.checked && p.Comment == "" {
+		if next[i] = -1; !p.trimmed && !p.checked && p.Comment == "" && p.Finds == "" {
 			next[i], p.trimmed = len(p.Steps)-1, true
 		}
 	}

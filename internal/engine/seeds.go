@@ -18,7 +18,7 @@ func SeedsFor(p *profile.Profile, cases []*script.Case, seed uint64) [][]byte {
 	r := rand.New(rand.NewPCG(seed, 0))
 	shared := script.Seeds(p.Side)
 	for _, c := range cases {
-		if c.Target == p.Side {
+		if c.Target == p.Side && len(c.Before) == 0 { // an input is one session
 			shared = append(shared, c.Encode())
 		}
 	}

@@ -25,7 +25,39 @@ type line struct {
 	Transport string        `json:"transport"`
 	Revision  string        `json:"revision"`
 	Findings  []finding.Key `json:"findings,omitempty"`
+	Finds     string        `json:"finds,omitempty"`
+	Tries     int           `json:"tries,omitempty"`
+	Before    []earlier     `json:"before,omitempty"`
 	Events    []tape.Event  `json:"events"`
+}
+
+// An earlier is a session that the same process plays before that of its line.
+type earlier struct {
+	Times    int          `json:"times"`
+	Revision string       `json:"revision"`
+	Events   []tape.Event `json:"events"`
+}
+
+// play returns the line of a case, or nil if the target did not survive one of its sessions.
+func play(ctx context.Context, run func(context.Context, trial.Job) (trial.Result, error), c *script.Case) (*line, error) {
+	l := &line{Format: 1, Case: c.Hash(), Comment: c.Comment, Side: c.Target.String(), Finds: c.Finds, Tries: c.Tries}
+	for i, e := range c.Before {
+		result, err := run(ctx, trial.Job{Case: c.Session(e), Fresh: i == 0, Tape: true, Quick: true})
+		if err != nil || len(result.Tape) == 0 {
+			return nil, err
+		}
+		// A reader that knows only format 1 would play the last session alone.
+		l.Format, l.Before = 2, append(l.Before, earlier{max(e.Times, 1), string(result.Case.Revision), result.Tape})
+	}
+	result, err := run(ctx, trial.Job{Case: c, Fresh: len(c.Before) > 0, Tape: true, Quick: true})
+	if err != nil || len(result.Tape) == 0 {
+		return nil, err
+	}
+	l.Revision, l.Events = string(result.Case.Revision), result.Tape
+	for _, f := range result.Findings {
+		l.Findings = append(l.Findings, f.Key)
+	}
+	return l, nil
 }
 
 // JSONLines plays each case on the subjects of its side, and writes a line for each session.
@@ -44,18 +76,15 @@ func JSONLines(ctx context.Context, path string, subjects []*campaign.Subject, c
 			return 0, 0, err
 		}
 		for _, c := range own {
-			result, err := desk.Run(ctx, trial.Job{Case: c, Tape: true, Quick: true})
+			l, err := play(ctx, desk.Run, c)
 			if err != nil {
 				return 0, 0, fmt.Errorf("%s: case %s: %w", s.Name, c.Hash(), err)
 			}
-			if len(result.Tape) == 0 {
+			if l == nil {
 				lost++
 				continue
 			}
-			l := line{1, c.Hash(), c.Comment, c.Target.String(), string(desk.Profile().Transport), string(result.Case.Revision), nil, result.Tape}
-			for _, f := range result.Findings {
-				l.Findings = append(l.Findings, f.Key)
-			}
+			l.Transport = string(desk.Profile().Transport)
 			if err := encoder.Encode(l); err != nil {
 				return 0, 0, err
 			}

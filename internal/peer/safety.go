@@ -148,11 +148,19 @@ func harmless(text string, known *profile.Profile) bool {
 
 // Tame returns a mutated case as it is played, so that it can be stored as text.
 func Tame(c *script.Case, known *profile.Profile) *script.Case {
-	steps := make([]script.Step, len(c.Steps))
-	for i, step := range c.Steps {
-		steps[i] = tame(step, known)
+	tameAll := func(steps []script.Step) []script.Step {
+		tamed := make([]script.Step, len(steps))
+		for i, step := range steps {
+			tamed[i] = tame(step, known)
+		}
+		return tamed
 	}
-	return c.With(steps)
+	c = c.With(tameAll(c.Steps))
+	c.Before = slices.Clone(c.Before)
+	for i, earlier := range c.Before {
+		c.Before[i].Steps = tameAll(earlier.Steps)
+	}
+	return c
 }
 
 // tame undoes what an engine's byte mutations may have made of the text in a step:

@@ -170,7 +170,7 @@ func decodeOption(d *Decisions, specs []*optionSpec) Option {
 	return Option{spec.key, spec.draw(b)}
 }
 
-// Encode returns bytes that Decode turns back into c, less its comment.
+// Encode returns bytes that Decode turns back into c.Alone(), less its comment.
 func (c *Case) Encode() []byte {
 	out := []byte{byte(max(slices.Index(revisionMenu, c.Revision), 0))}
 	for _, s := range c.Steps {

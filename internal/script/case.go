@@ -3,6 +3,7 @@
 package script
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 	"time"
@@ -40,6 +41,23 @@ func (c *Case) With(steps []Step) *Case {
 	other := *c
 	other.Steps = steps
 	return &other
+}
+
+// Alone returns a copy of c that is one session, played once.
+func (c *Case) Alone() *Case {
+	other := *c
+	other.Before, other.Finds, other.Tries = nil, "", 0
+	return &other
+}
+
+// Session returns one of the sessions in c.Before as a case of its own.
+func (c *Case) Session(e Earlier) *Case {
+	return &Case{Target: c.Target, Revision: cmp.Or(e.Revision, c.Revision), Steps: e.Steps, Tamed: c.Tamed}
+}
+
+// CompareNotes orders cases of one hash by how much they say beside their steps, the one that says most first.
+func CompareNotes(a, b *Case) int {
+	return cmp.Or(b.Tries-a.Tries, cmp.Compare(b.Finds, a.Finds), len(b.Comment)-len(a.Comment), cmp.Compare(a.Comment, b.Comment))
 }
 
 // Uses reports whether some step has the verb.

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/url"
 	"os"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -18,6 +19,14 @@ import (
 
 // maxOptions bounds the options of one step.
 const maxOptions = 15
+
+// The most that a file may ask for with its tries and times settings.
+const (
+	MaxTries = 1000
+	MaxTimes = 1_000_000
+)
+
+var ruleID = regexp.MustCompile(`^[a-z][a-z0-9-]*$`)
 
 // ReadFile reads a text case.
 func ReadFile(path string) (*Case, error) {
@@ -45,69 +54,136 @@ func Parse(name string, data []byte) (*Case, error) {
 		return nil, fmt.Errorf(`%s:%d: not a whole case: want the sections "-- case --" and "-- steps --"`, name, max(len(lines), 1))
 	}
 	p.c.Comment = strings.TrimSpace(strings.Join(p.comment, "\n"))
+	if p.format == 1 {
+		migrateFormat1(&p.c)
+	}
 	return &p.c, nil
 }
 
 type caseParser struct {
 	c       Case
+	format  int
 	section string
 	comment []string
-	seen    map[string]bool
+	// seen holds the settings of the current section.
+	seen map[string]bool
 }
 
 func (p *caseParser) line(line string) error {
 	text := strings.Trim(line, " \t")
+	name, value := cutWord(strings.ToLower(text))
 	switch {
 	case isMarker(text):
 		return p.startSection(strings.ToLower(strings.TrimSpace(text[3 : len(text)-3])))
 	case p.section == "":
 		p.comment = append(p.comment, line)
+		return nil
 	case text == "" || text[0] == '#':
+		return nil
 	case p.section == "case":
-		return p.setting(cutWord(strings.ToLower(text)))
-	default:
-		step, err := parseStep(text, p.c.Target)
-		p.c.Steps = append(p.c.Steps, step)
-		return err
+		return p.setting(name, value, p.caseSetting)
+	case p.section == "before" && (name == "times" || name == "revision"):
+		return p.setting(name, value, p.beforeSetting)
 	}
-	return nil
+	steps := &p.c.Steps
+	if p.section == "before" {
+		steps = &p.earlier().Steps
+	}
+	step, err := parseStep(text, p.c.Target)
+	*steps = append(*steps, step)
+	return err
 }
 
+func (p *caseParser) earlier() *Earlier { return &p.c.Before[len(p.c.Before)-1] }
+
+var nextSections = map[string][]string{"": {"case"}, "case": {"before", "steps"}, "before": {"before", "steps"}}
+
 func (p *caseParser) startSection(name string) error {
-	if want := map[string]string{"": "case", "case": "steps"}[p.section]; name != want || want == "" {
-		return fmt.Errorf(`unexpected section %q: a case has "-- case --", then "-- steps --"`, name)
+	if !slices.Contains(nextSections[p.section], name) {
+		return fmt.Errorf(`unexpected section %q: a case has "-- case --", then any "-- before --", then "-- steps --"`, name)
 	}
 	for _, setting := range []string{"format", "target", "revision"} {
-		if name == "steps" && !p.seen[setting] {
+		if p.section == "case" && !p.seen[setting] {
 			return fmt.Errorf("the case section lacks its %q line", setting)
 		}
 	}
+	if name == "before" {
+		p.c.Before = append(p.c.Before, Earlier{Times: 1, Revision: p.c.Revision})
+	}
 	p.section = name
+	clear(p.seen)
+	return p.checkFormat()
+}
+
+// checkFormat refuses a file that claims format 1 and goes beyond it, which an older release would misreport.
+func (p *caseParser) checkFormat() error {
+	if p.format != 0 && p.format < p.c.format() {
+		return errors.New(`finds, tries and "-- before --" are part of format 2: write "format 2" in the case section`)
+	}
 	return nil
 }
 
-func (p *caseParser) setting(name, value string) error {
+func (p *caseParser) setting(name, value string, set func(name, value string) error) error {
 	if p.seen[name] {
 		return fmt.Errorf("%q is set twice", name)
 	}
 	p.seen[name] = true
+	if err := set(name, value); err != nil {
+		return err
+	}
+	return p.checkFormat()
+}
+
+func (p *caseParser) caseSetting(name, value string) (err error) {
 	switch name {
 	case "format":
-		return textfile.CheckFormat(value, Format)
+		p.format, _ = strconv.Atoi(value) // CheckFormat has the message
+		err = textfile.CheckFormat(value, Format)
 	case "target":
 		if p.c.Target = schema.Server; value == "client" {
 			p.c.Target = schema.Client
 		} else if value != "server" {
-			return fmt.Errorf("unknown target %q: want server or client", value)
+			err = fmt.Errorf("unknown target %q: want server or client", value)
 		}
 	case "revision":
-		if p.c.Revision = schema.Revision(value); !slices.Contains(schema.Revisions(), p.c.Revision) {
-			return fmt.Errorf("unknown revision %q: want one of %v", value, schema.Revisions())
+		p.c.Revision, err = parseRevision(value)
+	case "finds":
+		if p.c.Finds = value; !ruleID.MatchString(value) {
+			err = fmt.Errorf("bad finds %q: want the id of one rule, such as request-answered", value)
 		}
+	case "tries":
+		p.c.Tries, err = parseCount(name, value, MaxTries)
 	default:
-		return fmt.Errorf("unknown setting %q: want format, target or revision", name)
+		err = fmt.Errorf("unknown setting %q: want format, target, revision, finds or tries", name)
 	}
-	return nil
+	return err
+}
+
+func (p *caseParser) beforeSetting(name, value string) (err error) {
+	switch earlier := p.earlier(); {
+	case len(earlier.Steps) > 0:
+		err = fmt.Errorf("%q goes before the steps of its section", name)
+	case name == "times":
+		earlier.Times, err = parseCount(name, value, MaxTimes)
+	default:
+		earlier.Revision, err = parseRevision(value)
+	}
+	return err
+}
+
+func parseRevision(value string) (schema.Revision, error) {
+	if !slices.Contains(schema.Revisions(), schema.Revision(value)) {
+		return "", fmt.Errorf("unknown revision %q: want one of %v", value, schema.Revisions())
+	}
+	return schema.Revision(value), nil
+}
+
+func parseCount(name, value string, most int) (int, error) {
+	n, err := strconv.Atoi(value)
+	if err != nil || n < 1 || n > most {
+		return 0, fmt.Errorf("bad %s %q: want a whole number from 1 to %d", name, value, most)
+	}
+	return n, nil
 }
 
 func cutWord(s string) (word, rest string) {

@@ -15,6 +15,7 @@ func Random(r *rand.Rand, target schema.Side) *Case {
 // Mutate returns c with one step added, removed, replaced or altered. It is for
 // targets that no coverage-guided engine can drive.
 func Mutate(r *rand.Rand, c *Case) *Case {
+	c = c.Alone()
 	steps := slices.Clone(c.Steps)
 	if len(steps) == 0 {
 		return c.With(scene(r, c.Target))

@@ -14,11 +14,16 @@ import (
 
 func sample(t testing.TB, side string) (text string, c *Case) {
 	t.Helper()
-	data, err := os.ReadFile(filepath.Join("testdata", "v1", side+".txt"))
+	return frozen(t, "v1/"+side+".txt")
+}
+
+func frozen(t testing.TB, name string) (text string, c *Case) {
+	t.Helper()
+	data, err := os.ReadFile(filepath.Join("testdata", name))
 	if err != nil {
 		t.Fatal(err)
 	}
-	if c, err = Parse(side, data); err != nil {
+	if c, err = Parse(name, data); err != nil {
 		t.Fatal(err)
 	}
 	return string(data), c
@@ -81,7 +86,7 @@ func TestErrorsNameLineAndCause(t *testing.T) {
 	for text, want := range map[string]string{
 		"":                                        "f:1: not a whole case",
 		"-- steps --":                             "f:1: unexpected section",
-		"-- case --\nformat 2":                    "f:2: format 2 is newer",
+		"-- case --\nformat 3":                    "f:2: format 3 is newer",
 		"-- case --\nformat 1\nformat 1":          `f:3: "format" is set twice`,
 		"-- case --\ntarget proxy":                `f:2: unknown target "proxy"`,
 		"-- case --\nrevision 11/25/2025":         "f:2: unknown revision",
@@ -152,6 +157,8 @@ func FuzzParse(f *testing.F) {
 		text, _ := sample(f, side)
 		f.Add([]byte(text))
 	}
+	text, _ := frozen(f, "v2/builds-up.txt")
+	f.Add([]byte(text))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		c, err := Parse("f", data)
 		if err != nil {
@@ -161,5 +168,8 @@ func FuzzParse(f *testing.F) {
 			return
 		}
 		checkRoundTrips(t, c)
+		if again, err := Parse("f", c.Text()); err != nil || again.Hash() != c.Hash() {
+			t.Fatalf("%v in\n%s", err, c.Text())
+		}
 	})
 }

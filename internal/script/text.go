@@ -8,27 +8,65 @@ import (
 	"strings"
 
 	"golang.org/x/tools/txtar"
+
+	"github.com/mcpfuzz/mcpfuzz/schema"
 )
 
-// Format is the version of the text form that Text writes.
-const Format = 1
+// Format is the newest version of the text form.
+const Format = 2
+
+// format returns the oldest version that can hold the case, so that older releases read what they can play.
+func (c *Case) format() int {
+	if len(c.Before) > 0 || c.Finds != "" || c.Tries > 1 {
+		return 2
+	}
+	return 1
+}
 
 // Text returns the stored form of the case.
 func (c *Case) Text() []byte {
-	var comment, steps strings.Builder
+	var comment strings.Builder
 	for line := range strings.Lines(strings.TrimSpace(c.Comment)) {
 		if isMarker(line) {
 			line = "> " + line
 		}
 		comment.WriteString(line)
 	}
-	for _, s := range c.Steps {
-		steps.WriteString(s.String() + "\n")
+	sections := []txtar.File{{Name: "case", Data: c.settingsText()}}
+	for _, earlier := range c.Before {
+		sections = append(sections, txtar.File{Name: "before", Data: earlier.text(c.Revision)})
 	}
-	return txtar.Format(&txtar.Archive{Comment: []byte(comment.String()), Files: []txtar.File{
-		{Name: "case", Data: fmt.Appendf(nil, "format %d\ntarget %s\nrevision %s\n", Format, c.Target, c.Revision)},
-		{Name: "steps", Data: []byte(steps.String())},
-	}})
+	sections = append(sections, txtar.File{Name: "steps", Data: appendSteps(nil, c.Steps)})
+	return txtar.Format(&txtar.Archive{Comment: []byte(comment.String()), Files: sections})
+}
+
+func (c *Case) settingsText() []byte {
+	text := fmt.Appendf(nil, "format %d\ntarget %s\nrevision %s\n", c.format(), c.Target, c.Revision)
+	if c.Finds != "" {
+		text = fmt.Appendf(text, "finds %s\n", c.Finds)
+	}
+	if c.Tries > 1 {
+		text = fmt.Appendf(text, "tries %d\n", min(c.Tries, MaxTries))
+	}
+	return text
+}
+
+// text leaves out the settings that have their defaults: once, and in the revision of the case.
+func (e Earlier) text(ofCase schema.Revision) (text []byte) {
+	if e.Times > 1 {
+		text = fmt.Appendf(text, "times %d\n", min(e.Times, MaxTimes))
+	}
+	if e.Revision != "" && e.Revision != ofCase {
+		text = fmt.Appendf(text, "revision %s\n", e.Revision)
+	}
+	return appendSteps(text, e.Steps)
+}
+
+func appendSteps(text []byte, steps []Step) []byte {
+	for _, s := range steps {
+		text = fmt.Appendln(text, s)
+	}
+	return text
 }
 
 func isMarker(line string) bool {
@@ -36,10 +74,10 @@ func isMarker(line string) bool {
 	return len(line) >= 6 && strings.HasPrefix(line, "-- ") && strings.HasSuffix(line, " --")
 }
 
-// Hash names the case by what it does; the comment has no part in it.
+// Hash names the case by what it does. The comment, Finds and Tries have no part in it.
 func (c *Case) Hash() string {
 	bare := *c
-	bare.Comment = ""
+	bare.Comment, bare.Finds, bare.Tries = "", "", 0
 	sum := sha256.Sum256(bare.Text())
 	return hex.EncodeToString(sum[:8])
 }

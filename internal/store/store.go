@@ -95,7 +95,7 @@ func Distinct(cases []*script.Case) []*script.Case {
 	}
 	// Of two that do the same, the one that says more about it stays.
 	slices.SortFunc(all, func(a, b named) int {
-		return cmp.Or(cmp.Compare(a.name, b.name), len(b.Comment)-len(a.Comment), cmp.Compare(a.Comment, b.Comment))
+		return cmp.Or(cmp.Compare(a.name, b.name), script.CompareNotes(a.Case, b.Case))
 	})
 	var distinct []*script.Case
 	for _, n := range slices.CompactFunc(all, func(a, b named) bool { return a.name == b.name }) {

@@ -7,6 +7,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -40,7 +41,8 @@ func hashes(cases []*script.Case) (names []string) {
 
 func TestEveryFormGivesTheCasesBack(t *testing.T) {
 	cases := randomCases(schema.Client)
-	inputs := must(Inputs(cases))
+	inputs, _, err := Inputs(cases)
+	must(0, err)
 	for name, write := range map[string]func(string) error{
 		"folder":                     func(path string) error { return WriteText(path, cases) },
 		"a.cases":                    func(path string) error { return WriteText(path, cases) },
@@ -184,5 +186,27 @@ func TestImportedInputIsTrimmedAndTamed(t *testing.T) {
 	c := must(Text(OfSide([]Entry{{Input: input}}, schema.Server)))[0]
 	if len(c.Steps) == 0 || len(c.Steps) == 50 || strings.Contains(string(c.Text()), "example.com") {
 		t.Errorf("got\n%s", c.Text())
+	}
+}
+
+func buildsUp() *script.Case { return must(script.ReadFile("../script/testdata/v2/builds-up.txt")) }
+
+func TestTextFormsKeepEarlierSessionsAndTries(t *testing.T) {
+	want, twin := buildsUp(), buildsUp()
+	twin.Finds, twin.Tries, twin.Comment = "", 0, want.Comment+" And more."
+	for _, name := range []string{"folder", "a.cases", "a.zip"} {
+		path := filepath.Join(t.TempDir(), name)
+		must(0, WriteText(path, []*script.Case{twin, want}))
+		if got := must(Text(must(Read(path)))); len(got) != 1 || !reflect.DeepEqual(got[0].Case, want) {
+			t.Errorf("%s: got %d cases, first\n%s", name, len(got), got[0].Text())
+		}
+	}
+}
+
+func TestInputsNameWhatTheyCannotHold(t *testing.T) {
+	c := buildsUp()
+	inputs, leftOut, err := Inputs([]*script.Case{c, c.Alone()})
+	if len(inputs) != 1 || !slices.Equal(leftOut, []*script.Case{c}) || err != nil {
+		t.Errorf("got %d inputs, %d left out, error %v", len(inputs), len(leftOut), err)
 	}
 }

@@ -35,7 +35,14 @@ func Summary(cases []*script.Case) string {
 		size += len(c.Text())
 		counts[fmt.Sprint(c.Target, " cases")]++
 		counts[fmt.Sprint(c.Target, " cases in ", c.Revision)]++
-		for _, s := range c.Steps {
+		steps := slices.Clone(c.Steps)
+		for _, earlier := range c.Before {
+			steps = append(steps, earlier.Steps...)
+		}
+		if len(c.Before) > 0 {
+			counts[fmt.Sprint(c.Target, " cases with earlier sessions")]++
+		}
+		for _, s := range steps {
 			counts[fmt.Sprint(c.Target, " steps: ", script.Step{Verb: s.Verb, Method: s.Method})]++
 		}
 	}

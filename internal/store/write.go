@@ -37,15 +37,20 @@ func WriteText(path string, cases []*script.Case) error {
 	return write(path, files)
 }
 
-// Inputs returns the byte form of cases, which must be for one side.
-func Inputs(cases []*script.Case) (inputs [][]byte, err error) {
+// Inputs returns the byte form of cases, which must be for one side. That form is one
+// session, so it leaves out the cases that have earlier ones.
+func Inputs(cases []*script.Case) (inputs [][]byte, leftOut []*script.Case, err error) {
 	for _, c := range cases {
-		if c.Target != cases[0].Target {
-			return nil, errors.New("there are cases for servers and for clients, and an engine's inputs are for one side: choose it with --side")
+		switch {
+		case c.Target != cases[0].Target:
+			return nil, nil, errors.New("an engine's inputs are for one side, and there are cases for both: choose one with --side")
+		case len(c.Before) > 0:
+			leftOut = append(leftOut, c)
+		default:
+			inputs = append(inputs, c.Encode())
 		}
-		inputs = append(inputs, c.Encode())
 	}
-	return inputs, nil
+	return inputs, leftOut, nil
 }
 
 // WriteGoInputs adds inputs to a folder such as testdata/fuzz/FuzzServer, named as Go's engine would name them.
