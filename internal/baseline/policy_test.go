@@ -1,93 +1,58 @@
 package baseline
 
 import (
-	"strings"
+	"reflect"
 	"testing"
 
-	"golang.org/x/mod/semver"
-
 	"github.com/mcpfuzz/mcpfuzz/internal/finding"
-	"github.com/mcpfuzz/mcpfuzz/internal/profile"
-	"github.com/mcpfuzz/mcpfuzz/schema"
 )
-
-func useKnown(t *testing.T) {
-	t.Helper()
-	list, err := parse("known", []byte(`
-[example.com/sdk@v1.10.0 server]
-spin new  # it loops
-crash new  # it panics
-same-meaning enc:crlf  # it misreads CR
-[example.com/sdk@v1.10.0 server http]
-spin web  # it loops on HTTP
-[example.com/sdk@v1.2.0 server]
-spin old  # it looped`))
-	if err != nil {
-		t.Fatal(err)
-	}
-	shipped := known
-	known = func() List { return list }
-	t.Cleanup(func() { known = shipped })
-}
-
-func TestListedRelease(t *testing.T) {
-	useKnown(t)
-	for version, want := range map[string]string{
-		"v1.0.0": "v1.2.0", "v1.2.0": "v1.2.0", "v1.9.0": "v1.10.0", "v1.11.0": "v1.10.0",
-		"v1.2.1-0.20260101000000-abcdefabcdef": "v1.10.0",
-	} {
-		if got := listedRelease("example.com/sdk@" + version); got != "example.com/sdk@"+want {
-			t.Errorf("%s is judged as %q, want %s", version, got, want)
-		}
-	}
-	if got := listedRelease("example.com/sdk2@v1.2.0"); got != "" {
-		t.Errorf("another module is judged as %q", got)
-	}
-}
 
 func TestApply(t *testing.T) {
 	useKnown(t)
-	target := &profile.Profile{Side: schema.Server, Transport: profile.Stdio, SDK: "example.com/sdk@v1.10.0"}
+	target := stdioServer("example.com/sdk@v1.2.0")
+	own := func(level finding.Level, key finding.Key) finding.Finding {
+		return finding.Finding{Level: level, Key: key, Owner: finding.OwnerTarget}
+	}
+	sdk := func(level finding.Level, key finding.Key) finding.Finding {
+		return finding.Finding{Level: level, Key: key, Owner: finding.OwnerSDK}
+	}
+	once := finding.Finding{Level: finding.Hang, Key: "spin mine", Excuse: finding.SeenOnce}
+	const mended = "sdk v1.2.0: it looped for a while (fixed in v1.3.0)"
 	for name, c := range map[string]struct {
 		policy  Policy
-		level   finding.Level
-		key     finding.Key
+		given   finding.Finding
 		failing bool
 		excuse  finding.Excuse
 		cause   string
 	}{
-		"the user's own":    {Policy{}, finding.Violation, "spin mine", true, "", ""},
-		"a warning":         {Policy{}, finding.Warning, "spin mine", false, "", ""},
-		"a lower bar":       {Policy{FailOn: finding.Warning}, finding.Warning, "spin mine", true, "", ""},
-		"the SDK's":         {Policy{}, finding.Hang, "spin more new", false, finding.SDKFault, "sdk v1.10.0: it loops"},
-		"strict":            {Policy{Strict: true}, finding.Hang, "spin new", true, "", "sdk v1.10.0: it loops"},
-		"the SDK's crash":   {Policy{}, finding.Crash, "crash new", true, "", "sdk v1.10.0: it panics"},
-		"its symptom":       {Policy{}, finding.Hang, "request-answered cut:close enc:crlf", false, finding.SDKFault, "sdk v1.10.0: it misreads CR"},
-		"another encoding":  {Policy{}, finding.Hang, "request-answered enc:spaces", true, "", ""},
-		"not a symptom":     {Policy{}, finding.Violation, "id-spaces enc:crlf", true, "", ""},
-		"another release":   {Policy{}, finding.Hang, "spin old", true, "", ""},
-		"another transport": {Policy{}, finding.Hang, "spin web", true, "", ""},
-		"accepted":          {Policy{Accepted: List{{Key: "crash mine"}}}, finding.Crash, "crash mine", false, finding.Accepted, ""},
+		"the user's own":      {Policy{}, own(finding.Violation, "spin mine"), true, "", ""},
+		"own, though listed":  {Policy{}, own(finding.Hang, "spin old"), true, "", ""},
+		"a warning":           {Policy{}, own(finding.Warning, "spin mine"), false, "", ""},
+		"a lower bar":         {Policy{FailOn: finding.Warning}, own(finding.Warning, "spin mine"), true, "", ""},
+		"the SDK's":           {Policy{}, sdk(finding.Hang, "spin more old"), false, finding.SDKFault, "sdk v1.2.0: it looped"},
+		"the SDK's, fixed":    {Policy{}, sdk(finding.Hang, "spin mended"), false, finding.SDKFault, mended},
+		"the SDK's, unlisted": {Policy{}, sdk(finding.Hang, "spin new"), false, finding.SDKFault, "sdk v1.2.0"},
+		"strict":              {Policy{Strict: true}, sdk(finding.Hang, "spin new"), true, "", "sdk v1.2.0"},
+		"the SDK's crash":     {Policy{}, sdk(finding.Crash, "crash x"), true, "", "sdk v1.2.0"},
+		"seen once":           {Policy{Strict: true}, once, false, finding.SeenOnce, ""},
+		"accepted":            {Policy{Accepted: List{{Key: "crash x"}}}, sdk(finding.Crash, "crash x"), false, finding.Accepted, "sdk v1.2.0"},
 	} {
-		got := c.policy.Apply(finding.Finding{Level: c.level, Key: c.key}, target)
-		if got.Failing != c.failing || got.Excuse != c.excuse || got.Cause != c.cause {
-			t.Errorf("%s: failing %v, excuse %q, cause %q", name, got.Failing, got.Excuse, got.Cause)
+		got := c.policy.Apply(c.given, target)
+		if got.Failing != c.failing || got.Excuse != c.excuse || got.Cause != c.cause || got.Owner != c.given.Owner {
+			t.Errorf("%s: failing %v, excuse %q, cause %q, owner %q", name, got.Failing, got.Excuse, got.Cause, got.Owner)
 		}
+		if again := c.policy.Apply(got, target); !reflect.DeepEqual(again, got) {
+			t.Errorf("%s: applied twice, got %+v", name, again)
+		}
+	}
+	if got := (Policy{}).Apply(sdk(finding.Hang, "spin"), stdioServer("@scope/sdk@1.20.0")); got.Cause != "@scope/sdk 1.20.0" {
+		t.Errorf("a scoped package is called %q", got.Cause)
 	}
 }
 
 func TestStale(t *testing.T) {
-	stale := Policy{Accepted: List{{Key: "spin a"}, {Key: "spin b"}}}.Stale([]finding.Finding{{Key: "spin a c"}})
-	if len(stale) != 1 || stale[0].Key != "spin b" {
-		t.Errorf("got %q", stale)
-	}
-}
-
-func TestKnownFaultsHaveReleaseAndCause(t *testing.T) {
-	for _, e := range known() {
-		_, version, _ := strings.Cut(append(e.Section, "")[0], "@")
-		if !semver.IsValid(version) || e.Comment == "" {
-			t.Errorf("%q in %v lacks a release or a cause", e.Key, e.Section)
-		}
+	stale := Policy{Accepted: List{{Key: "spin a", Covering: true}, {Key: "spin c"}}}.Stale([]finding.Finding{{Key: "spin a c"}})
+	if len(stale) != 1 || stale[0].Key != "spin c" {
+		t.Errorf("got %v", stale)
 	}
 }

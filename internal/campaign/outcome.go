@@ -86,7 +86,7 @@ func (c *campaign) stale(e *entry, findings []finding.Finding) (names []string) 
 	kin := slices.DeleteFunc(slices.Clone(c.entries), func(other *entry) bool { return other.Baseline != e.Baseline })
 	for _, accepted := range e.desk.Policy.Stale(findings) {
 		occurs := func(other *entry) bool {
-			return slices.ContainsFunc(other.desk.Findings(), func(found triage.Confirmed) bool { return accepted.Covers(found.Key) })
+			return slices.ContainsFunc(other.desk.Findings(), func(found triage.Confirmed) bool { return accepted.Excuses(found.Finding) })
 		}
 		if len(accepted.Section) > 0 || e == kin[0] && !slices.ContainsFunc(kin, occurs) {
 			names = append(names, e.Name+": "+string(accepted.Key))

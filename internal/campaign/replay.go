@@ -9,6 +9,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/mcpfuzz/mcpfuzz/internal/baseline"
 	"github.com/mcpfuzz/mcpfuzz/internal/console"
 	"github.com/mcpfuzz/mcpfuzz/internal/finding"
 	"github.com/mcpfuzz/mcpfuzz/internal/report"
@@ -57,10 +58,13 @@ func replay(ctx context.Context, s *Subject, files []script.File, opts Options, 
 		return err
 	}
 	color := console.Color(out)
+	judge := func(f finding.Finding) finding.Finding {
+		return desk.Policy.Apply(baseline.OwnedByList(f, desk.Profile()), desk.Profile())
+	}
 	for _, file := range files {
 		job := trial.Job{Case: file.Case, Fresh: trace, Patient: true, Trace: trace}
 		result, err := desk.Replay(ctx, job)
-		if err == nil && !job.Fresh && slices.ContainsFunc(result.Findings, func(f finding.Finding) bool { return desk.Policy.Apply(f, desk.Profile()).Failing }) {
+		if err == nil && !job.Fresh && slices.ContainsFunc(result.Findings, func(f finding.Finding) bool { return judge(f).Failing }) {
 			job.Fresh = true // an earlier case may have left something behind
 			result, err = desk.Replay(ctx, job)
 		}
@@ -80,7 +84,7 @@ func replay(ctx context.Context, s *Subject, files []script.File, opts Options, 
 			console.PrintDialogue(out, result.Dialogue, color)
 		}
 		for _, f := range result.Findings {
-			f = desk.Policy.Apply(f, desk.Profile())
+			f = judge(f)
 			f.Target, f.Case, f.Replay = s.Name, file.Path, s.Replay(file.Path)
 			r.Findings = append(r.Findings, f)
 			if trace {

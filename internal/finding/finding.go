@@ -130,7 +130,7 @@ func (k Key) Covers(other Key) bool {
 		return false
 	}
 	have := strings.Fields(string(other))
-	for word := range strings.FieldsSeq(string(k)) {
+	for word := range strings.FieldsSeq(string(k.comparableTo(other))) {
 		if !slices.Contains(have, word) {
 			return false
 		}
@@ -160,10 +160,10 @@ func (f Finding) WithDepartures(words ...string) Finding {
 	return f
 }
 
-// SameCause reports whether other is f again. Two panics in one function share
-// a key, and are told apart by their lines for as long as the binary is the same.
+// SameCause reports whether other is f again. Two faults in one function are told apart
+// by their lines even where the source cannot be read, for as long as the binary is the same.
 func (f Finding) SameCause(other Finding) bool {
-	if f.Level == Crash && len(f.Stack) > 0 && len(other.Stack) > 0 && f.Stack[0] != other.Stack[0] {
+	if f.placedByLine() && len(other.Stack) > 0 && f.Stack[0] != other.Stack[0] {
 		return false
 	}
 	return f.Key.Covers(other.Key)

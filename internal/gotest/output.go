@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/mcpfuzz/mcpfuzz/internal/baseline"
 	"github.com/mcpfuzz/mcpfuzz/internal/console"
 	"github.com/mcpfuzz/mcpfuzz/internal/finding"
 	"github.com/mcpfuzz/mcpfuzz/internal/textsafe"
@@ -74,7 +75,7 @@ func (s *session) show(t *testing.T, result trial.Result, path string) {
 	var b strings.Builder
 	console.PrintDialogue(&b, result.Dialogue, false)
 	for _, f := range result.Findings {
-		f = s.desk.Policy.Apply(f, s.desk.Profile())
+		f = s.desk.Policy.Apply(baseline.OwnedByList(f, s.desk.Profile()), s.desk.Profile())
 		f.Case = path
 		if console.PrintFinding(&b, f, false); f.Failing {
 			t.Fail()

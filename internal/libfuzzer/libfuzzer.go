@@ -145,13 +145,9 @@ func (d *Driver) try(ctx context.Context, data []byte) (reached []byte, _ *triag
 // to have. Nobody here can mend that one, and it would block the fuzzer for good.
 func (d *Driver) stops(f finding.Finding) bool {
 	policy, target := d.desk.Policy, d.desk.Profile()
-	if f = policy.Apply(f, target); !f.Failing || f.Cause == "" || policy.Strict {
+	f = policy.Apply(baseline.OwnedByList(finding.WithSourceLine(f), target), target)
+	if !f.Failing || f.Owner != finding.OwnerSDK || policy.Strict || !baseline.Unfixed(f, target) {
 		return f.Failing
-	}
-	newest := target.Clone()
-	module, _, _ := strings.Cut(target.SDK, "@")
-	if newest.SDK = module + "@v999999.0.0"; policy.Apply(f, newest).Cause == "" {
-		return true
 	}
 	if !d.passed[f.Key] {
 		d.passed[f.Key] = true

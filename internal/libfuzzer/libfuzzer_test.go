@@ -2,6 +2,7 @@ package libfuzzer
 
 import (
 	"context"
+	"encoding/json"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -74,20 +75,21 @@ func TestOpenCrashOfTheSDKDoesNotStopTheFuzzer(t *testing.T) {
 	}
 	for _, e := range known {
 		p := &profile.Profile{Side: schema.Server, Transport: profile.Stdio}
-		for _, word := range e.Section[1:] {
+		section := strings.Fields(e.Section)
+		for _, word := range section[1:] {
 			if side := (map[string]schema.Side{"server": schema.Server, "client": schema.Client}); word == "server" || word == "client" {
 				p.Side = side[word]
 			} else {
 				p.Transport = profile.Transport(word)
 			}
 		}
-		module, _, _ := strings.Cut(e.Section[0], "@")
+		module := section[0][:strings.LastIndex(section[0], "@")]
 		d := &Driver{passed: map[finding.Key]bool{e.Key: true}, desk: &triage.Desk{Runner: onSDK(module + "@v99.0.0")}}
 		if err := d.desk.Learn(t.Context(), p); err != nil {
 			t.Fatal(err)
 		}
 		crash := finding.Finding{Level: finding.Crash, Key: e.Key}
-		if open := d.desk.Policy.Apply(crash, d.desk.Profile()).Cause != ""; d.stops(crash) == open {
+		if _, open := baseline.Listed(crash, d.desk.Profile()); d.stops(crash) == open {
 			t.Errorf("%s: open %v, and stops %v", e.Key, open, open)
 		}
 		if d.desk.Policy.Strict = true; !d.stops(crash) {
@@ -126,6 +128,29 @@ func TestOnlyMutationIsThrifty(t *testing.T) {
 	for args, want := range map[string]bool{"": true, "-fork=2 .": true, "-merge=1 . ..": false, "-runs=0 .": false, "-runs=100 " + os.Args[0]: false} {
 		if got := mutating(strings.Fields(args)); got != want {
 			t.Errorf("%q: got %v", args, got)
+		}
+	}
+}
+
+func TestNotesKeepWhatTheirEntriesExcuse(t *testing.T) {
+	old, err := os.ReadFile("testdata/v1.mcpfuzz.json")
+	if err != nil {
+		t.Fatal(err)
+	}
+	current, err := json.Marshal(Notes{Format: NotesFormat, Accepted: baseline.List{{Key: "crash calc.divide"}, {Key: "spin", Covering: true}}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, c := range []struct {
+		data []byte
+		key  finding.Key
+		want bool
+	}{
+		{old, "crash calc.divide panic", true}, {current, "crash calc.divide panic", false},
+		{current, "crash calc.divide", true}, {current, "spin calc", true},
+	} {
+		if notes, err := parseNotes(c.data); err != nil || notes.Accepted.Excuses(finding.Finding{Key: c.key}) != c.want {
+			t.Errorf("%q in %s: want excused %v; error %v", c.key, c.data, c.want, err)
 		}
 	}
 }

@@ -26,7 +26,7 @@ type Notes struct {
 // The ending of the file's name, and the version of its content.
 const (
 	NotesExt    = ".mcpfuzz.json"
-	NotesFormat = 1
+	NotesFormat = 2
 )
 
 // readNotes falls back on those entries of the baseline that are for every target.
@@ -38,16 +38,25 @@ func readNotes(baselinePath string) (notes Notes, err error) {
 	data, err := os.ReadFile(binary + NotesExt)
 	if errors.Is(err, fs.ErrNotExist) {
 		accepted, err := baseline.Read(baselinePath)
-		return Notes{Accepted: accepted.For()}, err
+		return Notes{Accepted: accepted.For("")}, err
 	}
 	if err == nil {
-		err = json.Unmarshal(data, &notes)
-	}
-	if err == nil {
-		err = textfile.CheckFormat(strconv.Itoa(notes.Format), NotesFormat)
+		notes, err = parseNotes(data)
 	}
 	if err != nil {
 		return notes, fmt.Errorf("%s: %w", binary+NotesExt, err)
 	}
 	return notes, nil
+}
+
+func parseNotes(data []byte) (notes Notes, err error) {
+	if err := json.Unmarshal(data, &notes); err != nil {
+		return notes, err
+	}
+	if notes.Format == 1 { // like a baseline of format 1, it has only covering entries
+		for i := range notes.Accepted {
+			notes.Accepted[i].Covering = true
+		}
+	}
+	return notes, textfile.CheckFormat(strconv.Itoa(notes.Format), NotesFormat)
 }

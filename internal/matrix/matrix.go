@@ -207,7 +207,7 @@ func (c *column) cell(ctx context.Context, file script.File) (Cell, error) {
 	for _, f := range found {
 		if f.Reruns = c.repeat; f.Level == finding.Crash || f.Recurred == c.repeat {
 			f.Target, f.Case = c.target.Name, file.Path
-			cell.Findings = append(cell.Findings, c.policy.Apply(f, c.profile))
+			cell.Findings = append(cell.Findings, c.policy.Apply(baseline.OwnedByList(finding.WithSourceLine(f), c.profile), c.profile))
 		}
 	}
 	return cell, ctx.Err()

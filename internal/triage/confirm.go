@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/mcpfuzz/mcpfuzz/internal/baseline"
 	"github.com/mcpfuzz/mcpfuzz/internal/finding"
 	"github.com/mcpfuzz/mcpfuzz/internal/rules"
 	"github.com/mcpfuzz/mcpfuzz/internal/script"
@@ -64,7 +65,7 @@ func (d *Desk) examine(ctx context.Context, s Suspect, effort time.Duration) (*C
 			return nil, err
 		}
 	}
-	found.Finding = d.Policy.Apply(found.Finding, d.Profile())
+	found.Finding = d.Policy.Apply(baseline.OwnedByList(found.Finding, d.Profile()), d.Profile())
 	found.Recurred, found.Reruns = 1, tries
 	if !found.Failing && !d.Thorough {
 		return found, nil

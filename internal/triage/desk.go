@@ -186,7 +186,7 @@ func (d *Desk) Submit(s Suspect) {
 		}
 	}
 	if !d.settled(s.Finding) && same < maxRefuted {
-		s.Finding, s.seen = d.Policy.Apply(s.Finding, d.profile), time.Now()
+		s.Finding, s.seen = d.Policy.Apply(baseline.OwnedByList(s.Finding, d.profile), d.profile), time.Now()
 		d.queue = append(d.queue, s)
 	}
 }
@@ -273,7 +273,7 @@ func (d *Desk) DropFailing() bool {
 
 // admit keeps a finding, and drops those that turn out to be the same with needless words in their keys.
 func (d *Desk) admit(found Confirmed) *Confirmed {
-	found.Finding = d.Policy.Apply(found.Finding, d.profile)
+	found.Finding = d.Policy.Apply(baseline.OwnedByList(found.Finding, d.profile), d.profile)
 	found.Target = d.Target
 	d.confirmed = append(slices.DeleteFunc(d.confirmed, func(c Confirmed) bool { return found.SameCause(c.Finding) }), found)
 	return &found
