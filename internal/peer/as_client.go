@@ -18,7 +18,7 @@ func (p *Peer) playClient(kept *session) {
 	var bystander *session
 	if p.Profile.Transport != profile.Stdio && !p.Quick {
 		if bystander = p.dial(transcript.Bystander); bystander != nil {
-			bystander.handshake(quietHandshake)
+			bystander.greet(quietHandshake)
 		}
 	}
 	if p.main = kept; kept != nil {
@@ -27,8 +27,14 @@ func (p *Peer) playClient(kept *session) {
 		return
 	}
 	s := p.main
-	if kept == nil && !p.run.Case.Uses(script.Handshake) {
-		s.handshake(script.Step{})
+	if kept == nil && !p.run.Case.Uses(script.Handshake) && !s.greet(script.Step{}) && p.expectsService() {
+		s.probeServer()
+		s.leave()
+		p.tryAgain(s)
+		if bystander != nil {
+			bystander.leave()
+		}
+		return
 	}
 	if p.Explore {
 		s.explore()
@@ -49,14 +55,11 @@ func (p *Peer) playClient(kept *session) {
 	if p.keeps(s) {
 		return
 	}
-	needFresh := !p.Quick || !s.Probe.Passed() && !s.Spoiled.Happened() && !s.Left.Happened()
+	needFresh := len(p.steps) > 0 && !p.Quick || s.mayHaveHarmedOthers()
 	s.leave()
-	// One stdio server must be gone before the next is started.
-	if needFresh && len(p.steps) > 0 && !p.flooded() && (p.Profile.Transport != profile.Stdio || s.Closed.Happened()) {
-		if fresh := p.dial(transcript.Fresh); fresh != nil {
-			fresh.handshake(quietHandshake)
-			fresh.probeServer()
-			fresh.leave()
+	if needFresh && p.canFollow(s) {
+		if fresh := p.openFresh(false); fresh != nil && fresh.Greeting.Failed() && p.expectsService() {
+			p.tryAgain(fresh)
 		}
 	}
 	if bystander != nil {
@@ -239,57 +242,6 @@ func (p *Peer) outlast(done func() bool) bool {
 	return p.Pace.Outlast(func(d time.Duration) bool {
 		return p.await(d, func() bool { return done() || p.heard > heard })
 	})
-}
-
-// probeServer asks whether the session still works.
-func (s *session) probeServer() {
-	p := s.p
-	if s.Left.Happened() || p.flooded() || !s.Ready.Happened() && s.Role == transcript.Main && !s.Closed.Happened() {
-		return
-	}
-	p.run.Routine = true
-	s.Probe = &transcript.Probe{Outcome: "silent"}
-	// Half a frame swallows the next, and a streaming parser needs one more to notice.
-	limits := []time.Duration{p.Pace.Patience}
-	if s.unsafe != "" || s.Spoiled.Happened() && p.Profile.Transport == profile.Stdio {
-		limits = []time.Duration{p.Pace.Grace, p.Pace.Grace, p.Pace.Patience}
-	}
-	var m *message
-	for _, limit := range limits {
-		if s.Closed.Happened() || !s.Ready.Happened() {
-			break
-		}
-		if m = s.request(s.probeMethod(), nil); m == nil || p.await(limit, s.allSettled([]*message{m})) {
-			break
-		}
-	}
-	switch {
-	case m.Outcome() != nil:
-		s.Probe.Outcome = "ok"
-	case s.Closed.Happened():
-		s.Probe.Outcome, s.Probe.Detail = "closed", s.ClosedHow
-	case !s.Ready.Happened():
-		s.Probe.Outcome, s.Probe.Detail = "refused", "the handshake failed"
-	case m.Answer() != nil:
-		s.Probe.Outcome, s.Probe.Detail = "refused", m.Answer().Error.Source()
-	case m != nil && m.Stream != nil && m.Stream.Ended.Happened() && !m.Stream.Accepted():
-		s.Probe.Outcome, s.Probe.Detail = "refused", fmt.Sprintf("HTTP %d %s", m.Stream.Status, m.Stream.Body)
-	}
-	s.concludeProbe()
-}
-
-func (s *session) concludeProbe() {
-	if s.Probe.Passed() {
-		s.Probe.Moment = s.Mark()
-		return
-	}
-	if s.p.flooded() { // the peer has stopped listening
-		s.Probe = nil
-		return
-	}
-	s.p.run.Routine = false
-	s.Probe.Moment = s.Remark("the probe (%s) fails: %s", s.probeMethod(), strings.TrimSpace(s.Probe.Outcome+" "+s.Probe.Detail))
-	s.p.run.Routine = true
 }
 
 func (s *session) leave() {

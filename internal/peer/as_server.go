@@ -263,7 +263,7 @@ func (s *session) probeClient() {
 		return
 	}
 	p.run.Routine = true
-	probe := &transcript.Probe{Outcome: "refused", Detail: s.connected.Err}
+	probe := &transcript.Probe{Began: s.Mark(), Outcome: transcript.Refused, Detail: "the error " + s.connected.Err}
 	for _, method := range []string{s.probeMethod(), "tools/call", "tools/list"} {
 		if !s.usable() {
 			break
@@ -273,17 +273,18 @@ func (s *session) probeClient() {
 		if len(c.Requests) == 0 && (c.Unsupported || !c.Failed && !running(c)) {
 			continue
 		}
-		switch s.Probe, probe.Outcome, probe.Detail = probe, "refused", c.Err; {
+		switch s.Probe, probe.Outcome, probe.Detail = probe, transcript.Refused, "the error "+c.Err; {
 		case running(c) || c.TimedOut():
-			probe.Outcome = "silent"
+			probe.Outcome, probe.Detail = transcript.Silent, "no answer"
 		case !c.Failed:
-			probe.Outcome = "ok"
+			probe.Outcome = transcript.Answered
 		case len(c.Requests) == 0:
-			probe.Outcome = "closed"
+			probe.Outcome = transcript.Ended
 		}
 		// An error for one method may come of an earlier reply, such as a tool's schema,
 		// and half a frame swallows the reply that follows it.
-		if probe.Outcome != "refused" && (probe.Outcome != "silent" || !slices.Contains(s.Flaws, string(transcript.NotMessage)) || running(c)) {
+		swallowed := probe.Outcome == transcript.Silent && slices.Contains(s.Flaws, string(transcript.NotMessage)) && !running(c)
+		if probe.Outcome != transcript.Refused && !swallowed {
 			break
 		}
 	}
@@ -291,7 +292,7 @@ func (s *session) probeClient() {
 		s.Probe = probe
 	}
 	if s.Probe != nil {
-		s.concludeProbe()
+		s.Probe = s.conclude(probe, "the application's next call")
 	}
 }
 

@@ -142,7 +142,7 @@ func (l *httpClient) onHead(st *transcript.Stream, status int, header http.Heade
 	if id != "" && !s.shaken && !s.Modern() && len(st.Up) > 0 && st.Up[0].Method == "initialize" && st.Accepted() {
 		s.ID = id
 	}
-	if status == http.StatusTooManyRequests || status == http.StatusServiceUnavailable && header.Get("Retry-After") != "" {
+	if st.Throttled() {
 		s.Once(&s.Disrupted)
 		if !s.p.Pace.Virtual {
 			if s.notBefore = time.Now().Add(retryAfter(header)); s.p.Backoff != nil {

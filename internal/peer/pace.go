@@ -18,6 +18,8 @@ type Pace struct {
 	Patience time.Duration
 	// Call is the deadline of a client's call, and Start what a new process gets on top.
 	Call, Start time.Duration
+	// Respite is how long a server that fails a handshake is left alone before a second try.
+	Respite time.Duration
 	// Longest caps the waits that a case asks for, if it is set.
 	Longest time.Duration
 }
@@ -25,7 +27,7 @@ type Pace struct {
 // VirtualPace can be generous, since time passes only when the target is idle.
 var VirtualPace = Pace{
 	Virtual: true, Settle: 10 * time.Millisecond, Grace: time.Second, Step: 5 * time.Second,
-	Patience: 3 * time.Minute, Call: 20 * time.Second,
+	Patience: 3 * time.Minute, Call: 20 * time.Second, Respite: 5 * time.Second,
 }
 
 // Outlast calls wait with growing spans of virtual time, years in all, which tells

@@ -77,6 +77,8 @@ type Config struct {
 	Mutated bool
 	// Explore has the peer list everything that a server offers, in place of steps.
 	Explore bool
+	// Untried says that the target may not speak the case's revision, so that a failed handshake gets no second try.
+	Untried bool
 	// Throttle, if set, is called before each message to the target.
 	Throttle func()
 	// Backoff, if set, is told how long a server has asked its clients to wait.

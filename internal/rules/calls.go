@@ -132,7 +132,7 @@ func idSpaces(j *judge) {
 		for _, m := range j.asked {
 			if transcript.SameID(m.ID, own.ID) && own.Before(m.Moment) && m.Before(c.Returned) && !m.Batched &&
 				j.broken(!c.TimedOut() && (own.Answer() == nil || c.Returned.Before(own.Answer().Moment))) {
-				var where []string
+				var where []word
 				if m.Method == "" {
 					where = place(emptyMethod)
 				}
@@ -231,7 +231,7 @@ func laxClient(j *judge) {
 	for _, c := range j.Calls {
 		reply := lastRequest(c).Answer()
 		if reply != nil && (reply.Flaw == transcript.BadVersion || reply.Flaw == transcript.NotOneOutcome) && j.broken(succeeded(c)) {
-			j.accuse(place(string(reply.Flaw)), "%s succeeds although %s", c.Method, reply.Why).at(reply.Moment, c.Returned)
+			j.accuse(departures(string(reply.Flaw)), "%s succeeds although %s", c.Method, reply.Why).at(reply.Moment, c.Returned)
 		}
 	}
 }

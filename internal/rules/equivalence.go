@@ -48,7 +48,7 @@ func outcomes(t *transcript.Transcript) map[string]string {
 		}
 	}
 	if s.Probe != nil {
-		out["the probe"] = s.Probe.Outcome
+		out["the probe"] = string(s.Probe.Outcome)
 	}
 	return out
 }
@@ -137,7 +137,7 @@ func reencoding(j *judge, ofStreams bool) {
 		return
 	}
 	if name, got, want := Differs(j.t); j.broken(name != "" && len(j.t.Twins) > 1) {
-		a := j.accuse(spellings, "a legal re-encoding (%s) changes the outcome of %s", strings.Join(spellings, ", "), name)
+		a := j.accuse(departures(spellings...), "a legal re-encoding (%s) changes the outcome of %s", strings.Join(spellings, ", "), name)
 		a.v.Detail = fmt.Sprintf("got:  %.300s\nwant: %.300s, as in two runs without the re-encoding", got, want)
 	}
 }

@@ -1,7 +1,7 @@
 package rules
 
 import (
-	"strings"
+	"slices"
 	"time"
 
 	"github.com/mcpfuzz/mcpfuzz/internal/finding"
@@ -9,20 +9,31 @@ import (
 )
 
 func leakRule(kind, doc string) *Rule {
-	return &Rule{ID: kind + "-leak", Level: finding.Leak, whole: true, symptom: true, Doc: doc, check: func(j *judge) {
-		j.exercised = true
-		var leaks []transcript.Leak
-		var places []string
-		count := 0
-		for _, leak := range j.t.Leaks {
-			if leak.Kind == kind {
-				leaks, places, count = append(leaks, leak), append(places, leak.Place), count+leak.Count
-			}
-		}
-		if len(leaks) > 0 {
-			j.accuse(places, "%s left behind (%d): %s", kind, count, strings.Join(places, ", ")).v.Stack = leaks[0].Stack
-		}
-	}}
+	return &Rule{ID: kind + "-leak", Level: finding.Leak, whole: true, symptom: true, Doc: doc, check: func(j *judge) { leaks(j, kind) }}
+}
+
+// leaks reports each place by itself, so that accepting one excuses no other. What a library
+// leaves mostly waits for the user's code, and is reported only if none of that is left.
+func leaks(j *judge, kind string) {
+	all := slices.DeleteFunc(slices.Clone(j.t.Leaks), func(leak transcript.Leak) bool { return leak.Kind != kind })
+	if !j.broken(len(all) > 0) {
+		return
+	}
+	var places []string
+	for _, leak := range all {
+		places = append(places, leak.Place)
+	}
+	inLibrary := func(leak transcript.Leak) bool {
+		return !slices.ContainsFunc(leak.Stack, func(f finding.Frame) bool { return !f.Library })
+	}
+	reported := slices.DeleteFunc(slices.Clone(all), inLibrary)
+	if len(reported) == 0 {
+		reported = all
+	}
+	for _, leak := range reported {
+		a := j.accuse(place(leak.Place), "%s left behind (%d): %s", kind, leak.Count, leak.Place)
+		a.formerly(j.rule.ID, place(places...)).v.Stack = leak.Stack
+	}
 }
 
 // A pool holds no more connections than were in use at once.

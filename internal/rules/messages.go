@@ -225,7 +225,7 @@ func invalidUnanswered(j *judge) {
 		if malformed && j.onlyFlaw(m, m.Flaw) && transcript.IsID(m.ID) && !transcript.HugeID(m.ID) && m.Stream == nil && j.t.Virtual && j.Probe.Passed() && !m.Cancelled.Happened() && !j.AwaitsPeer() {
 			refused := slices.ContainsFunc(j.said, func(r *message) bool { return r.Error != nil && r.Request == nil })
 			if j.broken(m.Answer() == nil && !refused && m.Method != "subscriptions/listen" && m.Method != "tools/call") {
-				j.accuse(place(m.Flaw.Class()), "an invalid request is dropped in silence").at(m.Moment)
+				j.accuse(departures(m.Flaw.Class()), "an invalid request is dropped in silence").at(m.Moment)
 			}
 		}
 	}

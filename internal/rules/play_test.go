@@ -107,6 +107,7 @@ func (sc scene) play(t *testing.T, s subject) outcome {
 	t.Helper()
 	b := newBench(t, s, sc.via)
 	// The fault may be in the handshake of this very revision.
+	untried := !slices.Contains(b.profile.Revisions, sc.rev)
 	b.profile.Revisions = slices.Compact(slices.Sorted(slices.Values(append(b.profile.Revisions, sc.rev))))
 	if sc.steps != "" {
 		sc.steps += "; wait for=1ms" // so that no stray frame can lose a race with the probe
@@ -117,7 +118,7 @@ func (sc scene) play(t *testing.T, s subject) outcome {
 	if err != nil {
 		t.Fatal(err)
 	}
-	return b.play(t, trial.Job{Case: c, Trace: true})
+	return b.play(t, trial.Job{Case: c, Trace: true, Untried: untried})
 }
 
 // find returns the first finding of a rule, or nil.

@@ -46,6 +46,7 @@ var recordedPairs = []struct {
 	trip, miss func(record)
 }{
 	{"spin", func(t record) { t.Spinning = someStack }, func(t record) { t.Deadlocked = someStack }},
+	{"stops-serving", secondTry(500), secondTry(401)},
 	{"deadlock", func(t record) { t.Deadlocked = someStack }, leaves("goroutine")},
 	{"slow-reader", afterStall(false), afterStall(true)},
 	{"process-leak", leaves("process"), leaves("goroutine")},
@@ -73,5 +74,14 @@ func TestRecordedPairs(t *testing.T) {
 		if accuses(p.rule, p.miss) {
 			t.Errorf("%s: the near miss is accused", p.rule)
 		}
+	}
+}
+
+// secondTry is a server that refuses a handshake with a status, even after a quiet wait.
+func secondTry(status int) func(record) {
+	return func(t record) {
+		s := t.NewSession(transcript.Fresh, revD)
+		s.SecondTry = true
+		s.Greeting = &transcript.Probe{Moment: s.Mark(), Outcome: transcript.Refused, Exchange: &transcript.Stream{Status: status}}
 	}
 }

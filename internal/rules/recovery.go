@@ -19,7 +19,7 @@ var recoveryRules = []*Rule{
 			if j.Role == transcript.Main && j.Probe != nil && !j.Left.Before(j.Probe.Moment) && j.broken(j.Probe.Outcome == "silent") {
 				where := j.cause()
 				if j.Spoiled.Happened() {
-					where = j.Flaws
+					where = departures(j.Flaws...)
 				}
 				j.accuse(where, "the session is open, but the probe gets no answer").at(j.Probe.Moment).softly(!j.isServer() && !j.Calm(j.Probe.Moment)).waiting(j)
 			}
@@ -38,8 +38,8 @@ var recoveryRules = []*Rule{
 		ID: "other-session", Level: finding.Recovery, symptom: true,
 		Doc: "Nothing that happens in one session harms another, or keeps a new one from starting.",
 		check: func(j *judge) {
-			if j.Role != transcript.Main && j.Probe != nil && !j.Disrupted.Before(j.Probe.Moment) && j.broken(!j.Probe.Passed() && !j.mayHaveExpired()) {
-				j.accuse(j.cause(string(j.Role)), "the %s session fails its probe", j.Role).at(j.Probe.Moment).got(j.Probe.Outcome + " " + j.Probe.Detail)
+			if j.Role != transcript.Main && j.Probe != nil && !j.Disrupted.Before(j.Probe.Moment) && j.broken(!j.Probe.Passed() && !j.mayHaveExpired() && !j.Probe.Exchange.Unauthorized() && !j.recovered()) {
+				j.accuse(j.cause(string(j.Role)), "the %s session fails its probe", j.Role).at(j.Probe.Moment).got(j.Probe.Detail)
 			}
 		},
 	},
@@ -80,7 +80,7 @@ var recoveryRules = []*Rule{
 }
 
 func (j *judge) probeRefused() bool {
-	return j.Probe.Outcome == "closed" || j.Probe.Outcome == "refused"
+	return (j.Probe.Outcome == "closed" || j.Probe.Outcome == "refused") && !j.Probe.Exchange.Unauthorized()
 }
 
 // mayHaveExpired reports whether an HTTP session was idle for long enough that ending it is the server's choice.
@@ -94,7 +94,7 @@ func shutdownHang(j *judge) {
 	}
 }
 
-func (j *judge) lingeringCause() []string {
+func (j *judge) lingeringCause() []word {
 	if j.AwaitsPeer() {
 		return place("awaiting-reply")
 	}
@@ -104,7 +104,7 @@ func (j *judge) lingeringCause() []string {
 	}
 	if i := slices.IndexFunc(j.asked, inFlight); i >= 0 {
 		if slices.Contains(j.t.Traits, "stall") { // it may wait for the answer to a request that the peer never read
-			return place("in-flight", "stall")
+			return append(place("in-flight"), departures("stall")...)
 		}
 		return place("in-flight", j.asked[i].Method, j.toolOf(j.asked[i]))
 	}
@@ -120,15 +120,15 @@ func sessionClosed(j *judge) {
 		return
 	}
 	if j.Spoiled.Happened() {
-		j.accuse(slices.Concat(j.Flaws, j.roughness()), "the session does not recover from invalid input (%s)", strings.Join(j.Flaws, ", ")).at(j.Probe.Moment).got(j.Probe.Detail)
+		j.accuse(departures(slices.Concat(j.Flaws, j.roughness())...), "the session does not recover from invalid input (%s)", strings.Join(j.Flaws, ", ")).at(j.Probe.Moment).got(j.Probe.Detail)
 	} else {
-		j.accuse(j.roughness(), "the session does not recover from an HTTP error, a cut or a burst").at(j.Probe.Moment).got(j.Probe.Detail)
+		j.accuse(departures(j.roughness()...), "the session does not recover from an HTTP error, a cut or a burst").at(j.Probe.Moment).got(j.Probe.Detail)
 	}
 }
 
 // roughness picks from the traits those that disrupt.
 func (j *judge) roughness() []string {
-	traits := j.cause()
+	traits := j.traits()
 	for i, trait := range traits {
 		if trait == "cut:half" || trait == "cut:reset" {
 			traits[i] = "cut:close"
@@ -141,4 +141,16 @@ func (j *judge) roughness() []string {
 		kind, _, _ := strings.Cut(trait, ":")
 		return !slices.Contains([]string{"cut", "status", "stall", "never", "repeat", "batch"}, kind) && trait != "reply:GET" && !strings.HasPrefix(trait, "sse:poll")
 	})
+}
+
+// recovered reports whether a second try got through the handshake that this session failed.
+func (j *judge) recovered() bool {
+	return j.Greeting.Failed() && slices.ContainsFunc(j.t.Sessions, func(s *transcript.Session) bool { return s.SecondTry && s.Greeting.Passed() })
+}
+
+func stopsServing(j *judge) {
+	served := slices.ContainsFunc(j.t.Sessions, func(s *transcript.Session) bool { return s.Ready.Happened() })
+	if g := j.Greeting; g != nil && !g.Exchange.Unauthorized() && !g.Exchange.Throttled() && j.broken(j.SecondTry && g.Failed() && !served) {
+		j.accuse(nil, "the server no longer gets through a plain handshake").at(g.Moment).got(g.Detail)
+	}
 }

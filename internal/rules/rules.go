@@ -124,7 +124,7 @@ func Judge(t *transcript.Transcript, exercised map[string]int64) []Verdict {
 		if used && exercised != nil {
 			exercised[rule.ID]++
 		}
-		if len(verdicts) > before && rule.Level == finding.Crash {
+		if len(verdicts) > before && (rule.Level == finding.Crash || rule.ID == "stops-serving") {
 			break // whatever else went wrong came of it
 		}
 		failed = failed || rule.symptom && len(verdicts) > before && rule.Level.AtLeast(finding.Violation)
@@ -174,13 +174,13 @@ func (j *judge) broken(wrong bool) bool {
 type accusation struct{ v *Verdict }
 
 // accuse reports the rule as broken at a place, once for each place.
-func (j *judge) accuse(place []string, format string, args ...any) accusation {
-	key := finding.NewKey(j.rule.ID, place...)
+func (j *judge) accuse(where []word, format string, args ...any) accusation {
+	key, departed := keyOf(j.rule.ID, where)
 	if slices.ContainsFunc(j.verdicts, func(v Verdict) bool { return v.Key == key }) {
 		return accusation{&Verdict{}}
 	}
 	title := textsafe.Clip(fmt.Sprintf(format, args...), 160)
-	j.verdicts = append(j.verdicts, Verdict{Finding: finding.Finding{Rule: j.rule.ID, Level: j.rule.Level, Key: key, Title: title, Detail: "want: " + j.rule.Doc}})
+	j.verdicts = append(j.verdicts, Verdict{Finding: finding.Finding{Rule: j.rule.ID, Level: j.rule.Level, Key: key, Departures: departed, Title: title, Detail: "want: " + j.rule.Doc}})
 	return accusation{&j.verdicts[len(j.verdicts)-1]}
 }
 
@@ -203,16 +203,6 @@ func (a accusation) softly(should bool) accusation {
 		a.v.Level = finding.Warning
 	}
 	return a
-}
-
-func place(words ...string) []string { return words }
-
-// cause is the place of a fault that shows far from where it was set off: the
-// departures of the case, which shrinking reduces to those that matter.
-func (j *judge) cause(more ...string) []string {
-	flawed := slices.ContainsFunc(j.t.Sessions, func(s *transcript.Session) bool { return s.Spoiled.Happened() })
-	// The class of a flaw says more than that there was an edit.
-	return slices.DeleteFunc(slices.Concat(j.t.Traits, more), func(word string) bool { return flawed && word == transcript.Edited })
 }
 
 // unspoiled reports whether the peer had sent nothing flawed by the moment.
@@ -250,3 +240,20 @@ func subject(m *message) string {
 	}
 	return m.Method
 }
+
+// formerly adds the key that the finding had in earlier releases, which a baseline may still list.
+func (a accusation) formerly(rule string, where []word) accusation {
+	if key, _ := keyOf(rule, where); key != a.v.Key {
+		a.v.FormerKeys = append(a.v.FormerKeys, key)
+	}
+	return a
+}
+
+var unresponsive = []string{
+	"stops-serving", "both-reply-types", "same-meaning", "batch-received", "request-answered", "exchange-hang", "call-hang",
+	"reply-delivered", "session-dead", "session-lost", "other-session", "shutdown-hang", "session-closed",
+}
+
+// Unresponsive reports whether a rule is one of the ways in which a target is seen to stop answering, or to
+// lose its session. One cause may move among them while its case is shrunk.
+func Unresponsive(id string) bool { return slices.Contains(unresponsive, id) }

@@ -45,7 +45,7 @@ func endlessTraffic(j *judge) {
 
 // disputedStorm reports whether the peer has given a correct target reason to go on.
 func (j *judge) disputedStorm() bool {
-	return j.emptyCursor() || j.answersJunk() || j.stormCause()[0] == newPages
+	return j.emptyCursor() || j.answersJunk() || j.stormCause()[0].text == newPages
 }
 
 // newPages is paging in which no cursor comes twice. A client cannot tell it from a very long list.
@@ -57,7 +57,7 @@ func (j *judge) answersJunk() bool {
 }
 
 // stormCause names what the target repeats most.
-func (j *judge) stormCause() []string {
+func (j *judge) stormCause() []word {
 	counts, most := map[string]int{}, "output"
 	count := func(kind string) {
 		if counts[kind]++; counts[kind] > counts[most] {

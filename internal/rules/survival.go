@@ -18,6 +18,10 @@ var survivalRules = []*Rule{
 		Doc: "No input causes a panic (recovered or not), a fatal error, a data race or the death of the process.",
 	},
 	{
+		ID: "stops-serving", Level: finding.Recovery, Scope: server, symptom: true, check: stopsServing,
+		Doc: "A server that has got through a plain handshake does so again, at the latest on a second try after a quiet wait.",
+	},
+	{
 		ID: "spin", Level: finding.Hang, whole: true, symptom: true,
 		Doc: "No input keeps the target computing for seconds on end.",
 		check: func(j *judge) {
@@ -117,16 +121,7 @@ func packageOf(stack []finding.Frame) string {
 func crashes(j *judge) {
 	j.exercised = true
 	if len(j.t.Crashes) > 0 {
-		c := j.t.Crashes[0]
-		where := place(c.Kind, topFunc(c.Stack))
-		switch {
-		case c.Stack == nil:
-			where = j.cause(c.Kind)
-		case c.Kind == "stack-overflow":
-			where = place(c.Kind, packageOf(c.Stack))
-		}
-		v := j.accuse(where, "%s", c.Title).v
-		v.Detail, v.Stack = c.Text, c.Stack
+		crashed(j, j.t.Crashes[0])
 		return
 	}
 	for _, s := range j.t.Sessions {
@@ -239,7 +234,7 @@ func exchangeHang(j *judge) {
 		where := j.cause(j.toolOf(m))
 		switch {
 		case slices.ContainsFunc(j.asked, func(r *message) bool { return r.Reuses != nil }):
-			where = place(string(transcript.ReusedID))
+			where = departures(string(transcript.ReusedID))
 		case m.Cancelled.Happened():
 			where = place("cancelled")
 		case j.Left.Before(j.Teardown):
@@ -247,7 +242,7 @@ func exchangeHang(j *judge) {
 		case j.waitsInTool(m):
 			where = place(m.Method, j.toolOf(m))
 		case m.Flaw != transcript.Intact:
-			where = place(m.Flaw.Class())
+			where = departures(m.Flaw.Class())
 		}
 		j.accuse(where, "POST #%d stays open for good, with no response", st.Number).at(m.Moment, st.Last().Answered).waiting(j)
 		return
@@ -258,4 +253,30 @@ func exchangeHang(j *judge) {
 func (j *judge) waitsInTool(m *message) bool {
 	tool := j.t.Profile.Tool(m.Params.Get("name").Str())
 	return m.Method == "tools/call" && tool != nil && (tool.Unfinished || tool.Asks != "")
+}
+
+func crashed(j *judge, c transcript.Crash) {
+	var a accusation
+	switch {
+	case c.Stack == nil:
+		where := append(j.cause(c.Kind, c.Status), departures(calledTools(j.t)...)...)
+		a = j.accuse(where, "%s", c.Title).formerly(j.rule.ID, j.cause(c.Kind))
+	case c.Kind == "stack-overflow":
+		a = j.accuse(place(c.Kind, packageOf(c.Stack)), "%s", c.Title)
+	default:
+		a = j.accuse(place(c.Kind, topFunc(c.Stack)), "%s", c.Title)
+	}
+	a.v.Detail, a.v.Stack = c.Text, c.Stack
+}
+
+// calledTools names the listed tools that the case called. Without a stack, only they tell one crash from another.
+func calledTools(t *transcript.Transcript) (tools []string) {
+	if s := t.Main(); s != nil {
+		for _, m := range s.Messages {
+			if name := m.Params.Get("name").Str(); m.From == transcript.Peer && m.Method == "tools/call" && t.Profile.Tool(name) != nil {
+				tools = append(tools, "tool:"+name)
+			}
+		}
+	}
+	return tools
 }

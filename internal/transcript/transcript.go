@@ -80,6 +80,8 @@ type Crash struct {
 	// Kind is a class such as "nil-dereference"; Text is what was printed.
 	Kind, Title, Text string
 	Stack             []finding.Frame
+	// Status says how a process ended, as a word for a key: "status:1" or "signal:segv".
+	Status string
 }
 
 // A Leak is something of the target's that outlived the case.
@@ -184,7 +186,11 @@ type Session struct {
 	Lingers Moment
 	// Cleanup is the time from Teardown until the target had let go.
 	Cleanup time.Duration
-	Probe   *Probe
+	// Greeting is how a handshake without any departure went, if there was one.
+	Greeting *Probe
+	// SecondTry marks a session that was opened, after a quiet wait, because the greeting of the one before had failed.
+	SecondTry bool
+	Probe     *Probe
 	// Connections counts those that a client opened, and Idle the ones that it never used again nor closed.
 	Connections, Idle int
 
@@ -194,17 +200,6 @@ type Session struct {
 	requests  map[requestKey][]*Message
 	eventIDs  map[string]*Message
 }
-
-// A Probe is the check that a session still works.
-type Probe struct {
-	Moment
-	// Outcome is "ok"; "refused", for an error in reply; "closed"; or "silent".
-	Outcome string
-	Detail  string
-}
-
-// Passed reports whether the probe was made and answered.
-func (p *Probe) Passed() bool { return p != nil && p.Outcome == "ok" }
 
 // NewSession adds a session.
 func (t *Transcript) NewSession(role Role, rev schema.Revision) *Session {

@@ -88,7 +88,7 @@ func (l *learner) revisions(wanted []schema.Revision) error {
 		if first && silent && rev < schema.Rev20260728 {
 			continue // it would ignore this initialize too
 		}
-		result, err := l.run(Job{Case: c, Explore: first, Quick: true, Patient: first})
+		result, err := l.run(Job{Case: c, Explore: first, Quick: true, Patient: first, Untried: true})
 		if err != nil {
 			return err
 		}

@@ -27,6 +27,7 @@ func (r *Result) observe(s *transcript.Session) {
 				r.Asks = m.Method
 			}
 		case m.From == transcript.Peer && m.Kind == transcript.Request && reply != nil:
+			r.Longest = max(r.Longest, reply.At-m.At)
 			kind(known(s, m.From, m.Method), m.Flaw.Class(), reply.Code(), shape(reply))
 			if m.Method == "tools/call" && r.Takes == 0 {
 				r.Takes = max(reply.At-m.At, time.Nanosecond)
@@ -50,7 +51,7 @@ func (r *Result) observe(s *transcript.Session) {
 		r.Latency = (s.Ready.At - s.Messages[0].At) / 2 // a client that takes no orders shows only its handshake
 	}
 	if s.Probe != nil {
-		kind("probe", s.Probe.Outcome, s.Flaw.Class())
+		kind("probe", string(s.Probe.Outcome), s.Flaw.Class())
 	}
 	slices.Sort(r.Kinds)
 	r.Kinds = slices.Compact(r.Kinds)
@@ -89,4 +90,17 @@ func gist(text string) string {
 		text = text[:i]
 	}
 	return text[:min(len(text), 24)]
+}
+
+// unauthorized goes by the last plain request, since a server may shut out one session for what it did.
+func unauthorized(t *transcript.Transcript) bool {
+	var last *transcript.Probe
+	for _, s := range t.Sessions {
+		for _, probe := range []*transcript.Probe{s.Greeting, s.Probe} {
+			if probe != nil && (last == nil || last.Before(probe.Moment)) {
+				last = probe
+			}
+		}
+	}
+	return last.Failed() && last.Exchange.Unauthorized()
 }

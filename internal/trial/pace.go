@@ -22,6 +22,7 @@ func (j Job) Pace(p *profile.Profile) peer.Pace {
 		Patience: scaled(60, 1500*time.Millisecond, 6*time.Second),
 		Call:     scaled(40, 500*time.Millisecond, 3*time.Second),
 		Start:    3 * p.Startup,
+		Respite:  scaled(10, 100*time.Millisecond, time.Second),
 	}
 	if j.Mutated {
 		pace.Longest = pace.Call
@@ -29,6 +30,7 @@ func (j Job) Pace(p *profile.Profile) peer.Pace {
 	if j.Patient {
 		pace.Settle, pace.Grace, pace.Step = 30*time.Millisecond+pace.Settle, 200*time.Millisecond+pace.Grace, time.Second+pace.Step
 		pace.Patience, pace.Call, pace.Longest = 6*time.Second+pace.Patience, 3*pace.Call, 6*time.Second
+		pace.Respite = 5 * time.Second
 	}
 	if len(p.Revisions) == 0 { // nothing is known yet
 		pace.Start = firstStart

@@ -39,8 +39,8 @@ type Job struct {
 	// Crowd is how many runners share each core, and so how much slower a start may be.
 	Crowd int
 	// These are as in peer.Config. Only a process is asked for Reuse and Avoid.
-	Quick, Mutated, Explore, Reuse bool
-	Avoid                          func(script.Step) bool `json:"-"`
+	Quick, Mutated, Explore, Untried, Reuse bool
+	Avoid                                   func(script.Step) bool `json:"-"`
 }
 
 // A Result is what came of a job.
@@ -82,14 +82,20 @@ type Sighting struct {
 	Takes            time.Duration
 	Asks             string
 	Latency, Startup time.Duration
-	Undriven         bool
+	// Longest is the longest time that an answer of the main session took.
+	Longest time.Duration
+	// Unauthorized is set if a plain handshake or probe got 401 or 403, and no later one got through.
+	Unauthorized bool
+	Undriven     bool
 	// These are as in profile.Profile.
 	Stateless, JSONReplies bool
 }
 
 // Config returns the peer's settings for the job.
 func (j Job) Config(p *profile.Profile) peer.Config {
-	return peer.Config{Profile: p, Pace: j.Pace(p), Quick: j.Quick, Hasty: !j.Patient, Mutated: j.Mutated, Explore: j.Explore}
+	return peer.Config{
+		Profile: p, Pace: j.Pace(p), Quick: j.Quick, Hasty: !j.Patient, Mutated: j.Mutated, Explore: j.Explore, Untried: j.Untried,
+	}
 }
 
 // Explain writes the dialogue of a verdict.
@@ -114,6 +120,7 @@ func Conclude(run *peer.Run, job Job, exercised map[string]int64) Result {
 			r.Left = append(r.Left, leak.Place)
 		}
 	}
+	r.Unauthorized = unauthorized(run.Transcript)
 	s := run.Main()
 	if s == nil {
 		r.Problem = "it did not start"

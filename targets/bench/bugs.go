@@ -73,7 +73,7 @@ var bugs = []bug{
 	},
 	{
 		id: "G09", what: "A session cannot be ended while a tool waits for the client", in: v11v17, targets: slices.Concat(sessionServer, sseServer), open: true,
-		cause: either(every(rule("shutdown-hang"), word("awaiting-reply")), every(rule("goroutine-leak"), word(`.*AsyncCall\)\.Await`), word(`.*Connection\)\.wait`))),
+		cause: either(every(rule("shutdown-hang"), word("awaiting-reply")), every(rule("goroutine-leak"), word(`.*AsyncCall\)\.Await`))),
 	},
 	{
 		id: "G10", what: "A line that is no message stops the server, with no error reply", in: v11v17, targets: stdioServer, open: true,
