@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/mcpfuzz/mcpfuzz/schema"
 )
@@ -31,6 +32,17 @@ func Tools(patterns ...string) Option {
 // the real clock without this option; it only saves finding that out.
 func RealTime() Option {
 	return always(func(t *Target) { t.settings.Profile.RealClock = "the target asks for it" })
+}
+
+// Deadline sets how long a call may take on the real clock before it counts as never answered.
+// The default is 15 seconds. The virtual clock needs none.
+func Deadline(d time.Duration) Option {
+	return Option{func(t *Target) error {
+		if t.settings.Profile.Deadline = d; d <= 0 {
+			return fmt.Errorf("fuzz.Deadline(%v): want a time above zero", d)
+		}
+		return nil
+	}}
 }
 
 // Header adds a header, such as Authorization, to every request to an HTTP server.
@@ -75,5 +87,5 @@ func Schema(path string) Option {
 // Baseline names the file of accepted findings, in place of testdata/mcpfuzz/baseline.txt.
 func Baseline(path string) Option { return always(func(t *Target) { t.settings.Baseline = path }) }
 
-// Strict makes the known faults of the SDK fail like any other finding.
+// Strict makes the faults of the SDK fail like any other finding.
 func Strict() Option { return always(func(t *Target) { t.settings.Strict = true }) }

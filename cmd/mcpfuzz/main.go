@@ -42,7 +42,7 @@ func execute() int {
 	root := &cobra.Command{
 		Use:           "mcpfuzz",
 		Short:         "Fuzz MCP servers, clients and proxies",
-		Long:          "Fuzz MCP servers, clients and proxies.\n\nExit status: 0 nothing new fails, 1 something does, 2 it could not run.",
+		Long:          "Fuzz MCP servers, clients and proxies.\n\nExit status: 0 nothing new fails, 1 something does, 2 it could not run, or tested too little.",
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}

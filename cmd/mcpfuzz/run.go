@@ -22,16 +22,13 @@ func runCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "run [flags] TARGET",
 		Short: "Fuzz a target, and report what fails",
-		Long:  "Fuzz a target, and report what fails.\n\n" + targetHelp,
+		Long:  "Fuzz a target, and report what fails. A run begins with the cases of mcpfuzz check.\n\n" + targetHelp,
 	}
 	flags := cmd.Flags()
 	flags.DurationVar(&opts.Time, "time", time.Minute, "how long to fuzz, for all targets together")
 	flags.Uint64Var(&opts.Seed, "seed", 0, "seed of the random choices (default: a random one, which is printed)")
-	flags.IntVar(&opts.Cores, "jobs", runtime.GOMAXPROCS(0), "how many cores to use")
 	flags.BoolVar(&opts.NoCorpus, "no-corpus", false, "start from the schema alone, without the shipped or earlier cases")
-	flags.BoolVar(&opts.Accept, "accept", false, "add the failing findings to the baseline")
-	flags.StringVar(&opts.Out, "out", "mcpfuzz-out", "`folder` for the reports, the cases and the corpus")
-	addPolicyFlags(cmd, &opts)
+	addCampaignFlags(cmd, &opts)
 	target.add(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if opts.Time <= 0 || opts.Cores <= 0 {
@@ -40,26 +37,43 @@ func runCommand() *cobra.Command {
 		if !flags.Changed("seed") {
 			opts.Seed = uint64(rand.Uint32())
 		}
-		subjects, cleanup, err := target.subjects(cmd, args)
-		if err != nil {
-			return err
-		}
-		defer cleanup()
-		out := cmd.OutOrStdout()
-		_, _ = fmt.Fprintf(out, "fuzzing %s for %v, seed %d\n", console.Count(len(subjects), "target"), opts.Time, opts.Seed)
-		r, err := campaign.Run(cmd.Context(), subjects, opts, out)
-		if r != nil {
-			r.PrintSummary(out, console.Color(out))
-			_, _ = fmt.Fprintf(out, "report: %s\n", filepath.Join(opts.Out, "report.html"))
-		}
-		return verdict(r, err)
+		return runCampaign(cmd, args, &target, opts)
 	}
 	return cmd
 }
 
+// addCampaignFlags adds the flags that run and check share.
+func addCampaignFlags(cmd *cobra.Command, opts *campaign.Options) {
+	flags := cmd.Flags()
+	flags.IntVar(&opts.Cores, "jobs", runtime.GOMAXPROCS(0), "how many cores to use")
+	flags.BoolVar(&opts.Accept, "accept", false, "add the failing findings to the baseline")
+	flags.StringVar(&opts.Out, "out", "mcpfuzz-out", "`folder` for the reports, the cases and the corpus")
+	addPolicyFlags(cmd, opts)
+}
+
+func runCampaign(cmd *cobra.Command, args []string, target *targetFlags, opts campaign.Options) error {
+	subjects, cleanup, err := target.subjects(cmd, args)
+	if err != nil {
+		return err
+	}
+	defer cleanup()
+	out, targets := cmd.OutOrStdout(), console.Count(len(subjects), "target")
+	if opts.Check {
+		_, _ = fmt.Fprintf(out, "checking %s\n", targets)
+	} else {
+		_, _ = fmt.Fprintf(out, "fuzzing %s for %v, seed %d\n", targets, opts.Time, opts.Seed)
+	}
+	r, err := campaign.Run(cmd.Context(), subjects, opts, out)
+	if r != nil {
+		r.PrintSummary(out, console.Color(out))
+		_, _ = fmt.Fprintf(out, "report: %s\n", filepath.Join(opts.Out, "report.html"))
+	}
+	return verdict(r, err)
+}
+
 // addPolicyFlags adds the flags that decide which findings fail.
 func addPolicyFlags(cmd *cobra.Command, opts *campaign.Options) {
-	cmd.Flags().BoolVar(&opts.Strict, "strict", false, "fail on the known faults of the SDK too")
+	cmd.Flags().BoolVar(&opts.Strict, "strict", false, "fail on the faults of the SDK too")
 	cmd.Flags().Func("fail-on", "mildest `level` that fails: crash, hang, recovery, leak, violation (default), warning or note", func(s string) (err error) {
 		opts.FailOn, err = finding.ParseLevel(s)
 		return err

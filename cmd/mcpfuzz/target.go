@@ -4,12 +4,14 @@ import (
 	"fmt"
 	"os"
 	"regexp"
+	"time"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
 	"github.com/mcpfuzz/mcpfuzz/internal/campaign"
 	"github.com/mcpfuzz/mcpfuzz/internal/gofuzz"
+	"github.com/mcpfuzz/mcpfuzz/internal/profile"
 	"github.com/mcpfuzz/mcpfuzz/schema"
 )
 
@@ -28,11 +30,14 @@ type targetFlags struct {
 	revisions []schema.Revision
 	baseline  string
 	schema    string
+	deadline  time.Duration
 
 	funcs         *regexp.Regexp
 	tags, modfile string
 	race          bool
 	realClock     bool
+	// unguided leaves the coverage counters out of the build.
+	unguided bool
 
 	process processFlags
 }
@@ -48,6 +53,7 @@ func (t *targetFlags) add(cmd *cobra.Command) {
 	})
 	flags.StringVar(&t.baseline, "baseline", "", "`file` of accepted findings (default: testdata/mcpfuzz/baseline.txt in a package, else mcpfuzz-baseline.txt)")
 	flags.StringVar(&t.schema, "schema", "", "use this official or draft schema.json `file`")
+	flags.DurationVar(&t.deadline, "deadline", 0, "how long a call may take on the real clock before it counts as never answered (default "+profile.DefaultDeadline.String()+")")
 	flags.Func("func", "Go: only the fuzz functions that match this `regexp`", func(s string) (err error) {
 		t.funcs, err = regexp.Compile(s)
 		return err
@@ -61,6 +67,9 @@ func (t *targetFlags) add(cmd *cobra.Command) {
 
 // subjects returns the targets, and what to call when they have been closed.
 func (t *targetFlags) subjects(cmd *cobra.Command, args []string) ([]*campaign.Subject, func(), error) {
+	if t.deadline < 0 {
+		return nil, nil, usageError(cmd, "--deadline must be above zero")
+	}
 	if t.schema != "" {
 		if _, err := schema.Load(t.schema); err != nil {
 			return nil, nil, err
@@ -86,8 +95,11 @@ func (t *targetFlags) goOptions(cmd *cobra.Command, args []string) (opts gofuzz.
 		return opts, nil, usageError(cmd, "no target: give Go packages, --url, or a command after --")
 	}
 	opts = gofuzz.Options{
-		Patterns: args, Funcs: t.funcs, Tools: t.tools, Revisions: t.revisions, RealClock: t.realClock,
+		Patterns: args, Funcs: t.funcs, Tools: t.tools, Revisions: t.revisions, RealClock: t.realClock, Deadline: t.deadline,
 		Baseline: t.baseline, Schema: t.schema, ReplayFlags: givenFlags(cmd, "tags", "modfile", "race", "real-time"),
+	}
+	if t.unguided {
+		opts.Instrument = func([]string) []string { return nil }
 	}
 	if t.race {
 		opts.BuildFlags = append(opts.BuildFlags, "-race")
@@ -107,7 +119,7 @@ func (t *targetFlags) goOptions(cmd *cobra.Command, args []string) (opts gofuzz.
 
 // givenFlags repeats, of the flags that the user gave, those named and those that any replay needs.
 func givenFlags(cmd *cobra.Command, names ...string) (words []string) {
-	for _, name := range append(names, "tools", "schema", "baseline", "strict") {
+	for _, name := range append(names, "tools", "schema", "baseline", "strict", "deadline") {
 		flag := cmd.Flags().Lookup(name)
 		if flag == nil || !flag.Changed {
 			continue

@@ -44,7 +44,7 @@ func (p *processFlags) subjects(cmd *cobra.Command, args []string, common *targe
 		return nil, usageError(cmd, "%w", err)
 	}
 	t.Name, t.Tools, t.Revisions, t.Alone = cmp.Or(p.name, t.Name), common.tools, common.revisions, p.lanes == 1
-	if common.schema != "" {
+	if t.Deadline = common.deadline; common.schema != "" {
 		if t.Schema, err = schema.Load(common.schema); err != nil {
 			return nil, err
 		}

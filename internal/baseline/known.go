@@ -163,6 +163,14 @@ func Unfixed(f finding.Finding, target *profile.Profile) bool {
 	return covered
 }
 
+// Explanation returns what known.txt says of a finding, or "".
+func Explanation(f finding.Finding, target *profile.Profile) string {
+	if fault, _ := lookUp(f, target); fault != nil {
+		return fault.Comment
+	}
+	return ""
+}
+
 // cause names the target's SDK, with what is known of its fault.
 func cause(f finding.Finding, target *profile.Profile) string {
 	module, version := splitSDK(target.SDK)

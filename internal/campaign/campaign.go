@@ -25,7 +25,11 @@ import (
 type Subject struct {
 	// Name is unique in a run, and Section is the target's name in its baseline file.
 	Name, Section string
-	Runner        trial.Runner
+	// Runner is for work that goes one case at a time, and NewRunner makes more.
+	Runner    trial.RunCloser
+	NewRunner func() trial.RunCloser
+	// IsProcess says that it is no Go function, and Unowned that it cannot be restarted either.
+	IsProcess, Unowned bool
 	// Base is what is known before anything is learned.
 	Base     *profile.Profile
 	Baseline string
@@ -38,6 +42,8 @@ type Subject struct {
 	Replay func(casePath string) string
 	// Unit is what its Fuzzer counts as coverage.
 	Unit string
+	// Learned, if set, is called once the desk knows the target, before any other runner is made.
+	Learned func(context.Context, *triage.Desk)
 	// Fuzz starts fuzzing, paused.
 	Fuzz func(Start) (Fuzzer, error)
 	// Close ends whatever the runner has started.
@@ -46,14 +52,16 @@ type Subject struct {
 
 // A Start is what a Fuzzer begins with.
 type Start struct {
+	// Options has in Cores how many the fuzzer may use while it is not paused.
+	Options
 	// Desk has the learned profile, and takes suspects.
-	Desk  *triage.Desk
+	Desk *triage.Desk
+	// Pass is the fixed pass, which comes first. Rest are the systematic cases that it has no room for.
+	Pass, Rest []*script.Case
+	// Seeds are the saved and the shipped cases, to mutate.
 	Seeds []*script.Case
-	Seed  uint64
 	// Dir keeps the target's corpus from one run to the next.
 	Dir string
-	// Cores is how many the fuzzer may use while it is not paused.
-	Cores int
 }
 
 // A Fuzzer tries cases on one subject in the background. One goroutine calls its methods.
@@ -69,6 +77,8 @@ type Fuzzer interface {
 
 // Options are the settings of a run.
 type Options struct {
+	// Check plays the fixed pass to its end, and nothing else. Time and Seed then have no say.
+	Check    bool
 	Time     time.Duration
 	Seed     uint64
 	Cores    int
@@ -88,8 +98,6 @@ type campaign struct {
 	status  *console.Status
 	entries []*entry
 	began   time.Time
-	// These end a short and a longer while after the time is up.
-	late, later context.Context
 }
 
 // Run fuzzes until the time is up or ctx ends, and writes the report either way. It
@@ -110,13 +118,16 @@ func Run(ctx context.Context, subjects []*Subject, opts Options, out io.Writer) 
 	}
 	c.each(func(e *entry) { e.fail(c.prepare(ctx, e)) })
 	c.began = time.Now()
-	late, endLate := context.WithCancel(ctx)
-	later, endLater := context.WithCancel(ctx)
-	defer endLate()
-	defer endLater()
-	c.late, c.later = late, later
-	seconds := c.fuzz(ctx, func() { time.AfterFunc(lateGrace, endLate); time.AfterFunc(laterGrace, endLater) }).Seconds()
-	c.each(func(e *entry) { c.finish(ctx, e) })
+	examiners := c.startExaminers(ctx)
+	c.fuzz(ctx)
+	timeUp := time.Now()
+	c.stopFuzzers(ctx)
+	examiners.finish(timeUp)
+	seconds := timeUp.Sub(c.began).Seconds()
+	if c.Check {
+		seconds = time.Since(c.began).Seconds()
+	}
+
 	r, err := c.report(seconds, ctx.Err() != nil)
 	return r, errors.Join(err, r.Write(c.Out))
 }
@@ -140,57 +151,57 @@ func (c *campaign) live() []*entry {
 	return slices.DeleteFunc(slices.Clone(c.entries), func(e *entry) bool { return e.fuzzer == nil || e.failure() != nil })
 }
 
-// fuzz polls the fuzzers and turns the cores over, while suspects are examined beside them.
-// It calls timeUp when the fuzzers are to stop, and returns how long they ran.
-func (c *campaign) fuzz(ctx context.Context, timeUp func()) time.Duration {
-	timed, cancel := context.WithTimeout(ctx, c.Time)
-	var examiners sync.WaitGroup
-	for range min(c.Cores, len(c.entries)) {
-		examiners.Go(func() { c.examine(ctx, timed) })
+// fuzz polls the fuzzers and turns the cores over, until the time is up or a check has played all its cases.
+func (c *campaign) fuzz(ctx context.Context) {
+	if !c.Check {
+		var cancel func()
+		ctx, cancel = context.WithTimeout(ctx, c.Time)
+		defer cancel()
 	}
 	plan := newSchedule(c.Time, len(c.entries))
-	for ticks := 0; timed.Err() == nil && len(c.live()) > 0; ticks++ {
-		live := c.live()
+	for ctx.Err() == nil {
+		live := slices.DeleteFunc(c.live(), func(e *entry) bool { return c.Check && e.checked() == e.passSize })
+		if len(live) == 0 {
+			return
+		}
 		plan.turn(live, max(1, c.Cores/c.coresEach()))
 		for _, e := range live {
 			e.fuzzer.Pause(!e.running)
 			e.fail(e.fuzzer.Poll())
 			e.sample(time.Since(c.began))
 		}
-		if ticks%5 == 0 {
-			c.showProgress()
-		}
-		select {
-		case <-timed.Done():
-		case <-time.After(tick):
-		}
+		c.showProgress()
+		sleep(ctx, tick)
 	}
-	ran := time.Since(c.began)
-	cancel()
-	timeUp()
+}
+
+func (c *campaign) stopFuzzers(ctx context.Context) {
 	var stopping sync.WaitGroup
 	for _, e := range c.entries {
-		if e.fuzzer != nil {
-			stopping.Go(func() {
-				if err := e.fuzzer.Stop(); ctx.Err() == nil {
-					e.fail(err)
-				}
-				e.sample(time.Since(c.began))
-				e.fail(c.joinCorpus(e))
-			})
+		if e.fuzzer == nil {
+			continue
 		}
+		stopping.Go(func() {
+			if err := e.fuzzer.Stop(); ctx.Err() == nil {
+				e.fail(err)
+			}
+			e.sample(time.Since(c.began))
+			e.fail(c.joinCorpus(e))
+			if e.Unowned && ctx.Err() == nil { // the last case may have been its end
+				e.desk.CheckHealth()
+			}
+		})
 	}
 	stopping.Wait()
-	examiners.Wait()
-	return ran
 }
 
 func (c *campaign) coresEach() int { return max(1, c.Cores/len(c.entries)) }
 
 func (c *campaign) showProgress() {
-	p := console.Progress{Left: c.Time - time.Since(c.began), Unit: c.entries[0].Unit}
+	p := console.Progress{Left: c.Time - time.Since(c.began), Unit: c.entries[0].Unit, Untimed: c.Check}
 	for _, e := range c.entries {
 		p.Cases, p.Covered = p.Cases+e.tally.Cases, p.Covered+e.covered
+		p.Checked, p.PassSize = p.Checked+e.checked(), p.PassSize+e.passSize
 		for _, f := range e.desk.Findings() {
 			if p.Findings++; f.Failing {
 				p.Failing++

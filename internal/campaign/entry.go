@@ -14,9 +14,11 @@ import (
 
 	"github.com/mcpfuzz/mcpfuzz/internal/baseline"
 	"github.com/mcpfuzz/mcpfuzz/internal/finding"
+	"github.com/mcpfuzz/mcpfuzz/internal/pass"
 	"github.com/mcpfuzz/mcpfuzz/internal/report"
 	"github.com/mcpfuzz/mcpfuzz/internal/script"
 	"github.com/mcpfuzz/mcpfuzz/internal/shipped"
+	"github.com/mcpfuzz/mcpfuzz/internal/textsafe"
 	"github.com/mcpfuzz/mcpfuzz/internal/triage"
 	"github.com/mcpfuzz/mcpfuzz/internal/trial"
 )
@@ -24,9 +26,13 @@ import (
 // An entry is a subject and its state in a run.
 type entry struct {
 	*Subject
-	desk      *triage.Desk
-	fuzzer    Fuzzer
-	examining sync.Mutex
+	desk     *triage.Desk
+	fuzzer   Fuzzer
+	passSize int
+	// undecided says that a suspect on which the verdict may depend was left unexamined.
+	undecided bool
+	// announced holds the failing findings that have been printed.
+	announced sync.Map
 
 	// aside is where the corpus grows, if an earlier one must not be read.
 	aside string
@@ -44,7 +50,16 @@ type entry struct {
 func (s *Subject) NewDesk(opts Options, say func(format string, args ...any)) (*triage.Desk, error) {
 	accepted, err := baseline.Read(s.Baseline)
 	policy := baseline.Policy{Accepted: accepted.For(s.Section), Strict: opts.Strict || s.Strict, FailOn: opts.FailOn}
-	return &triage.Desk{Runner: s.Runner, Target: s.Name, Thorough: true, Policy: policy, Say: say}, err
+	return &triage.Desk{Runner: s.Runner, Target: s.Name, Thorough: true, Unowned: s.Unowned, Policy: policy, Say: say}, err
+}
+
+// learn has a desk learn the subject.
+func (s *Subject) learn(ctx context.Context, desk *triage.Desk) error {
+	err := desk.Learn(ctx, s.Base)
+	if err == nil && s.Learned != nil {
+		s.Learned(ctx, desk)
+	}
+	return err
 }
 
 func (c *campaign) newEntry(s *Subject) (e *entry, err error) {
@@ -79,31 +94,32 @@ func (s *Subject) Dir(out, kind string) string {
 
 // prepare learns the subject, and starts its fuzzer.
 func (c *campaign) prepare(ctx context.Context, e *entry) error {
-	if err := e.desk.Learn(ctx, e.Base); err != nil {
+	defer e.Runner.Close()
+	if err := e.learn(ctx, e.desk); err != nil {
 		if ctx.Err() != nil {
 			return errors.New("interrupted before the first case")
 		}
 		return err
 	}
-	// Earlier findings are tried first, so that each run says whether they are still there.
-	earlier, err := script.ReadPath(e.Dir(c.Out, "cases"))
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return err
-	}
-	var seeds []*script.Case
-	for _, file := range append(earlier, e.Saved...) {
-		if file.Target == e.Base.Side && !c.NoCorpus {
-			seeds = append(seeds, file.Case)
-		}
-	}
-	e.desk.Revisit(seeds)
+	start := Start{Options: c.Options, Desk: e.desk}
+	start.Cores = c.coresEach()
+	var given []*script.Case
 	if !c.NoCorpus {
-		files, err := shipped.Cases()
-		if err != nil {
+		saved, err := c.savedCases(e)
+		files, shippedErr := shipped.Cases()
+		if err := errors.Join(err, shippedErr); err != nil {
 			return err
 		}
-		seeds = append(seeds, script.Cases(files)...)
+		// Earlier findings are tried first, so that each run says whether they are still there.
+		e.desk.Revisit(saved)
+		given = script.Cases(files)
+		start.Seeds = append(saved, given...)
 	}
+	if start.Pass = pass.Cases(e.desk.Profile(), given); e.IsProcess {
+		start.Seeds = start.Seeds[:len(start.Seeds)-len(given)] // the pass or the rest has each of those
+		start.Pass, start.Rest = pass.ForProcess(e.desk.Profile(), start.Pass)
+	}
+	e.passSize = len(start.Pass)
 	dir := e.Dir(c.Out, "corpus")
 	if _, err := os.Stat(dir); err == nil && c.NoCorpus {
 		if e.aside, err = os.MkdirTemp(c.Out, ".corpus-"); err != nil {
@@ -111,11 +127,40 @@ func (c *campaign) prepare(ctx context.Context, e *entry) error {
 		}
 		dir = e.aside
 	}
-	fuzzer, err := e.Fuzz(Start{Desk: e.desk, Seeds: seeds, Seed: c.Seed, Dir: dir, Cores: c.coresEach()})
+	start.Dir = dir
+	fuzzer, err := e.Fuzz(start)
 	if err == nil {
 		e.fuzzer = fuzzer
 	}
 	return err
+}
+
+// savedCases returns the target's regression cases, and those that earlier runs have left in the output folder.
+func (c *campaign) savedCases(e *entry) (cases []*script.Case, err error) {
+	earlier, err := script.ReadPath(e.Dir(c.Out, "cases"))
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	for i, file := range append(earlier, e.Saved...) {
+		if file.Target != e.Base.Side {
+			continue
+		}
+		barred := trial.BarredTool(e.desk.Profile(), file.Case)
+		switch {
+		case barred == "":
+			cases = append(cases, file.Case)
+		case i < len(earlier):
+			c.say(e, "%v", barredError(file.Path, barred))
+		default:
+			return nil, barredError(file.Path, barred)
+		}
+	}
+	return cases, nil
+}
+
+func barredError(path, tool string) error {
+	return fmt.Errorf("%s cannot be played: it calls %s, which is not marked readOnlyHint. %s allows that",
+		textsafe.Line(path), textsafe.Line(tool), textsafe.Command("--tools", tool))
 }
 
 // joinCorpus adds what a run from the schema alone has grown to the corpus that it left unread.
@@ -140,8 +185,10 @@ func (c *campaign) joinCorpus(e *entry) error {
 }
 
 func (e *entry) sample(at time.Duration) {
-	before := e.covered
-	e.tally, e.covered = e.fuzzer.Progress()
+	before, unserved := e.covered, e.tally.Unserved
+	if e.tally, e.covered = e.fuzzer.Progress(); e.tally.Unserved > unserved {
+		e.desk.CheckHealth()
+	}
 	e.gained += e.covered - before
 	if n := len(e.samples); e.covered > before && (n == 0 || at.Seconds()-e.samples[n-1].Seconds > at.Seconds()/100) {
 		e.samples = append(e.samples, report.Sample{Seconds: at.Seconds(), Covered: e.covered})

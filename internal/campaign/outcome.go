@@ -9,70 +9,29 @@ import (
 	"github.com/mcpfuzz/mcpfuzz/internal/report"
 	"github.com/mcpfuzz/mcpfuzz/internal/rules"
 	"github.com/mcpfuzz/mcpfuzz/internal/triage"
-	"github.com/mcpfuzz/mcpfuzz/internal/trial"
 	"github.com/mcpfuzz/mcpfuzz/schema"
 )
 
-// sameCause reports whether findings of two targets are one fault. A stack shows
-// that; without one, the same SDK has to be on the same side.
-func sameCause(a *entry, f finding.Finding, b *entry, other finding.Finding) bool {
-	pa, pb := a.desk.Profile(), b.desk.Profile()
-	switch {
-	case f.Rule != other.Rule || f.Level != other.Level || f.Failing != other.Failing:
-		return false
-	case f.Level == finding.Crash && len(f.Stack) > 0 && len(other.Stack) > 0: // inlining can give one line two names
-		return f.Stack[0].File == other.Stack[0].File && f.Stack[0].Line == other.Stack[0].Line
-	}
-	return f.Key == other.Key && pa.SDK != "" && pa.SDK == pb.SDK && pa.Side == pb.Side
-}
-
-// elsewhere returns the finding by which another entry has the same fault, or nil.
-func (c *campaign) elsewhere(e *entry, f finding.Finding) *triage.Confirmed {
-	for _, other := range c.entries {
-		for _, found := range other.desk.Findings() {
-			if other != e && sameCause(e, f, other, found.Finding) {
-				return &found
-			}
-		}
-	}
-	return nil
-}
-
 func (c *campaign) report(seconds float64, interrupted bool) (*report.Report, error) {
-	r := &report.Report{Version: report.Version, Seconds: seconds, Seed: c.Seed, Interrupted: interrupted}
+	r := &report.Report{Version: report.Version, Seconds: seconds, Seed: c.Seed, Check: c.Check, Interrupted: interrupted}
 	var errs []error
-	var owners []*entry
+	var all []sighting
 	exercised := map[string]int64{}
+	runFails := c.fails() && !c.Accept
 	for _, e := range c.entries {
-		findings, err := c.conclude(e)
-		for _, f := range findings {
-			same := -1
-			for i, other := range r.Findings {
-				if owners[i] != e && sameCause(e, f, owners[i], other) {
-					same = i
-				}
-			}
-			if same < 0 {
-				r.Findings, owners = append(r.Findings, f), append(owners, e)
-			} else {
-				r.Findings[same].Also = append(r.Findings[same].Also, e.Name)
-				r.Findings[same].Seconds = min(r.Findings[same].Seconds, f.Seconds)
-			}
-		}
-		if e.failure() == nil && !interrupted {
-			r.Stale = append(r.Stale, c.stale(e, findings)...)
+		problem := e.problem(interrupted, runFails)
+		// What a target shows that cannot even start must not be accepted, or it would pass from then on.
+		sightings, err := c.conclude(e, c.Accept && e.failure() == nil)
+		if all = append(all, sightings...); problem == nil && !interrupted && e.checked() == e.passSize {
+			r.Stale = append(r.Stale, c.stale(e, sightings)...)
 		}
 		for id, n := range e.tally.Rules {
 			exercised[id] += n
 		}
 		r.Cases, r.Messages = r.Cases+e.tally.Cases, r.Messages+e.tally.Messages
-		failure := e.failure()
-		if errors.Is(failure, trial.ErrGone) && len(findings) > 0 { // its death is the finding
-			failure = nil
-		}
-		r.Targets, errs = append(r.Targets, e.describe(seconds)), append(errs, failure, err)
+		r.Targets, errs = append(r.Targets, e.describe(seconds, problem)), append(errs, problem, err)
 	}
-	slices.SortStableFunc(r.Findings, finding.Compare)
+	r.Findings = byCause(all)
 	for _, rule := range rules.All() {
 		if slices.ContainsFunc(c.entries, func(e *entry) bool { return rule.Reaches(e.Base) }) {
 			r.Rules = append(r.Rules, report.Rule{ID: rule.ID, Level: rule.Level, Doc: rule.Doc, Source: rule.Source, Exercised: exercised[rule.ID]})
@@ -82,7 +41,11 @@ func (c *campaign) report(seconds float64, interrupted bool) (*report.Report, er
 }
 
 // stale names the accepted keys that did not occur. One that is for every target may occur on any, and is named once.
-func (c *campaign) stale(e *entry, findings []finding.Finding) (names []string) {
+func (c *campaign) stale(e *entry, sightings []sighting) (names []string) {
+	var findings []finding.Finding
+	for _, s := range sightings {
+		findings = append(findings, s.Finding)
+	}
 	kin := slices.DeleteFunc(slices.Clone(c.entries), func(other *entry) bool { return other.Baseline != e.Baseline })
 	for _, accepted := range e.desk.Policy.Stale(findings) {
 		occurs := func(other *entry) bool {
@@ -100,12 +63,12 @@ func placedInCode(f finding.Finding) bool {
 	return len(f.Stack) > 0 && slices.Contains([]string{"crash", "spin", "goroutine-leak"}, f.Rule)
 }
 
-// conclude saves an entry's findings, and accepts them if that was asked for.
-func (c *campaign) conclude(e *entry) (findings []finding.Finding, err error) {
+// conclude saves an entry's findings, and adds those that fail to its baseline if accept is set.
+func (c *campaign) conclude(e *entry, accept bool) (sightings []sighting, err error) {
 	var shared, own []finding.Finding
 	for _, found := range e.desk.Findings() {
 		f, saveErr := c.save(e, found)
-		if err = errors.Join(err, saveErr); f.Failing && c.Accept {
+		if err = errors.Join(err, saveErr); f.Failing && accept {
 			if e.SharesCode && placedInCode(f) {
 				shared = append(shared, f)
 			} else {
@@ -113,24 +76,25 @@ func (c *campaign) conclude(e *entry) (findings []finding.Finding, err error) {
 			}
 			f.Failing, f.Excuse = false, finding.Accepted
 		}
-		findings = append(findings, f)
+		found.Finding = f
+		sightings = append(sightings, sighting{found, e})
 	}
 	if n := len(shared) + len(own); n > 0 {
 		err = errors.Join(err, baseline.Accept(e.Baseline, "", shared), baseline.Accept(e.Baseline, e.Section, own))
 		c.say(e, "accepted %d into %s", n, e.Baseline)
 	}
-	return findings, err
+	return sightings, err
 }
 
-func (e *entry) describe(seconds float64) report.Target {
+func (e *entry) describe(seconds float64, problem error) report.Target {
 	t := report.Target{
 		Name: e.Name, Side: e.Base.Side.String(), Transport: string(e.Base.Transport), Clock: "real",
 		Seconds: e.ran.Seconds(), Cases: e.tally.Cases, Messages: e.tally.Messages, Parsed: e.tally.Parsed,
 		Methods: e.tally.Methods, Tools: e.tally.Tools,
 		CoverageUnit: e.Unit, Coverage: append(e.samples, report.Sample{Seconds: seconds, Covered: e.covered}),
 	}
-	if err := e.failure(); err != nil {
-		t.Error = err.Error()
+	if t.Pass = (report.Pass{Cases: e.passSize, Played: e.checked()}); problem != nil {
+		t.Error = problem.Error()
 	}
 	p := e.desk.Profile()
 	if p == nil {
@@ -139,6 +103,7 @@ func (e *entry) describe(seconds float64) report.Target {
 	if t.Transport, t.SkippedTools = string(p.Transport), p.Skipped(); p.RealClock == "" {
 		t.Clock = "virtual"
 	}
+	t.SDK, t.ListErrors = p.SDK, p.ListErrors
 	for _, tool := range p.Callable() {
 		t.Tools[tool.Name] += 0
 	}

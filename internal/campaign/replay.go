@@ -9,12 +9,12 @@ import (
 	"slices"
 	"time"
 
-	"github.com/mcpfuzz/mcpfuzz/internal/baseline"
 	"github.com/mcpfuzz/mcpfuzz/internal/console"
 	"github.com/mcpfuzz/mcpfuzz/internal/finding"
 	"github.com/mcpfuzz/mcpfuzz/internal/report"
 	"github.com/mcpfuzz/mcpfuzz/internal/script"
 	"github.com/mcpfuzz/mcpfuzz/internal/textsafe"
+	"github.com/mcpfuzz/mcpfuzz/internal/triage"
 	"github.com/mcpfuzz/mcpfuzz/internal/trial"
 )
 
@@ -54,19 +54,21 @@ func replay(ctx context.Context, s *Subject, files []script.File, opts Options, 
 	if err != nil {
 		return err
 	}
-	if err := desk.Learn(ctx, s.Base); err != nil {
+	if err := s.learn(ctx, desk); err != nil {
 		return err
 	}
 	color := console.Color(out)
-	judge := func(f finding.Finding) finding.Finding {
-		return desk.Policy.Apply(baseline.OwnedByList(f, desk.Profile()), desk.Profile())
-	}
+	var barred []error
 	for _, file := range files {
+		if tool := trial.BarredTool(desk.Profile(), file.Case); tool != "" {
+			barred = append(barred, barredError(file.Path, tool))
+			continue
+		}
 		job := trial.Job{Case: file.Case, Fresh: trace, Patient: true, Trace: trace}
-		result, err := desk.Replay(ctx, job)
-		if err == nil && !job.Fresh && slices.ContainsFunc(result.Findings, func(f finding.Finding) bool { return judge(f).Failing }) {
+		result, err := assess(ctx, desk, job)
+		if err == nil && !job.Fresh && slices.ContainsFunc(result.Findings, func(f finding.Finding) bool { return f.Failing }) {
 			job.Fresh = true // an earlier case may have left something behind
-			result, err = desk.Replay(ctx, job)
+			result, err = assess(ctx, desk, job)
 		}
 		if err != nil {
 			return fmt.Errorf("%s: %w", file.Path, err)
@@ -77,14 +79,10 @@ func replay(ctx context.Context, s *Subject, files []script.File, opts Options, 
 			verdict = console.Count(len(result.Findings), "finding")
 		}
 		say("%s: %s", textsafe.Line(file.Path), verdict)
-		if len(result.Barred) > 0 {
-			say("not calling %s, which is not marked readOnlyHint; --tools allows it", textsafe.Line(result.Barred[0]))
-		}
 		if trace {
 			console.PrintDialogue(out, result.Dialogue, color)
 		}
 		for _, f := range result.Findings {
-			f = judge(f)
 			f.Target, f.Case, f.Replay = s.Name, file.Path, s.Replay(file.Path)
 			r.Findings = append(r.Findings, f)
 			if trace {
@@ -94,5 +92,14 @@ func replay(ctx context.Context, s *Subject, files []script.File, opts Options, 
 			_, _ = fmt.Fprintln(out)
 		}
 	}
-	return nil
+	return errors.Join(barred...)
+}
+
+// assess replays a job, and says of each finding whose it is and whether it fails.
+func assess(ctx context.Context, desk *triage.Desk, job trial.Job) (trial.Result, error) {
+	result, err := desk.Replay(ctx, job)
+	for i := 0; err == nil && i < len(result.Findings); i++ {
+		result.Findings[i], err = desk.Assess(ctx, result.Case, result.Findings[i])
+	}
+	return result, err
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"strings"
 	"sync"
 	"time"
 )
@@ -19,8 +20,11 @@ const (
 
 // Progress is how far a run has come.
 type Progress struct {
-	Left  time.Duration
-	Cases int64
+	Left time.Duration
+	// Untimed says that the run ends with the fixed pass, of whose PassSize cases Checked are done.
+	Untimed           bool
+	Checked, PassSize int
+	Cases             int64
 	// Covered counts Unit, a plural such as "edges".
 	Covered           int
 	Unit              string
@@ -124,10 +128,22 @@ func describe(p Progress, rate float64) string {
 	if rate < 10 {
 		perSecond = fmt.Sprintf("%.1f", rate)
 	}
-	line := fmt.Sprintf("%s left, %s (%s/s), %s %s, %s", max(p.Left, 0).Round(time.Second),
-		Count(p.Cases, "case"), perSecond, Number(p.Covered), cmp.Or(p.Unit, "covered"), Count(p.Findings, "finding"))
+	line := fmt.Sprintf("%s left, %s (%s/s), %s %s, ", max(p.Left, 0).Round(time.Second),
+		Count(p.Cases, "case"), perSecond, Number(p.Covered), cmp.Or(p.Unit, "covered"))
+	if p.Untimed {
+		line = fmt.Sprintf("%s %s of %s, ", bar(p.Checked, p.PassSize), Number(p.Checked), Count(p.PassSize, "case"))
+	} else if p.Checked < p.PassSize {
+		line += fmt.Sprintf("fixed pass %d%%, ", 100*p.Checked/p.PassSize)
+	}
+	line += Count(p.Findings, "finding")
 	if p.Findings > 0 {
 		line += fmt.Sprintf(" (%d failing)", p.Failing)
 	}
 	return line
+}
+
+func bar(done, total int) string {
+	const width = 24
+	filled := width * done / max(total, 1)
+	return "[" + strings.Repeat("=", filled) + strings.Repeat(" ", width-filled) + "]"
 }

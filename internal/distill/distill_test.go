@@ -27,6 +27,8 @@ func methodsOf(c *script.Case) (methods string) {
 	return methods
 }
 
+func (fake) Close() {}
+
 func (f fake) Run(_ context.Context, _ *profile.Profile, job trial.Job) (trial.Result, error) {
 	methods := methodsOf(job.Case)
 	r := trial.Result{Case: job.Case, Revision: job.Case.Revision, Kinds: strings.Split(strings.ReplaceAll(methods, "_", ""), "")}

@@ -1,27 +1,22 @@
 package explore
 
 import (
+	"cmp"
 	"context"
-	"math/rand/v2"
 	"path/filepath"
-	"reflect"
 	"slices"
 	"sync"
 	"time"
 
 	"github.com/mcpfuzz/mcpfuzz/internal/atomicfile"
 	"github.com/mcpfuzz/mcpfuzz/internal/campaign"
-	"github.com/mcpfuzz/mcpfuzz/internal/process"
-	"github.com/mcpfuzz/mcpfuzz/internal/profile"
 	"github.com/mcpfuzz/mcpfuzz/internal/script"
 	"github.com/mcpfuzz/mcpfuzz/internal/trial"
-	"github.com/mcpfuzz/mcpfuzz/schema"
 )
 
 // A fuzzer runs the lanes, and adds up what they find.
 type fuzzer struct {
 	campaign.Start
-	site   *process.Site
 	lanes  sync.WaitGroup
 	cancel func()
 
@@ -33,36 +28,24 @@ type fuzzer struct {
 	err             error
 }
 
-// Lanes spend most of their time waiting. Those of a client spend more of it starting processes.
-const serverLanes, clientLanes, maxLanes = 4, 2, 32
-
-func newFuzzer(site *process.Site, start campaign.Start, lanes int) *fuzzer {
-	f := &fuzzer{Start: start, site: site, paused: true, tally: trial.NewTally(), kinds: kindSet{}}
+// Start returns a fuzzer that plays cases in so many lanes side by side. sparing says that each message is dear.
+func Start(subject *campaign.Subject, start campaign.Start, lanes int, sparing bool) campaign.Fuzzer {
+	f := &fuzzer{Start: start, paused: true, tally: trial.NewTally(), kinds: kindSet{}}
 	f.resumed.L = &f.mu
-	side := start.Desk.Profile().Side
-	switch {
-	case lanes > 0:
-	case site.Serial():
-		lanes = 1
-	case side == schema.Server:
-		lanes = min(serverLanes*start.Cores, maxLanes)
-	default:
-		lanes = min(clientLanes*start.Cores, maxLanes)
-	}
+	p := start.Desk.Profile()
 	seeds := slices.Clone(start.Seeds)
-	if len(seeds) > 0 { // with none, the run is to start from the schema alone
+	if !start.NoCorpus {
 		earlier, _ := script.ReadPath(start.Dir) // a first run has no corpus, and a damaged case is no loss
 		seeds = append(seeds, script.Cases(earlier)...)
 	}
-	seeds = slices.DeleteFunc(seeds, func(c *script.Case) bool { return c.Target != side })
-	sweep := script.Sweep(side, start.Desk.Profile().Transport != profile.Stdio, start.Seed)
-	rand.New(rand.NewPCG(start.Seed, 0)).Shuffle(len(sweep), reflect.Swapper(sweep)) // few runs get to its end
-	seeds = append(seeds, sweep...)
+	seeds = slices.DeleteFunc(append(seeds, start.Rest...), func(c *script.Case) bool { return c.Target != p.Side || len(c.Before) > 0 })
+
 	var ctx context.Context
 	ctx, f.cancel = context.WithCancel(context.Background())
 	for i := range lanes {
-		l := &lane{fuzzer: f, crowd: lanes / start.Cores, plan: newPlan(start.Seed, i, lanes, seeds, start.Desk.Profile(), site.Rate > 0 || site.AllowRemote)}
-		f.lanes.Go(func() { f.fail(ctx, l.run(ctx)) })
+		l := &lane{fuzzer: f, crowd: lanes / start.Cores, plan: newPlan(start.Seed, i, lanes, seeds, p, sparing)}
+		l.plan.fixed, l.plan.fixedOnly, l.plan.process = shareOf(start.Pass, i, lanes), start.Check, subject.IsProcess
+		f.lanes.Go(func() { f.fail(ctx, l.run(ctx, subject.NewRunner())) })
 	}
 	return f
 }
@@ -86,13 +69,14 @@ func (f *fuzzer) proceed() bool {
 }
 
 // record counts a run, and stores its case if no lane has seen the like.
-func (f *fuzzer) record(c *script.Case, played process.Played, exercised map[string]int64) error {
+func (f *fuzzer) record(c *script.Case, result trial.Result, fixed bool) error {
 	f.mu.Lock()
-	f.tally.Count(played.Run)
-	f.tally.Add(&trial.Tally{Rules: exercised})
-	news := f.kinds.add(played.Kinds)
+	if f.tally.Add(cmp.Or(result.Tally, &trial.Tally{Cases: 1})); fixed {
+		f.tally.Checked++
+	}
+	news := f.kinds.add(result.Kinds)
 	f.mu.Unlock()
-	if !news || len(played.Run.Crashes) > 0 {
+	if !news || f.Check {
 		return nil
 	}
 	return atomicfile.Write(filepath.Join(f.Dir, c.Hash()+".txt"), c.Text())
@@ -119,6 +103,9 @@ func (f *fuzzer) Progress() (*trial.Tally, int) {
 	return tally, len(f.kinds)
 }
 
+// stopGrace lets a case that is waiting for an answer find out that none comes.
+const stopGrace = 4 * time.Second
+
 // Stop gives the cases under way a moment to end their sessions.
 func (f *fuzzer) Stop() error {
 	f.mu.Lock()
@@ -126,7 +113,7 @@ func (f *fuzzer) Stop() error {
 	f.resumed.Broadcast()
 	f.mu.Unlock()
 	defer f.cancel()
-	defer time.AfterFunc(300*time.Millisecond, f.cancel).Stop()
+	defer time.AfterFunc(stopGrace, f.cancel).Stop()
 	f.lanes.Wait()
 	return f.Poll()
 }

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/mcpfuzz/mcpfuzz/internal/jsontree"
-	"github.com/mcpfuzz/mcpfuzz/internal/process"
+	"github.com/mcpfuzz/mcpfuzz/internal/pass"
 	"github.com/mcpfuzz/mcpfuzz/internal/profile"
 	"github.com/mcpfuzz/mcpfuzz/internal/script"
 	"github.com/mcpfuzz/mcpfuzz/internal/trial"
@@ -18,13 +18,18 @@ import (
 // A plan chooses the cases of one lane. It reads no clock and nothing of other lanes,
 // so its choices follow from the seed and from the kinds of response alone.
 //
-// Between two cases that may do anything, it plays a run of brisk ones: requests
-// that need no waiting, and leave a session fit for the next.
+// It begins with its share of the fixed pass. After each case that takes a process of its own, and each
+// of the search, it plays a run of brisk ones: requests that need no waiting, and leave a session fit for the next.
 type plan struct {
 	seed, lane uint64
 	profile    *profile.Profile
 	seeds      []*script.Case
 	briskRun   int
+	// fixed is what is left of the pass, and fixedOnly says that nothing comes after it.
+	fixed     []*script.Case
+	fixedOnly bool
+	// process says that the target is one, where a start is dear and a call that hangs costs real time.
+	process bool
 
 	turn   int
 	kinds  kindSet
@@ -48,10 +53,7 @@ const (
 
 // newPlan takes the lane's share of the seeds. sparing says that each message is dear.
 func newPlan(seed uint64, lane, lanes int, seeds []*script.Case, p *profile.Profile, sparing bool) *plan {
-	pl := &plan{seed: seed, lane: uint64(lane), profile: p, kinds: kindSet{}}
-	for i := lane; i < len(seeds); i += lanes {
-		pl.seeds = append(pl.seeds, seeds[i])
-	}
+	pl := &plan{seed: seed, lane: uint64(lane), profile: p, kinds: kindSet{}, seeds: shareOf(seeds, lane, lanes)}
 	switch {
 	case p.Side == schema.Client:
 	case sparing:
@@ -62,12 +64,26 @@ func newPlan(seed uint64, lane, lanes int, seeds []*script.Case, p *profile.Prof
 	return pl
 }
 
-// next draws from a new source each turn, so that one different answer does not shift all later choices.
-func (pl *plan) next() process.Job {
+func shareOf(cases []*script.Case, lane, lanes int) (share []*script.Case) {
+	for i := lane; i < len(cases); i += lanes {
+		share = append(share, cases[i])
+	}
+	return share
+}
+
+// next returns a job, and whether it is one of the fixed pass. At the end of the plan the job has no case.
+// It draws from a new source each turn, so that one different answer does not shift all later choices.
+func (pl *plan) next() (job trial.Job, fixed bool) {
 	round, brisk := pl.turn/(pl.briskRun+1), pl.turn%(pl.briskRun+1) > 0
+	if !brisk && len(pl.fixed) > 0 {
+		return pl.nextFixed(), true
+	}
+	if pl.fixedOnly {
+		return job, false
+	}
 	r := rand.New(rand.NewPCG(pl.seed, pl.lane<<48|uint64(pl.turn)))
 	pl.turn++
-	job := process.Job{Job: trial.Job{Mutated: true, Quick: brisk || r.IntN(8) > 0}}
+	job = trial.Job{Mutated: true, Quick: brisk || r.IntN(8) > 0}
 	switch {
 	case brisk:
 		job.Case, job.Reuse, job.Avoid = pl.brisk(r), true, pl.slow
@@ -75,6 +91,19 @@ func (pl *plan) next() process.Job {
 		job.Case, pl.seeds = pl.seeds[0], pl.seeds[1:]
 	default:
 		job.Case = pl.affordable(r)
+	}
+	return job, false
+}
+
+func (pl *plan) nextFixed() trial.Job {
+	job := trial.Job{Case: pl.fixed[0], Mutated: true}
+	if pl.fixed = pl.fixed[1:]; !pl.process {
+		return job
+	}
+	job.Reuse, job.Avoid = pass.SharesProcess(pl.profile, job.Case), pl.unfinished
+	job.Quick = !job.Reuse || pl.profile.Transport == profile.Stdio // elsewhere the other sessions need no process
+	if !job.Reuse && !pl.fixedOnly {
+		pl.turn++
 	}
 	return job
 }
@@ -121,14 +150,24 @@ func (pl *plan) brisk(r *rand.Rand) *script.Case {
 	return c
 }
 
+// toolOf returns the listed tool that a step calls, or nil.
+func (pl *plan) toolOf(step script.Step) *profile.Tool {
+	if step.Method != "tools/call" || step.Form != script.JSON {
+		return nil
+	}
+	return pl.profile.Tool(jsontree.MustParse(step.Data).Get("name").Str())
+}
+
 // slow picks the steps that call a tool which would keep a brisk case waiting.
 func (pl *plan) slow(step script.Step) bool {
-	if step.Method != "tools/call" || step.Form != script.JSON {
-		return false
-	}
-	params := jsontree.MustParse(step.Data)
-	tool := pl.profile.Tool(params.Get("name").Str())
-	return tool != nil && (tool.Slow() || tool.Unfinished) || params.Get("task") != nil
+	tool := pl.toolOf(step)
+	return tool != nil && (tool.Slow() || jsontree.MustParse(step.Data).Get("task") != nil)
+}
+
+// unfinished picks the steps that wait for a tool which has not answered its plain call. That call is examined by itself.
+func (pl *plan) unfinished(step script.Step) bool {
+	tool := pl.toolOf(step)
+	return tool != nil && tool.Unfinished && !step.Has(script.Hold)
 }
 
 // learn keeps a case that drew a new kind of response.

@@ -20,7 +20,8 @@ var server = &profile.Profile{
 func cases(seed uint64, lane int, news func(turn int) bool) (texts []string) {
 	pl := newPlan(seed, lane, 2, nil, server, false)
 	for turn := range 600 {
-		c := pl.next().Case
+		job, _ := pl.next()
+		c := job.Case
 		if texts = append(texts, string(c.Text())); news(turn) {
 			pl.learn(c, []string{strconv.Itoa(turn)})
 		}
@@ -62,7 +63,8 @@ func TestEachSeedIsPlayedOnce(t *testing.T) {
 	played := map[*script.Case]int{}
 	for lane := range 3 {
 		for pl := newPlan(1, lane, 3, seeds, server, false); pl.turn < 200; {
-			played[pl.next().Case]++
+			job, _ := pl.next()
+			played[job.Case]++
 		}
 	}
 	for i, c := range seeds {
@@ -75,7 +77,7 @@ func TestEachSeedIsPlayedOnce(t *testing.T) {
 func TestBriskCasesAvoidSlowTools(t *testing.T) {
 	pl := newPlan(1, 0, 1, nil, server, false)
 	pl.next()
-	job := pl.next()
+	job, _ := pl.next()
 	for tool, want := range map[string]bool{"nap": true, "echo": false} {
 		step := script.Step{Method: "tools/call", Form: script.JSON, Data: `{"name":"` + tool + `"}`}
 		if !job.Reuse || job.Avoid(step) != want {

@@ -1,18 +1,46 @@
-// Package explore fuzzes a target that shows no coverage. It keeps the cases that draw a new kind of response.
+// Package explore plays cases on a target without reading its coverage: the fixed pass, and
+// then a search that keeps the cases which draw a new kind of response.
 package explore
 
 import (
+	"context"
+
 	"github.com/mcpfuzz/mcpfuzz/internal/campaign"
 	"github.com/mcpfuzz/mcpfuzz/internal/process"
+	"github.com/mcpfuzz/mcpfuzz/internal/triage"
+	"github.com/mcpfuzz/mcpfuzz/internal/trial"
+	"github.com/mcpfuzz/mcpfuzz/schema"
 )
+
+// Lanes spend most of their time waiting. Those of a client spend more of it starting processes.
+const serverLanes, clientLanes, maxLanes = 4, 2, 32
 
 // Subject returns a site as the subject of a campaign, which takes over closing it. The caller adds
 // Baseline and Replay. lanes is how many cases are played side by side, or 0 for what suits the site.
 func Subject(site *process.Site, lanes int) *campaign.Subject {
-	runner := site.NewRunner()
-	return &campaign.Subject{
-		Name: site.Name, Section: site.Name, Runner: runner, Base: site.Base(), Unit: "response kinds",
-		Fuzz:  func(start campaign.Start) (campaign.Fuzzer, error) { return newFuzzer(site, start, lanes), nil },
-		Close: func() { runner.Close(); site.Close() },
+	s := &campaign.Subject{
+		Name: site.Name, Section: site.Name, Base: site.Base(), Unit: "response kinds",
+		IsProcess: true, Unowned: len(site.Command.Args) == 0,
+		Runner: site.NewRunner(), NewRunner: func() trial.RunCloser { return site.NewRunner() },
 	}
+	s.Close = func() { s.Runner.Close(); site.Close() }
+	s.Learned = func(ctx context.Context, desk *triage.Desk) {
+		if site.TryTwoInstances(ctx, desk.Profile()) {
+			desk.Say("a second process does not work beside the first, so there is one at a time")
+		}
+	}
+	s.Fuzz = func(start campaign.Start) (campaign.Fuzzer, error) {
+		n := lanes
+		switch {
+		case site.Serial():
+			n = 1
+		case n > 0:
+		case site.Side() == schema.Server:
+			n = min(serverLanes*start.Cores, maxLanes)
+		default:
+			n = min(clientLanes*start.Cores, maxLanes)
+		}
+		return Start(s, start, n, site.Rate > 0 || site.AllowRemote), nil
+	}
+	return s
 }

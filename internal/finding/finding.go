@@ -140,7 +140,7 @@ func (k Key) Covers(other Key) bool {
 
 // Symptom returns the key without its departures: the rule, and where the fault shows.
 func (f Finding) Symptom() Key {
-	words := strings.Fields(string(f.Key))
+	words := strings.Fields(string(f.Key.WithoutLine()))
 	if len(words) == 0 {
 		return f.Key
 	}
@@ -160,11 +160,18 @@ func (f Finding) WithDepartures(words ...string) Finding {
 	return f
 }
 
-// SameCause reports whether other is f again. Two faults in one function are told apart
-// by their lines even where the source cannot be read, for as long as the binary is the same.
+// SamePlace reports whether the stacks of two findings allow them to be one. Two faults in one function
+// are told apart by their lines even where the source cannot be read, for as long as the binary is the same.
+func (f Finding) SamePlace(other Finding) bool {
+	return !f.placedByLine() || len(other.Stack) == 0 || f.Stack[0] == other.Stack[0]
+}
+
+// SameCause reports whether other is f again: the same symptom and no worse, after f's departures
+// and perhaps more. A case that has not been shrunk has departures that play no part in its finding.
 func (f Finding) SameCause(other Finding) bool {
-	if f.placedByLine() && len(other.Stack) > 0 && f.Stack[0] != other.Stack[0] {
+	if f.Rule != other.Rule || !f.Level.AtLeast(other.Level) || !f.SamePlace(other) {
 		return false
 	}
-	return f.Key.Covers(other.Key)
+	lacks := func(word string) bool { return !other.Key.Has(word) }
+	return !slices.ContainsFunc(f.Departures, lacks) && f.Symptom() == other.Symptom()
 }

@@ -4,6 +4,7 @@ package gofuzz
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -14,14 +15,17 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/mcpfuzz/mcpfuzz/internal/campaign"
+	"github.com/mcpfuzz/mcpfuzz/internal/explore"
 	"github.com/mcpfuzz/mcpfuzz/internal/gosource"
 	"github.com/mcpfuzz/mcpfuzz/internal/gosource/harvest"
 	"github.com/mcpfuzz/mcpfuzz/internal/gotest"
 	"github.com/mcpfuzz/mcpfuzz/internal/script"
 	"github.com/mcpfuzz/mcpfuzz/internal/testbin"
 	"github.com/mcpfuzz/mcpfuzz/internal/textsafe"
+	"github.com/mcpfuzz/mcpfuzz/internal/trial"
 	"github.com/mcpfuzz/mcpfuzz/schema"
 )
 
@@ -43,6 +47,7 @@ type Options struct {
 	Tools     []string
 	Revisions []schema.Revision
 	RealClock bool
+	Deadline  time.Duration
 	Baseline  string
 	Schema    string
 
@@ -181,6 +186,9 @@ func qualify(s *campaign.Subject, own gosource.Package, all []gosource.Package) 
 	s.Name = prefix + s.Name
 }
 
+// checkLanes share a core, since a few cases need the real clock even in a bubble.
+const checkLanes = 2
+
 // NewSubject returns the subject for the fuzz function that a runner starts.
 func NewSubject(ctx context.Context, opts Options, pkg gosource.Package, runner *testbin.Runner) (*campaign.Subject, error) {
 	if opts.Schema != "" {
@@ -198,16 +206,24 @@ func NewSubject(ctx context.Context, opts Options, pkg gosource.Package, runner 
 	if base.Allowed = append(base.Allowed, opts.Tools...); opts.Revisions != nil {
 		base.Revisions = opts.Revisions
 	}
-	if opts.RealClock {
+	if base.Deadline = cmp.Or(opts.Deadline, base.Deadline); opts.RealClock {
 		base.RealClock = "the command line asks for it"
 	}
 	s := &campaign.Subject{
 		Name: runner.Func, Section: runner.Func, Runner: runner, Close: runner.Close,
 		Base: base, Strict: settings.Strict, Baseline: opts.Baseline, Unit: "edges", SharesCode: true,
-		Fuzz: func(start campaign.Start) (campaign.Fuzzer, error) { return startFuzzer(runner, start) },
+		NewRunner: func() trial.RunCloser {
+			return &testbin.Runner{Binary: runner.Binary, Dir: runner.Dir, Func: runner.Func, Args: runner.Args, Env: runner.Env}
+		},
 		Replay: func(casePath string) string {
 			return textsafe.Command(slices.Concat([]string{"mcpfuzz", "replay", "--case", casePath, "--func", "^" + runner.Func + "$"}, opts.ReplayFlags, []string{relative(pkg)})...)
 		},
+	}
+	s.Fuzz = func(start campaign.Start) (campaign.Fuzzer, error) {
+		if start.Check { // a finite list needs no engine
+			return explore.Start(s, start, checkLanes*start.Cores, false), nil
+		}
+		return startFuzzer(runner, start)
 	}
 	if s.Baseline == "" {
 		if s.Baseline = settings.Baseline; !filepath.IsAbs(s.Baseline) {

@@ -60,6 +60,10 @@ func (s *Stage) Play(p *profile.Profile, job trial.Job) (*peer.Run, error) {
 
 // Run makes a stage a trial.Runner, for when there can be no other process.
 func (s *Stage) Run(_ context.Context, p *profile.Profile, job trial.Job) (trial.Result, error) {
+	return trial.PlayInOrder(job, func(session trial.Job) (trial.Result, error) { return s.runSession(p, session) })
+}
+
+func (s *Stage) runSession(p *profile.Profile, job trial.Job) (trial.Result, error) {
 	run, err := s.Play(p, job)
 	if abort := (*Abort)(nil); errors.As(err, &abort) {
 		return abort.Result(p, job.Case, nil), nil

@@ -178,29 +178,6 @@ func TestReuseKeepsOneProcess(t *testing.T) {
 	}
 }
 
-func TestLateDeathIsTraced(t *testing.T) {
-	for _, line := range []string{"server late", "server late http {port}"} {
-		t.Run(line, func(t *testing.T) {
-			t.Parallel()
-			b := open(t, target(line))
-			var played process.Played
-			steps := []string{"send ping", boom, "send tools/list"}
-			for i := 0; len(played.Findings) == 0; i++ {
-				job := b.job("send prompts/list")
-				if i < len(steps) {
-					job = b.job(steps[i])
-				}
-				job.Reuse = true
-				played = b.play(job)
-			}
-			culprit := b.runner.Culprit(t.Context(), b.profile, played)
-			if culprit == nil || !strings.Contains(string(culprit.Case.Text()), "boom") || rulesOf(culprit.Findings) != "crash" {
-				t.Fatalf("culprit: %+v", culprit)
-			}
-		})
-	}
-}
-
 func TestSecretsStayHidden(t *testing.T) {
 	t.Parallel()
 	const key = "s3cr3t-value"

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"time"
 
+	"golang.org/x/sync/semaphore"
+
 	"github.com/mcpfuzz/mcpfuzz/internal/child"
 	"github.com/mcpfuzz/mcpfuzz/internal/finding"
 	"github.com/mcpfuzz/mcpfuzz/internal/peer"
@@ -19,6 +21,8 @@ import (
 type Runner struct {
 	site  *Site
 	stage stage
+	// turns is set if other runners share the stage.
+	turns *semaphore.Weighted
 }
 
 // A stage is one way to reach a target.
@@ -41,12 +45,13 @@ type take struct {
 	Aftermath
 	// driven is set if a client spoke the protocol for driving it.
 	driven bool
+	// history is what the process had played before, and retire has the next case get another.
+	history trial.History
+	retire  func()
 }
 
 // An Aftermath is what became of the target's processes.
 type Aftermath struct {
-	// Before are the cases that a crashed process had played lately.
-	Before []Past
 	// Died is set if an HTTP server is gone.
 	Died bool
 	// Downstream is what came out of a proxy.
@@ -66,22 +71,42 @@ type Played struct {
 
 // NewRunner returns a runner, which starts nothing until it has a case.
 func (s *Site) NewRunner() *Runner {
-	r := &Runner{site: s}
-	switch {
-	case s.Upstream != "":
-		r.stage = &clientStage{site: s}
-	case s.URL == "":
-		r.stage = &stdioStage{site: s}
-	case s.shared != nil:
-		r.stage = s.shared
-	default:
-		r.stage = &server{site: s}
+	if s.sideBySide {
+		return &Runner{site: s, stage: s.newStage()}
 	}
-	return r
+	return &Runner{site: s, stage: s.shared, turns: s.turns}
 }
 
-// Close ends the runner's processes.
-func (r *Runner) Close() { r.stage.close() }
+func (s *Site) newStage() stage {
+	switch {
+	case s.Upstream != "":
+		return &clientStage{site: s}
+	case s.URL == "":
+		return &stdioStage{site: s}
+	}
+	return &server{site: s}
+}
+
+// Close ends the processes that only this runner uses.
+func (r *Runner) Close() {
+	if r.turns == nil {
+		r.stage.close()
+	}
+}
+
+// allTurns is the weight of a job that needs a shared stage to itself.
+const allTurns = 1 << 20
+
+// weight returns how much of a shared stage a job takes. Only an HTTP server has room for several at once.
+func (r *Runner) weight(job Job) int64 {
+	s := r.site
+	restarts := job.Fresh && len(s.Command.Args) > 0
+	needsQuiet := job.Fresh && len(job.Case.Steps) == 0
+	if _, http := r.stage.(*server); !http || s.Alone || restarts || needsQuiet || len(job.Case.Before) > 0 {
+		return allTurns
+	}
+	return 1
+}
 
 // Run makes a Runner a trial.Runner.
 func (r *Runner) Run(ctx context.Context, p *profile.Profile, job trial.Job) (trial.Result, error) {
@@ -97,14 +122,23 @@ const throttledTries = 4
 
 // Play plays a job and judges it. exercised is as in trial.Conclude.
 func (r *Runner) Play(ctx context.Context, p *profile.Profile, job Job, exercised map[string]int64) (Played, error) {
-	if turn := r.site.turn; turn != nil {
-		select {
-		case turn <- struct{}{}:
-			defer func() { <-turn }()
-		case <-ctx.Done():
-			return Played{}, ctx.Err()
+	if r.turns != nil {
+		weight := r.weight(job)
+		if err := r.turns.Acquire(ctx, weight); err != nil {
+			return Played{}, err
 		}
+		defer r.turns.Release(weight)
 	}
+	var last Played
+	result, err := trial.PlayInOrder(job.Job, func(session trial.Job) (_ trial.Result, err error) {
+		last, err = r.playSession(ctx, p, Job{session, job.Renew}, exercised)
+		return last.Result, err
+	})
+	last.Result = result
+	return last, err
+}
+
+func (r *Runner) playSession(ctx context.Context, p *profile.Profile, job Job, exercised map[string]int64) (Played, error) {
 	for try := 1; ; try++ {
 		refusals := r.site.limit.refused()
 		played, err := r.judge(ctx, p, job, exercised)
@@ -113,6 +147,9 @@ func (r *Runner) Play(ctx context.Context, p *profile.Profile, job Job, exercise
 		}
 		// A session that was turned away, or held up, shows nothing but a crash.
 		played.Findings = slices.DeleteFunc(played.Findings, func(f finding.Finding) bool { return f.Level != finding.Crash })
+		if played.Tally != nil {
+			played.Tally.Unserved = 0
+		}
 		if played.Kinds = nil; len(played.Findings) > 0 || job.Mutated && !job.Patient || try == throttledTries {
 			return played, nil
 		}
@@ -147,6 +184,10 @@ func (r *Runner) judge(ctx context.Context, p *profile.Profile, job Job, exercis
 	result := trial.Conclude(t.Run, job.Job, exercised)
 	if result.Undriven = p.Undriven; t.Downstream != nil {
 		judgeProxy(&result, t, job, exercised)
+	}
+	stopped := slices.ContainsFunc(result.Findings, func(f finding.Finding) bool { return f.Rule == trial.StopsServing })
+	if result.History = t.history; stopped && t.retire != nil {
+		t.retire()
 	}
 	r.site.hideResult(&result)
 	return Played{result, t.Run, t.Aftermath}, ctx.Err()

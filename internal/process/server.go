@@ -2,10 +2,14 @@ package process
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"net"
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
+	"syscall"
 	"time"
 
 	"github.com/mcpfuzz/mcpfuzz/internal/child"
@@ -19,8 +23,6 @@ import (
 // A server is the stage of an HTTP server, which it restarts if it has the command. Runners may share it.
 type server struct {
 	site *Site
-	// use is shared by cases, and taken whole by one that needs a process to itself.
-	use sync.RWMutex
 
 	mu   sync.Mutex
 	life *life
@@ -30,18 +32,15 @@ type server struct {
 type life struct {
 	endpoint
 	process *child.Process // nil for a URL
-	history history
-	// over is set once its death has been reported, which is done once.
-	over bool
+	history trial.History
+	// refused is set once a connection was refused: the server has died, even if a supervisor has started another since.
+	refused atomic.Bool
+	// over is set once its end has been reported, which is done once.
+	over  bool
+	ended time.Time
 }
 
 func (sv *server) close() {
-	if sv != sv.site.shared {
-		sv.stop()
-	}
-}
-
-func (sv *server) stop() {
 	sv.mu.Lock()
 	defer sv.mu.Unlock()
 	if sv.life != nil && sv.life.process != nil {
@@ -54,18 +53,19 @@ func (sv *server) stop() {
 const comeback = 3 * time.Second
 
 // enter returns the life in which to play c, and the cases that it played before.
-func (sv *server) enter(ctx context.Context, c *script.Case) (*life, error) {
+func (sv *server) enter(ctx context.Context, c *script.Case) (*life, trial.History, error) {
 	sv.mu.Lock()
 	defer sv.mu.Unlock()
 	if sv.life == nil || sv.life.over {
 		l, err := sv.begin(ctx)
 		if err != nil {
-			return nil, err
+			return nil, trial.History{}, err
 		}
 		sv.life = l
 	}
-	sv.life.history.add(c)
-	return sv.life, nil
+	before := sv.life.history.Snapshot()
+	sv.life.history.Add(c)
+	return sv.life, before, nil
 }
 
 func (sv *server) begin(ctx context.Context) (*life, error) {
@@ -92,34 +92,31 @@ func (sv *server) begin(ctx context.Context) (*life, error) {
 	if sv.life == nil {
 		return nil, fmt.Errorf("no server answers: %w", err)
 	}
-	last := sv.life.history[len(sv.life.history)-1]
-	for time.Since(last.at) < comeback && sleep(ctx, comeback/30) {
+	for time.Since(sv.life.ended) < comeback && sleep(ctx, comeback/30) {
 		if e.reach(ctx) == nil {
 			return l, nil
 		}
 	}
-	return nil, fmt.Errorf("%w. Its last case was:\n%s", trial.ErrGone, s.hideCase(last.Case).Text())
+	return nil, trial.ErrGone
 }
 
 func (sv *server) play(ctx context.Context, cfg peer.Config, job Job) (*take, error) {
-	if job.Fresh && len(sv.site.Command.Args) > 0 {
-		sv.use.Lock()
-		defer sv.use.Unlock()
-		sv.stop()
-	} else {
-		sv.use.RLock()
-		defer sv.use.RUnlock()
+	if job.Fresh {
+		sv.close()
 	}
-	return sv.playShared(ctx, cfg, job)
-}
-
-func (sv *server) playShared(ctx context.Context, cfg peer.Config, job Job) (*take, error) {
 	for {
-		l, err := sv.enter(ctx, job.Case)
+		l, before, err := sv.enter(ctx, job.Case)
 		if err != nil {
 			return nil, err
 		}
 		cfg.Target = sv.site.targetAt(ctx, l.endpoint)
+		cfg.Target.Dial = func(context.Context) (net.Conn, error) {
+			conn, err := l.dial(ctx)
+			if errors.Is(err, syscall.ECONNREFUSED) {
+				l.refused.Store(true)
+			}
+			return conn, err
+		}
 		p := peer.New(cfg)
 		run := perform(ctx, p, job.Case)
 		if run == nil {
@@ -127,7 +124,7 @@ func (sv *server) playShared(ctx context.Context, cfg peer.Config, job Job) (*ta
 		}
 		p.Close()
 		// If another runner has reported a death, this run shows only the effects of that.
-		if t := sv.examine(ctx, l, run, job); t != nil {
+		if t := sv.examine(ctx, l, run, before); t != nil {
 			return t, nil
 		}
 	}
@@ -145,26 +142,27 @@ func (l *life) died(ctx context.Context, run *peer.Run) bool {
 	if l.process != nil && l.process.Ended() {
 		return true
 	}
-	if !troubled(run) || sleep(ctx, 20*time.Millisecond) && l.reach(ctx) == nil {
+	if !troubled(run) {
 		return false
 	}
-	if l.process == nil {
-		return sleep(ctx, 200*time.Millisecond) && l.reach(ctx) != nil
+	if !l.refused.Load() && sleep(ctx, 20*time.Millisecond) && !errors.Is(l.reach(ctx), syscall.ECONNREFUSED) {
+		return l.process != nil && l.process.Ended()
 	}
-	select {
-	case <-l.process.Done():
-	case <-time.After(comeback):
-	case <-ctx.Done():
+	// The end of the process says more than its closed port, unless a supervisor keeps it going.
+	for began := time.Now(); l.process != nil && !l.process.Ended() && time.Since(began) < comeback; {
+		if !sleep(ctx, 20*time.Millisecond) || l.reach(ctx) == nil {
+			break
+		}
 	}
-	return ctx.Err() == nil && (l.process.Ended() || l.reach(ctx) != nil)
+	return ctx.Err() == nil
 }
 
 // examine looks for a crash after a run. It returns nil if that has been reported already.
-func (sv *server) examine(ctx context.Context, l *life, run *peer.Run, job Job) *take {
+func (sv *server) examine(ctx context.Context, l *life, run *peer.Run, before trial.History) *take {
 	died := l.died(ctx, run)
 	sv.mu.Lock()
 	defer sv.mu.Unlock()
-	t := &take{Run: run, Aftermath: Aftermath{Died: died}}
+	t := &take{Run: run, Aftermath: Aftermath{Died: died}, history: before, retire: func() { sv.retire(l) }}
 	switch {
 	case l.over:
 		return nil
@@ -175,8 +173,8 @@ func (sv *server) examine(ctx context.Context, l *life, run *peer.Run, job Job) 
 		if l.process != nil {
 			crash.Text = sv.site.lastWords(l.process)
 			l.process.Close()
-		} else if n := len(l.history); n > 1 && !heard(run) {
-			run.Case, l.history = l.history[n-2].Case, l.history[:n-1] // it was dead before this case began
+		} else if n := len(before.Recent); n > 0 && !heard(run) {
+			run.Case = before.Recent[n-1] // it was dead before this case began
 		}
 		run.Crashes = append(run.Crashes, crash)
 	case l.process != nil && troubled(run):
@@ -185,12 +183,18 @@ func (sv *server) examine(ctx context.Context, l *life, run *peer.Run, job Job) 
 			run.Crashes = append(run.Crashes, crash)
 		}
 	}
-	if l.over = died; died && l.process == nil {
-		l.history[len(l.history)-1].at = time.Now()
-	} else if len(run.Crashes) > 0 {
-		t.Before = slices.DeleteFunc(l.history.recent(), func(p Past) bool { return p.Case == job.Case })
-	}
+	l.over, l.ended = died, time.Now()
 	return t
+}
+
+// retire ends a process that has stopped serving, so that the cases after it test something.
+func (sv *server) retire(l *life) {
+	sv.mu.Lock()
+	defer sv.mu.Unlock()
+	if l.process != nil && !l.over {
+		l.over = true
+		l.process.Close()
+	}
 }
 
 func heard(run *peer.Run) bool {

@@ -6,6 +6,7 @@ import (
 	"github.com/mcpfuzz/mcpfuzz/internal/child"
 	"github.com/mcpfuzz/mcpfuzz/internal/peer"
 	"github.com/mcpfuzz/mcpfuzz/internal/transcript"
+	"github.com/mcpfuzz/mcpfuzz/internal/trial"
 )
 
 // A stdioStage starts a server for each session, or keeps one for the jobs that may share it.
@@ -20,7 +21,7 @@ type stdioStage struct {
 type stay struct {
 	peer    *peer.Peer
 	process *child.Process
-	history history
+	history trial.History
 }
 
 func (st *stay) end() {
@@ -37,7 +38,7 @@ func (st *stdioStage) close() {
 	st.spare = nil
 }
 
-// next returns a new process. It keeps no spare while a start is being timed.
+// next returns a new process. If ahead is set, it starts the one after that too.
 func (st *stdioStage) next(ahead bool) (p *child.Process, err error) {
 	command := st.site.command("", "")
 	if p, st.spare = st.spare, nil; p != nil && p.Ended() {
@@ -57,9 +58,12 @@ func (st *stdioStage) next(ahead bool) (p *child.Process, err error) {
 
 func (st *stdioStage) play(ctx context.Context, cfg peer.Config, job Job) (*take, error) {
 	var started brood
-	cfg.Reuse = job.Reuse && !job.Fresh && !st.site.Alone
+	if job.Fresh && job.Reuse || !job.Reuse && !st.site.sideBySide {
+		st.kept.end()
+	}
+	cfg.Reuse = job.Reuse
 	cfg.Target.Spawn = func() (*peer.Pipes, error) {
-		p, err := started.add(func() (*child.Process, error) { return st.next(len(cfg.Profile.Revisions) > 0 && !st.site.Alone) })
+		p, err := started.add(func() (*child.Process, error) { return st.next(st.site.sideBySide) })
 		if err != nil {
 			return nil, err
 		}
@@ -82,18 +86,18 @@ func (st *stdioStage) play(ctx context.Context, cfg peer.Config, job Job) (*take
 		return nil, ctx.Err()
 	}
 
-	t := &take{Run: run}
+	t := &take{Run: run, history: own.history.Snapshot()}
 	if own.process != nil && (len(run.Sessions) == len(processes) || run.Err != nil) { // the peer did not go on with it
-		if st.site.inquest(run, own.process, mustLive); len(run.Crashes) > 0 {
-			t.Before = own.history.recent()
+		if st.site.inquest(run, own.process, mustLive); len(run.Crashes) == 0 {
+			t.history = trial.History{}
 		}
-		own.history = nil
+		own.history = trial.History{}
 	} else if own.process != nil {
 		processes = append([]*child.Process{own.process}, processes...)
 	}
 	if main := run.Main(); run.Err == nil && !main.Teardown.Happened() {
 		own.process = processes[0]
-		own.history.add(run.Case)
+		own.history.Add(run.Case)
 		return t, nil
 	}
 	for i, p := range processes {
@@ -101,10 +105,12 @@ func (st *stdioStage) play(ctx context.Context, cfg peer.Config, job Job) (*take
 		if i < len(run.Sessions) {
 			s = run.Sessions[i]
 		}
+		n := len(run.Crashes)
 		st.site.inquest(run, p, licenceOf(s))
-	}
-	if len(run.Crashes) > 0 && t.Before == nil {
-		t.Before = own.history.recent()
+		if hungUp := s != nil && s.Left.Before(s.Closed); hungUp && len(run.Crashes) > n {
+			exit := run.Crashes[n]
+			run.Crashes, run.UntidyExit = run.Crashes[:n], &exit
+		}
 	}
 	own.end()
 	return t, nil

@@ -16,6 +16,9 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
+
+	"golang.org/x/sync/semaphore"
 
 	"github.com/mcpfuzz/mcpfuzz/internal/child"
 	"github.com/mcpfuzz/mcpfuzz/internal/profile"
@@ -43,9 +46,10 @@ type Target struct {
 	Upstream profile.Transport
 	Proxy    bool
 
-	// Tools and Revisions are as in profile.Profile.
+	// Tools, Revisions and Deadline are as in profile.Profile.
 	Tools     []string
 	Revisions []schema.Revision
+	Deadline  time.Duration
 	Schema    *schema.Protocol
 	// Rate limits the messages per second, if it is set.
 	Rate        float64
@@ -128,10 +132,10 @@ type Site struct {
 	Target
 	secrets secret.Set
 	limit   limiter
-	// shared is the one HTTP server, if each runner cannot have its own.
-	shared *server
-	// turn is held for a whole case, if only one can be played at a time.
-	turn chan struct{}
+	// Runners take turns on the shared stage, unless each can have processes of its own side by side.
+	shared     stage
+	turns      *semaphore.Weighted
+	sideBySide bool
 }
 
 // Open checks a target, and finds out its transport.
@@ -150,13 +154,8 @@ func Open(ctx context.Context, t Target) (*Site, error) {
 			return nil, s.hideError(err)
 		}
 	}
-	fixedPort := t.URL != "" && !strings.Contains(t.URL, portMark)
-	if t.Alone || fixedPort && t.Proxy {
-		s.turn = make(chan struct{}, 1)
-	}
-	if t.URL != "" && !t.Proxy && (fixedPort || t.Alone) {
-		s.shared = &server{site: s}
-	}
+	s.shared, s.turns = s.newStage(), semaphore.NewWeighted(allTurns)
+	s.sideBySide = s.Upstream != "" && !s.Alone && !s.fixedPort()
 	if err := s.detect(ctx); err != nil {
 		s.Close()
 		return nil, s.hideError(err)
@@ -212,18 +211,20 @@ func (s *Site) defaultName() string {
 func (s *Site) Base() *profile.Profile {
 	return &profile.Profile{
 		Side: s.Side(), Transport: cmp.Or(s.Upstream, s.Transport), Allowed: s.Tools, Revisions: s.Revisions,
-		RealClock: "the target is another process", Relays: s.Proxy,
+		RealClock: "the target is another process", Relays: s.Proxy, Deadline: s.Deadline,
 	}
 }
 
 // Serial reports whether cases are best played one at a time: because they must be, to
 // keep to a rate, or because a death could not be traced in a server that we cannot restart.
-func (s *Site) Serial() bool { return s.turn != nil || s.Rate > 0 || len(s.Command.Args) == 0 }
+func (s *Site) Serial() bool {
+	return s.Alone || s.Proxy && s.fixedPort() || s.Rate > 0 || len(s.Command.Args) == 0
+}
+
+func (t *Target) fixedPort() bool { return t.URL != "" && !strings.Contains(t.URL, portMark) }
 
 // Close ends what is left of the target.
 func (s *Site) Close() {
-	if s.shared != nil {
-		s.shared.stop()
-	}
+	s.shared.close()
 	child.Sweep()
 }

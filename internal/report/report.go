@@ -13,6 +13,8 @@ type Report struct {
 	Cases    int64   `json:"cases"`
 	Messages int64   `json:"messages"`
 	Seed     uint64  `json:"seed"`
+	// Check is set for mcpfuzz check, which has no seed.
+	Check bool `json:"check,omitempty"`
 	// Interrupted is set when Ctrl-C ended the run early.
 	Interrupted bool              `json:"interrupted,omitempty"`
 	Findings    []finding.Finding `json:"findings"`
@@ -28,6 +30,9 @@ type Target struct {
 	Side      string   `json:"side"`
 	Transport string   `json:"transport"`
 	Revisions []string `json:"revisions"`
+	// SDK is the SDK that the target was seen to use, as name@version.
+	SDK  string `json:"sdk,omitempty"`
+	Pass Pass   `json:"pass"`
 	// Clock is "virtual" or "real".
 	Clock    string  `json:"clock"`
 	Seconds  float64 `json:"seconds"`
@@ -40,11 +45,19 @@ type Target struct {
 	Tools   map[string]int64 `json:"tools"`
 	// SkippedTools were barred because they are not marked read-only.
 	SkippedTools []string `json:"skippedTools,omitempty"`
+	// ListErrors says, by method, why a list could not be had, so that nothing on it was tested.
+	ListErrors map[string]string `json:"listErrors,omitempty"`
 	// CoverageUnit is "edges" for Go code, or "response kinds" for a process.
 	CoverageUnit string   `json:"coverageUnit"`
 	Coverage     []Sample `json:"coverage"`
-	// Error says why the target could not be run.
+	// Error says why the target could not be run, or was tested too little to pass.
 	Error string `json:"error,omitempty"`
+}
+
+// A Pass says how much of the fixed pass was done.
+type Pass struct {
+	Cases  int `json:"cases"`
+	Played int `json:"played"`
 }
 
 // A Sample is the coverage reached some seconds into the run.

@@ -38,7 +38,7 @@ type child struct {
 	stderr   tail.Buffer
 	settings Settings
 	known    *profile.Profile
-	used     bool
+	history  trial.History
 }
 
 // Env returns the environment for a process that runs a target, in which the first data race is fatal.
@@ -126,7 +126,11 @@ func (r *Runner) Settings(ctx context.Context) (Settings, error) {
 
 // Run plays a job in the child. If the child dies of it, that is the finding.
 func (r *Runner) Run(ctx context.Context, p *profile.Profile, job trial.Job) (trial.Result, error) {
-	if r.child != nil && r.child.used && (job.Fresh || r.child.known.RealClock != p.RealClock) {
+	return trial.PlayInOrder(job, func(session trial.Job) (trial.Result, error) { return r.play(ctx, p, session) })
+}
+
+func (r *Runner) play(ctx context.Context, p *profile.Profile, job trial.Job) (result trial.Result, _ error) {
+	if r.child != nil && r.child.history.Played > 0 && (job.Fresh || r.child.known.RealClock != p.RealClock) {
 		r.Close()
 	}
 	if err := r.start(ctx); err != nil {
@@ -137,7 +141,9 @@ func (r *Runner) Run(ctx context.Context, p *profile.Profile, job trial.Job) (tr
 	if c.known != p {
 		req.Profile = p
 	}
-	c.known, c.used = p, true
+	c.known = p
+	defer func(before trial.History) { result.History = before }(c.history.Snapshot())
+	c.history.Add(job.Case)
 	c.stderr.Reset()
 	_ = json.NewEncoder(c.in).Encode(req) // a dead child shows when it is read
 

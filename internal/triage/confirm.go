@@ -5,7 +5,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/mcpfuzz/mcpfuzz/internal/baseline"
 	"github.com/mcpfuzz/mcpfuzz/internal/finding"
 	"github.com/mcpfuzz/mcpfuzz/internal/rules"
 	"github.com/mcpfuzz/mcpfuzz/internal/script"
@@ -19,152 +18,251 @@ const (
 	raceTries = 8
 	// slowRun is a rerun so long that one is enough.
 	slowRun = 4 * time.Second
+	// slowAnswer is so long that a peer in a hurry may have taken it for none.
+	slowAnswer = time.Second
 )
 
-// evident reports whether a finding proves itself, whether or not it recurs.
-func evident(f finding.Finding) bool {
-	return f.Level == finding.Crash && (f.Stack != nil || f.Key.Has("exit"))
+// An examination is the work on one suspect.
+type examination struct {
+	*Desk
+	ctx     context.Context
+	runner  trial.Runner
+	suspect Suspect
+	effort  time.Duration
+
+	// tries counts the reruns until the suspect recurred, and unrepeated is set if it never did.
+	tries      int
+	unrepeated bool
+	// forms are the findings that the case gave before it was shrunk to another.
+	forms []finding.Finding
 }
 
-// match picks from a result the finding that is want again, or the same with a shorter key.
-func match(result trial.Result, want finding.Finding) (finding.Finding, bool) {
-	i := slices.IndexFunc(result.Findings, func(f finding.Finding) bool { return f.SameCause(want) && f.Level == want.Level })
-	if i < 0 {
-		return finding.Finding{}, false
-	}
-	return result.Findings[i], true
+// job returns how to play a case while looking for the suspect. On the real clock a patient
+// peer takes many seconds over each hang, so only the last reruns of a finding are patient.
+func (x *examination) job(c *script.Case) trial.Job {
+	realClock := x.suspect.RealClock || x.Profile().RealClock != ""
+	patient := !realClock && x.suspect.Finding.Rule != "spin" || x.suspect.Finding.Level == finding.Leak
+	return trial.Job{Case: c, Fresh: true, Patient: patient, RealClock: x.suspect.RealClock, Quick: len(c.Before) > 0}
 }
 
-// examine reruns and shrinks a suspect. It returns nil if the suspect does not hold up.
-func (d *Desk) examine(ctx context.Context, s Suspect, effort time.Duration) (*Confirmed, error) {
-	if s.Case.Comment != "" { // it will not describe what shrinking leaves
-		s.Case = s.Case.With(s.Case.Steps)
-		s.Case.Comment = ""
+// play plays a job, and makes sure that a new process which fails its handshake does not do so whatever the case.
+func (x *examination) play(job trial.Job) (trial.Result, error) {
+	result, err := x.RunOn(x.ctx, x.runner, job)
+	return result, x.vouchFor(job, result, err)
+}
+
+func (x *examination) vouchFor(job trial.Job, result trial.Result, err error) error {
+	if err == nil && job.Fresh && result.Revision == "" && len(result.Case.Before) == 0 && job.Case.PlainHandshake() {
+		return x.requireHealth()
 	}
-	job := trial.Job{Case: s.Case, Fresh: true, Patient: true, Mutated: s.Mutated, RealClock: s.RealClock}
-	if !s.Finding.Failing && !d.Thorough && s.Finding.Rule != "" {
-		job.Fresh, job.Patient = false, false
+	return err
+}
+
+// examine reruns, shrinks and blames the suspect. It returns nil if that gives no finding.
+func (x *examination) examine() (*Confirmed, error) {
+	s := x.suspect
+	if s.unexplained() {
+		job := trial.Job{Case: s.Case, Fresh: true, Patient: true, Mutated: s.Mutated, RealClock: s.RealClock}
+		result, err := x.replayOn(x.ctx, x.runner, job)
+		if err := x.vouchFor(job, result, err); err != nil {
+			return nil, err
+		}
+		for _, f := range result.Findings {
+			x.Submit(Suspect{Case: result.Case, Finding: f, RealClock: s.RealClock})
+		}
+		return nil, nil
 	}
-	if found, err := d.borrow(ctx, s, job); err != nil || found != nil {
+	if found, err := x.borrow(); err != nil || found != nil {
 		return found, err
 	}
-	found, tries, took, err := d.reproduce(ctx, s, job)
-	if err != nil || found == nil {
-		if err == nil && evident(s.Finding) {
-			s.Finding.Reruns = tries
-			return &Confirmed{Finding: s.Finding, Script: s.Case}, nil
-		}
+	found, err := x.reproduce()
+	if err != nil || found == nil || x.known(found.Finding) {
 		return nil, err
 	}
-	if found.Rule == "spin" && !job.RealClock && d.Profile().RealClock == "" {
-		// A loop that watches the clock never ends in a bubble, and is no fault.
-		onReal := job
-		onReal.Case, onReal.RealClock = found.Script, true
-		result, err := d.Run(ctx, onReal)
-		if err != nil || !slices.ContainsFunc(result.Findings, func(f finding.Finding) bool { return f.Level.AtLeast(finding.Hang) }) {
+	found.Recurred, found.Reruns = 1, x.tries
+	if !x.Thorough && !x.mayFail(found.Finding) {
+		return found, x.blame(found)
+	}
+	// A process that has played other cases is quicker, but can make a smaller case seem to do what it does not.
+	for _, alone := range []bool{false, true} {
+		small, err := x.shrink(*found, alone)
+		if err != nil {
 			return nil, err
 		}
-	}
-	found.Finding = d.Policy.Apply(baseline.OwnedByList(found.Finding, d.Profile()), d.Profile())
-	found.Recurred, found.Reruns = 1, tries
-	if !found.Failing && !d.Thorough {
-		return found, nil
-	}
-	job.Mutated = false
-	small := d.shrink(ctx, *found, job, effort)
-	if took >= slowRun && found.Rule == "spin" && small.Script.Hash() == found.Script.Hash() {
-		return found, nil // it has shown on both clocks
-	}
-	rule := rules.ByID(small.Rule)
-	steady := rule != nil && rule.Steady
-	small.Recurred, small.Reruns, job.Case = 0, 0, small.Script
-	for small.Reruns == 0 || took < slowRun && (small.Reruns < reruns && (found.Failing || tries > 1 || took < slowRun/8) || small.Recurred == 0 && small.Reruns < raceTries) {
-		result, err := d.Run(ctx, job)
-		if err != nil && steady {
-			return nil, err
-		} else if err != nil {
-			return found, nil // it has recurred once, which is enough to report
+		if held, err := x.conclude(&small); err != nil || held {
+			return orNil(&small, err)
 		}
-		small.Reruns++
-		if f, ok := match(result, small.Finding); ok {
-			f.Recurred, f.Reruns = small.Recurred+1, small.Reruns
-			small.Finding = f
-		}
-	}
-	if steady && small.Recurred < small.Reruns {
-		return nil, nil
-	}
-	if small.Recurred == 0 {
-		found.Reruns += small.Reruns
-		// Short of a crash, what shows once in several patient runs is more likely the machine than the target.
-		if found.Level != finding.Crash && small.Script.Hash() == found.Script.Hash() {
+		if x.forms = nil; small.Script.Hash() == found.Script.Hash() {
 			return nil, nil
 		}
-		return found, nil
 	}
-	return &small, nil
-}
-
-// borrow tries the case by which another target has shown the same fault, which saves proving and shrinking it again.
-func (d *Desk) borrow(ctx context.Context, s Suspect, job trial.Job) (*Confirmed, error) {
-	if d.Elsewhere == nil {
-		return nil, nil
-	}
-	other := d.Elsewhere(s.Finding)
-	if other == nil {
-		return nil, nil
-	}
-	job.Case, job.Mutated, job.Patient = other.Script, false, other.Rule != "spin"
-	result, err := d.Run(ctx, job)
-	f, ok := match(result, other.Finding)
-	if err != nil || !ok || other.Recurred < other.Reruns {
+	held, err := x.conclude(found)
+	if !held {
 		return nil, err
 	}
-	f.Recurred, f.Reruns = 1, 1
-	return &Confirmed{Finding: f, Script: result.Case}, nil
+	return orNil(found, err)
 }
 
-// reproduce gets a suspect to recur: by its own case, or by those that its process played before it.
-func (d *Desk) reproduce(ctx context.Context, s Suspect, job trial.Job) (found *Confirmed, tries int, took time.Duration, err error) {
-	cases := slices.Repeat([]*script.Case{s.Case}, raceTries)
-	if s.Finding.Rule == "" {
-		cases = cases[:1]
-	} else if len(s.Before) > 0 && s.Finding.Level == finding.Crash {
-		cases = append(cases[:1], lateCauses(s)...)
+func orNil(found *Confirmed, err error) (*Confirmed, error) {
+	if err != nil {
+		return nil, err
 	}
-	began := time.Now()
-	for _, job.Case = range cases {
-		start := time.Now()
-		result, err := d.Run(ctx, job)
-		if tries, took = tries+1, time.Since(start); err != nil {
-			return nil, tries, took, err
-		}
-		for _, f := range result.Findings {
-			// The words of a key may differ while the case still has all its steps.
-			if f.SameCause(s.Finding) || s.Finding.SameCause(f) || f.Rule == s.Finding.Rule && f.Level != finding.Crash || f.Rule == s.Finding.Rule && f.Stack == nil {
-				return &Confirmed{Finding: f, Script: result.Case}, tries, took, nil
-			}
-		}
-		for _, f := range result.Findings {
-			if s.Finding.Rule == "" || f.Level == finding.Crash {
-				d.Submit(Suspect{Case: result.Case, Finding: f, RealClock: job.RealClock})
-			}
-		}
-		if limit := map[bool]time.Duration{true: slowRun, false: slowRun / 8}[s.Finding.Failing]; time.Since(began) > limit && len(s.Before) == 0 {
-			break
-		}
-	}
-	return nil, tries, took, nil
+	return found, nil
 }
 
-// lateCauses returns the suspect's case with time for a late death to come, and then
-// the same after all the earlier cases. Shrinking finds the steps that matter.
-func lateCauses(s Suspect) []*script.Case {
-	linger := script.Step{Verb: script.Wait, Options: []script.Option{{Key: script.For, Value: "1s"}}}
-	cases := []*script.Case{s.Case.With(append(slices.Clone(s.Case.Steps), linger))}
-	var all []script.Step
-	for _, c := range s.Before {
-		all = append(all, c.Steps...)
+func (x *examination) known(f finding.Finding) bool {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	return slices.ContainsFunc(x.explained, func(known finding.Finding) bool { return known.SameCause(f) })
+}
+
+// conclude blames a finding and reruns it patiently, and reports whether it holds.
+func (x *examination) conclude(found *Confirmed) (held bool, err error) {
+	if x.known(found.Finding) {
+		return true, nil
 	}
-	return append(cases, s.Case.With(slices.Concat(all, s.Case.Steps, []script.Step{linger})))
+	found.Recurred, found.Reruns = 1, x.tries
+	if err := x.blame(found); err != nil {
+		return false, err
+	}
+	failing := x.decide(found.Finding).Failing
+	if found.Owner == finding.OwnerSDK && !failing && x.tries == 1 && !x.job(found.Script).Patient {
+		return true, nil // it has shown on two programs, and accuses nobody
+	}
+	steady := rules.ByID(found.Rule).Steady
+	job, slow := x.job(withMargin(found.Script)), false
+	job.Patient, job.Case.Finds = true, found.Rule
+	if found.Rule == "spin" { // a loop that watches the clock never ends in a bubble, and is no fault
+		job.RealClock = true
+	}
+	found.Recurred, found.Reruns = 0, 0
+	for began := time.Now(); found.Reruns == 0 || time.Since(began) < slowRun && wantsRerun(*found, failing || steady || x.tries > 1); {
+		result, err := x.play(job)
+		if err != nil {
+			return false, err
+		}
+		found.Reruns++
+		slow = slow || result.Longest >= slowAnswer
+		if i := slices.IndexFunc(result.Findings, found.SameCause); i >= 0 {
+			f := result.Findings[i]
+			f.Owner, f.Recurred, f.Reruns = found.Owner, found.Recurred+1, found.Reruns
+			found.Finding, found.Script = f, result.Case
+		} else if job.RealClock && found.Rule == "spin" && slices.ContainsFunc(result.Findings, hangsOrCrashes) {
+			found.Recurred++
+		} else if i := slices.IndexFunc(result.Findings, crashes); i >= 0 && found.Level != finding.Crash {
+			x.Submit(Suspect{Case: result.Case, Finding: result.Findings[i], RealClock: job.RealClock, Patient: true})
+			x.unrepeated = false
+			return false, nil // it was on its way to a crash
+		}
+	}
+	held = found.Recurred > 0 && (!steady || found.Recurred == found.Reruns)
+	onlySlow := slow && unresponsive(found.Finding) || found.Rule == "spin"
+	x.unrepeated = !held && !onlySlow
+	return held, nil
+}
+
+func wantsRerun(found Confirmed, several bool) bool {
+	return found.Recurred == 0 && found.Reruns < raceTries || several && found.Reruns < reruns
+}
+
+func crashes(f finding.Finding) bool        { return f.Level == finding.Crash }
+func hangsOrCrashes(f finding.Finding) bool { return f.Level.AtLeast(finding.Hang) }
+func unresponsive(f finding.Finding) bool   { return rules.Unresponsive(f.Rule) }
+
+// borrow tries the case by which another target has shown the same fault, which saves proving and shrinking it again.
+func (x *examination) borrow() (*Confirmed, error) {
+	if x.Elsewhere == nil {
+		return nil, nil
+	}
+	other := x.Elsewhere(x.suspect.Finding)
+	if other == nil || other.Recurred < other.Reruns || other.Reruns == 0 {
+		return nil, nil
+	}
+	result, err := x.play(x.job(other.Script))
+	i := slices.IndexFunc(result.Findings, other.SameCause)
+	if err != nil || i < 0 {
+		return nil, err
+	}
+	found := &Confirmed{Finding: result.Findings[i], Script: result.Case}
+	found.Recurred, found.Reruns = 1, 1
+	return orNil(found, x.blame(found))
+}
+
+// reproduce gets the suspect to recur: by its own case, or else by the history of its process.
+func (x *examination) reproduce() (*Confirmed, error) {
+	s := x.suspect
+	job := x.job(withMargin(s.Case))
+	job.Case.Comment, job.Case.Finds = "", s.Finding.Rule
+	job.Mutated, job.Patient = s.Mutated, job.Patient || s.Patient
+	if s.Finding.Rule == "untidy-exit" {
+		if found, err := x.diesAnyway(job); err != nil || found != nil {
+			return found, err
+		}
+	}
+	limit, slow := slowRun, false
+	if !s.urgent {
+		limit, job.Fresh = slowRun/4, x.Thorough
+	}
+	for began := time.Now(); x.tries == 0 || x.tries < raceTries && time.Since(began) < limit; {
+		result, err := x.play(job)
+		if x.tries++; err != nil {
+			return nil, err
+		}
+		if found := x.recognize(result); found != nil {
+			return found, nil
+		}
+		slow = slow || result.Longest >= slowAnswer
+		if x.tries == 2 && s.urgent && s.History.Played > 0 {
+			break // to play it again and again is the first thing that the search of a history does
+		}
+	}
+	if slow && unresponsive(s.Finding) {
+		return nil, nil // the answer that was given up on does come
+	}
+	x.mu.Lock()
+	builtUp := x.builtUp(s.Finding)
+	x.mu.Unlock()
+	if builtUp {
+		return nil, nil
+	}
+	found, err := x.searchHistory(job)
+	x.unrepeated = found == nil
+	return found, err
+}
+
+// recognize picks from a result the finding that is the suspect again, or that the suspect has turned out to be.
+func (x *examination) recognize(result trial.Result) *Confirmed {
+	want := x.suspect.Finding
+	placed := want.Level == finding.Crash && len(want.Stack) > 0
+	for _, matches := range []func(finding.Finding) bool{
+		func(f finding.Finding) bool { return f.Symptom() == want.Symptom() && f.SamePlace(want) },
+		func(f finding.Finding) bool { return !placed && crashes(f) },
+		func(f finding.Finding) bool { return !placed && f.Rule == want.Rule },
+		func(f finding.Finding) bool {
+			return unresponsive(want) && unresponsive(f) && f.Level.AtLeast(finding.Violation)
+		},
+	} {
+		if i := slices.IndexFunc(result.Findings, matches); i >= 0 {
+			return &Confirmed{Finding: result.Findings[i], Script: result.Case}
+		}
+	}
+	if i := slices.IndexFunc(result.Findings, crashes); i >= 0 {
+		x.Submit(Suspect{Case: result.Case, Finding: result.Findings[i], RealClock: x.suspect.RealClock})
+	}
+	return nil
+}
+
+// diesAnyway tells a server that fails because its pipes were closed from one that was about to crash when they were.
+func (x *examination) diesAnyway(job trial.Job) (*Confirmed, error) {
+	open := slices.DeleteFunc(slices.Clone(job.Case.Steps), func(s script.Step) bool { return s.Verb == script.Cut || s.Has(script.CutAt) })
+	job.Case, job.Mutated = lingering(job.Case.With(open), time.Second), false
+	if x.suspect.Mutated {
+		return nil, nil // its steps have not been made harmless
+	}
+	result, err := x.play(job)
+	if i := slices.IndexFunc(result.Findings, crashes); err == nil && i >= 0 {
+		x.tries++
+		return &Confirmed{Finding: result.Findings[i], Script: result.Case}, nil
+	}
+	return nil, err
 }

@@ -1,23 +1,19 @@
-// Package triage turns suspicions into findings: it reruns each in a fresh
-// process, shrinks it, and keeps one finding for each cause.
+// Package triage turns suspects into findings. It reruns each in a fresh process, or else looks for
+// its cause in the history of its process; shrinks it; asks whose fault it is; and keeps one finding for each cause.
 package triage
 
 import (
 	"cmp"
 	"context"
-	"fmt"
-	"path/filepath"
 	"slices"
-	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
-	"github.com/mcpfuzz/mcpfuzz/internal/atomicfile"
 	"github.com/mcpfuzz/mcpfuzz/internal/baseline"
 	"github.com/mcpfuzz/mcpfuzz/internal/finding"
 	"github.com/mcpfuzz/mcpfuzz/internal/profile"
 	"github.com/mcpfuzz/mcpfuzz/internal/script"
-	"github.com/mcpfuzz/mcpfuzz/internal/textsafe"
 	"github.com/mcpfuzz/mcpfuzz/internal/trial"
 )
 
@@ -28,15 +24,22 @@ type Suspect struct {
 	// Mutated says that the case has not been played out yet, and no person wrote it.
 	Mutated   bool
 	RealClock bool
-	// Before are the cases that the same process played just before, oldest first.
-	// One of them may be the cause of a late death.
-	Before []*script.Case `json:",omitempty"`
-
+	// Patient says that only a patient peer has seen it.
+	Patient bool
 	// History is what the same process had played, where the cause may lie.
 	History trial.History
 
 	seen time.Time
+	// urgent says that the verdict of the run may depend on it.
+	urgent bool
 }
+
+// Unexplained returns a suspect that is only a case: whatever it finds is looked into.
+func Unexplained(c *script.Case) Suspect {
+	return Suspect{Case: c, Finding: finding.Finding{Level: finding.Hang, Title: "a saved case", Key: finding.Key("case:" + c.Hash())}}
+}
+
+func (s Suspect) unexplained() bool { return s.Finding.Rule == "" }
 
 // A Confirmed is a finding with its smallest case.
 type Confirmed struct {
@@ -46,113 +49,41 @@ type Confirmed struct {
 	Seen time.Time
 }
 
-// A Desk handles the suspects of one target. Submit and the getters are safe for
-// concurrent use; the methods that take a context use the runner, and are not.
+// A Desk handles the suspects of one target. It is safe for concurrent use, but
+// the methods that take a context and no runner share its own, and so must not overlap.
 type Desk struct {
 	Runner trial.Runner
 	Policy baseline.Policy
 	// Target is the name that findings are given.
 	Target string
-	// Thorough also shrinks findings that do not fail.
+	// Thorough also shrinks and blames findings that do not fail.
 	Thorough bool
+	// Unowned says that the target cannot be restarted, as a server behind a bare URL cannot.
+	Unowned bool
+	// Control is a minimal program on the target's SDK. It may be nil.
+	Control Control
 	// Elsewhere, if set, returns the finding by which another target has the fault of a suspect, or nil.
 	Elsewhere func(finding.Finding) *Confirmed
 	// Say prints a line for the user.
 	Say func(format string, args ...any)
 
+	profile atomic.Pointer[profile.Profile]
+
 	mu        sync.Mutex
-	profile   *profile.Profile
 	queue     []Suspect
+	examining []Suspect
 	confirmed []Confirmed
-	// refuted counts the suspects of each key that did not recur.
-	refuted map[finding.Key]int
+	// explained holds each form under which a confirmed finding has shown, in the words of a suspect.
+	explained []finding.Finding
+	// unrepeated holds the first sighting of each symptom that has not recurred.
+	unrepeated []Confirmed
+	// fruitless counts the examinations of each key that gave no new finding.
+	fruitless map[finding.Key]int
+	noControl sync.Once
 }
 
-// maxRefuted is how often a key is looked into before it is put down to noise.
-const maxRefuted = 3
-
-// Learn learns the target, and tries again the plain cases that found something.
-func (d *Desk) Learn(ctx context.Context, base *profile.Profile) error {
-	p, suspects, err := trial.Learn(ctx, d.Runner, base)
-	if err != nil {
-		return err
-	}
-	d.mu.Lock()
-	d.profile, d.refuted = p, map[finding.Key]int{}
-	d.mu.Unlock()
-	if p.RealClock != "" && base.RealClock == "" {
-		d.Say("using the real clock, which is slower: %s", textsafe.Line(p.RealClock))
-	}
-	d.warnOfSchemas(p)
-	for _, c := range suspects {
-		if _, err := d.Try(ctx, trial.Job{Case: c, Quick: true}); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func (d *Desk) warnOfSchemas(p *profile.Profile) {
-	const mostTools, mostLines = 300, 10
-	said := 0
-	for _, tool := range p.Callable()[:min(len(p.Callable()), mostTools)] {
-		if err := tool.SchemaProblem(); err != nil && said < mostLines {
-			said++
-			d.Say("a schema of the tool %.80q is not used: %s", tool.Name, textsafe.Line(err.Error()))
-		}
-	}
-}
-
-// Profile returns what is known of the target.
-func (d *Desk) Profile() *profile.Profile {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	return d.profile
-}
-
-// UseRealClock gives up the virtual clock for the rest of the run.
-func (d *Desk) UseRealClock(why string) {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	if d.profile.RealClock == "" {
-		d.profile = d.profile.Clone()
-		d.profile.RealClock = why
-		d.Say("using the real clock from here on, which is slower: %s", textsafe.Line(why))
-	}
-}
-
-// Run plays a job, on the real clock if the virtual one freezes.
-func (d *Desk) Run(ctx context.Context, job trial.Job) (trial.Result, error) {
-	result, err := d.Runner.Run(ctx, d.Profile(), job)
-	if err != nil || result.Frozen == "" || job.RealClock {
-		return result, err
-	}
-	if result.ForGood {
-		d.UseRealClock(result.Frozen)
-	}
-	job.RealClock = true
-	return d.Runner.Run(ctx, d.Profile(), job)
-}
-
-// Replay is Run for a saved case. One that records a race may need several tries to show it.
-func (d *Desk) Replay(ctx context.Context, job trial.Job) (trial.Result, error) {
-	tries := 1
-	if strings.Contains(job.Case.Comment, flakyNote) {
-		tries = raceTries
-	}
-	for {
-		result, err := d.Run(ctx, job)
-		shown := slices.ContainsFunc(result.Findings, func(f finding.Finding) bool {
-			return f.Level == finding.Crash || strings.Contains(job.Case.Comment, "key: "+f.Rule)
-		})
-		if tries--; err != nil || shown || tries == 0 {
-			return result, err
-		}
-	}
-}
-
-// flakyNote is in the comment of a saved case whose finding did not always recur.
-const flakyNote = "It does not recur every time."
+// maxFruitless is how often a key is examined to no purpose before further sightings of it are not.
+const maxFruitless = 3
 
 // Revisit queues cases that once found something, to see whether they still do.
 func (d *Desk) Revisit(cases []*script.Case) {
@@ -161,97 +92,118 @@ func (d *Desk) Revisit(cases []*script.Case) {
 	}
 }
 
-// Unexplained returns a suspect that is only a case: whatever it finds is looked into.
-func Unexplained(c *script.Case) Suspect {
-	return Suspect{Case: c, Finding: finding.Finding{Level: finding.Hang, Key: finding.Key(" " + c.Hash())}}
-}
-
-// Try plays a job, and submits whatever it finds.
-func (d *Desk) Try(ctx context.Context, job trial.Job) (trial.Result, error) {
-	result, err := d.Replay(ctx, job)
-	for _, f := range result.Findings {
-		d.Submit(Suspect{Case: result.Case, Finding: f})
-	}
-	return result, err
-}
-
 // Submit queues a suspect, unless its cause is known.
 func (d *Desk) Submit(s Suspect) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	same := 0
+	if d.settled(s.Finding) {
+		return
+	}
+	// A fault that builds up shows in whatever case comes next, under ever new keys.
+	builtUp := d.builtUp(s.Finding)
+	alike := 0
 	for _, other := range d.queue {
-		if other.Finding.Key == s.Finding.Key && other.Finding.SameCause(s.Finding) {
-			same++
+		if other.Finding.Symptom() == s.Finding.Symptom() && (builtUp || other.Finding.Key == s.Finding.Key && other.Finding.SameCause(s.Finding)) {
+			alike++
 		}
 	}
-	if !d.settled(s.Finding) && same < maxRefuted {
-		s.Finding, s.seen = d.Policy.Apply(baseline.OwnedByList(s.Finding, d.profile), d.profile), time.Now()
+	if alike < maxFruitless {
+		s.seen, s.urgent = time.Now(), s.unexplained() || d.mayFail(s.Finding)
 		d.queue = append(d.queue, s)
 	}
 }
 
-func (d *Desk) settled(f finding.Finding) bool {
-	return d.refuted[f.Key] >= maxRefuted || slices.ContainsFunc(d.confirmed, func(c Confirmed) bool { return c.SameCause(f) })
+// mayFail reports whether a finding would fail the run if it were the target's own.
+func (d *Desk) mayFail(f finding.Finding) bool {
+	f.Owner = finding.OwnerTarget
+	return d.decide(f).Failing
 }
 
-// Settled returns what need not be submitted again: confirmed findings, and keys that proved to be noise.
-func (d *Desk) Settled() (confirmed []finding.Finding, noise []finding.Key) {
+func (d *Desk) settled(f finding.Finding) bool {
+	return d.fruitless[f.Key] >= maxFruitless || slices.ContainsFunc(d.explained, func(known finding.Finding) bool { return known.SameCause(f) })
+}
+
+// builtUp reports whether a fault that takes a history is confirmed, and could look like f.
+func (d *Desk) builtUp(f finding.Finding) bool {
+	return slices.ContainsFunc(d.confirmed, func(c Confirmed) bool {
+		return len(c.Script.Before) > 0 && (c.Symptom() == f.Symptom() || c.Rule == trial.StopsServing && unresponsive(f))
+	})
+}
+
+// Settled returns what need not be submitted again: confirmed findings, and keys that have been examined enough.
+func (d *Desk) Settled() (confirmed []finding.Finding, examined []finding.Key) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	for _, c := range d.confirmed {
-		confirmed = append(confirmed, finding.Finding{Level: c.Level, Key: c.Key, Stack: c.Stack[:min(len(c.Stack), 1)]})
-	}
-	for key, n := range d.refuted {
-		if n >= maxRefuted {
-			noise = append(noise, key)
+	for key, n := range d.fruitless {
+		if n >= maxFruitless {
+			examined = append(examined, key)
 		}
 	}
-	slices.Sort(noise)
-	return confirmed, noise
+	slices.Sort(examined)
+	return slices.Clone(d.explained), examined
 }
 
-// Findings returns what is confirmed, worst first.
+// Findings returns what is confirmed and what was seen once, worst first.
 func (d *Desk) Findings() []Confirmed {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	all := slices.Clone(d.confirmed)
+	for _, once := range d.unrepeated {
+		recurred := slices.ContainsFunc(d.explained, func(known finding.Finding) bool {
+			return known.Symptom() == once.Symptom() && known.SamePlace(once.Finding)
+		})
+		if !recurred && !d.builtUp(once.Finding) {
+			once.Finding = d.decide(once.Finding)
+			all = append(all, once)
+		}
+	}
 	slices.SortStableFunc(all, func(a, b Confirmed) int { return finding.Compare(a.Finding, b.Finding) })
 	return all
 }
 
-// Waiting reports whether a suspect is queued, and whether one of them would fail the run.
-func (d *Desk) Waiting() (waiting, failing bool) {
+// Waiting reports whether a suspect is queued or being examined, and whether the verdict may depend on one of them.
+func (d *Desk) Waiting() (waiting, urgent bool) {
+	open := d.open()
+	return len(open) > 0, slices.ContainsFunc(open, func(s Suspect) bool { return s.urgent })
+}
+
+// Confirming returns the titles of the suspects on which the verdict may depend.
+func (d *Desk) Confirming() (titles []string) {
+	for _, s := range d.open() {
+		if s.urgent && !slices.Contains(titles, s.Finding.Title) {
+			titles = append(titles, s.Finding.Title)
+		}
+	}
+	return titles
+}
+
+func (d *Desk) open() []Suspect {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	d.queue = slices.DeleteFunc(d.queue, func(s Suspect) bool { return d.settled(s.Finding) })
-	return len(d.queue) > 0, slices.ContainsFunc(d.queue, func(s Suspect) bool { return s.Finding.Failing })
+	return slices.Concat(d.examining, d.queue)
 }
 
-// Next handles the most urgent suspect, spending about effort on shrinking it. It returns the new finding, if there is one.
-func (d *Desk) Next(ctx context.Context, effort time.Duration) (*Confirmed, error) {
-	if waiting, _ := d.Waiting(); !waiting {
-		return nil, nil
-	}
-	d.mu.Lock()
-	slices.SortStableFunc(d.queue, func(a, b Suspect) int { return cmp.Or(a.cost()-b.cost(), finding.Compare(a.Finding, b.Finding)) })
-	suspect := d.queue[0]
-	d.queue = d.queue[1:]
-	d.mu.Unlock()
-
-	found, err := d.examine(ctx, suspect, effort)
+// Take hands out the next suspect to examine, if there is one that is urgent or not as asked. It
+// holds back a symptom that is being examined, since that may well explain the other.
+func (d *Desk) Take(urgent bool) (Suspect, bool) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	switch {
-	case err != nil:
-		d.queue = append(d.queue, suspect)
-		return nil, err
-	case found == nil || d.settled(found.Finding):
-		d.refuted[suspect.Finding.Key]++
-		return nil, nil
+	d.queue = slices.DeleteFunc(d.queue, func(s Suspect) bool { return d.settled(s.Finding) })
+	slices.SortStableFunc(d.queue, func(a, b Suspect) int { return cmp.Or(a.cost()-b.cost(), finding.Compare(a.Finding, b.Finding)) })
+	i := slices.IndexFunc(d.queue, func(s Suspect) bool {
+		return s.urgent == urgent && !slices.ContainsFunc(d.examining, s.sharesSymptom)
+	})
+	if i < 0 {
+		return Suspect{}, false
 	}
-	found.Seen = suspect.seen
-	return d.admit(*found), nil
+	s := d.queue[i]
+	d.queue, d.examining = slices.Delete(d.queue, i, i+1), append(d.examining, s)
+	return s, true
+}
+
+func (s Suspect) sharesSymptom(other Suspect) bool {
+	return s.Finding.Symptom() == other.Finding.Symptom()
 }
 
 // cost puts a spin last: to prove one takes longer than all the others together.
@@ -262,42 +214,101 @@ func (s Suspect) cost() int {
 	return 0
 }
 
-// DropFailing gives up the suspects that would fail the run, and reports whether there were any.
-func (d *Desk) DropFailing() bool {
-	_, failing := d.Waiting()
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	d.queue = slices.DeleteFunc(d.queue, func(s Suspect) bool { return s.Finding.Failing })
-	return failing
+// Next examines the most urgent suspect on the desk's own runner.
+func (d *Desk) Next(ctx context.Context, effort time.Duration) (*Confirmed, error) {
+	for _, urgent := range []bool{true, false} {
+		if s, ok := d.Take(urgent); ok {
+			return d.Examine(ctx, d.Runner, s, effort)
+		}
+	}
+	return nil, nil
 }
 
-// admit keeps a finding, and drops those that turn out to be the same with needless words in their keys.
-func (d *Desk) admit(found Confirmed) *Confirmed {
-	found.Finding = d.Policy.Apply(baseline.OwnedByList(found.Finding, d.profile), d.profile)
-	found.Target = d.Target
+// Examine handles a suspect that was taken, and spends about effort on making its values small.
+// It returns the new finding, if there is one. After an error the suspect is queued again.
+func (d *Desk) Examine(ctx context.Context, runner trial.Runner, s Suspect, effort time.Duration) (*Confirmed, error) {
+	x := &examination{Desk: d, ctx: ctx, runner: runner, suspect: s, effort: effort}
+	found, err := x.examine()
+
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.examining = slices.DeleteFunc(d.examining, s.sharesSymptom)
+	if found == nil && err != nil {
+		d.queue = append(d.queue, s)
+		return nil, err
+	}
+	if found != nil {
+		found.Seen = s.seen
+		found = d.admit(*found, x.forms)
+	} else if x.unrepeated {
+		found = d.listOnce(s, x.tries)
+	}
+	if !s.unexplained() && (found == nil || found.Recurred == 0) {
+		d.fruitless[s.Finding.Key]++
+	}
+	return found, err
+}
+
+// admit keeps a finding unless its cause is known, and drops those that turn out to be the same with needless words in their keys.
+// forms are the other findings that its case gave while it was shrunk.
+func (d *Desk) admit(found Confirmed, forms []finding.Finding) *Confirmed {
+	known := slices.ContainsFunc(d.explained, func(known finding.Finding) bool { return known.SameCause(found.Finding) })
+	for _, f := range append(forms, found.Finding) {
+		if !slices.ContainsFunc(d.explained, func(known finding.Finding) bool { return known.SameCause(f) }) {
+			d.explained = append(d.explained, finding.Finding{Rule: f.Rule, Level: f.Level, Key: f.Key, Departures: f.Departures, Stack: f.Stack[:min(len(f.Stack), 1)]})
+		}
+	}
+	if known {
+		return nil
+	}
+	for _, f := range forms {
+		if f.Key != found.Key && f.Level.AtLeast(finding.Violation) {
+			found.FormerKeys = append(slices.Clip(found.FormerKeys), f.Key)
+		}
+	}
+	found.Finding = d.decide(found.Finding)
 	d.confirmed = append(slices.DeleteFunc(d.confirmed, func(c Confirmed) bool { return found.SameCause(c.Finding) }), found)
 	return &found
 }
 
-// AdmitCrashes takes the queued crashes as they are, for a run that has no time to rerun them.
-// A stack trace needs no confirmation to be worth reporting.
-func (d *Desk) AdmitCrashes() {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	for _, s := range d.queue {
-		if evident(s.Finding) && !d.settled(s.Finding) {
-			d.admit(Confirmed{s.Finding, s.Case, s.seen})
-		}
-	}
+// decide gives a finding its final key, and says whether it fails.
+func (d *Desk) decide(f finding.Finding) finding.Finding {
+	f.Target = d.Target
+	return d.Policy.Apply(finding.WithSourceLine(f), d.Profile())
 }
 
-// Save writes a finding's case into dir, and returns its path.
-func (c Confirmed) Save(dir string) (string, error) {
-	saved := *c.Script
-	saved.Comment = fmt.Sprintf("%s: %s\nkey: %s", c.Level, textsafe.Line(c.Title), c.Key)
-	if c.Recurred < c.Reruns {
-		saved.Comment += "\n" + flakyNote
+// listOnce keeps a sighting that did not recur, and returns it if its symptom is new. A crash
+// is its own proof, and fails all the same; nothing shows which of its departures it needs, so its key has none.
+func (d *Desk) listOnce(s Suspect, reruns int) *Confirmed {
+	once := Confirmed{s.Finding, s.Case, s.seen}
+	once.Owner, once.Recurred, once.Reruns = finding.OwnerTarget, 0, reruns
+	if once.Level != finding.Crash {
+		once.Excuse = finding.SeenOnce
+	} else if len(once.Departures) > 0 {
+		once.FormerKeys = append(slices.Clip(once.FormerKeys), once.Key)
+		once.Key, once.Departures = once.Symptom(), nil
 	}
-	path := filepath.Join(dir, c.Rule+"-"+saved.Hash()[:8]+".txt")
-	return path, atomicfile.Write(path, saved.Text())
+	for _, other := range d.unrepeated {
+		if other.Symptom() == once.Symptom() && other.SamePlace(once.Finding) {
+			return nil
+		}
+	}
+	d.unrepeated = append(d.unrepeated, once)
+	once.Finding = d.decide(once.Finding)
+	return &once
+}
+
+// ListUnexamined takes the queued suspects as they are, for a run that cannot go on with them.
+// It reports whether the verdict might have depended on one.
+func (d *Desk) ListUnexamined() (urgent bool) {
+	queued := d.open()
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	for _, s := range queued {
+		if urgent = urgent || s.urgent; !s.unexplained() {
+			d.listOnce(s, 0)
+		}
+	}
+	d.queue = nil
+	return urgent
 }

@@ -1,172 +1,123 @@
 package triage
 
 import (
-	"context"
-	"iter"
 	"slices"
-	"strconv"
-	"strings"
 	"time"
 
 	"github.com/mcpfuzz/mcpfuzz/internal/finding"
-	"github.com/mcpfuzz/mcpfuzz/internal/jsontree"
 	"github.com/mcpfuzz/mcpfuzz/internal/script"
 	"github.com/mcpfuzz/mcpfuzz/internal/trial"
-	"github.com/mcpfuzz/mcpfuzz/schema"
 )
 
-// shrink makes a case smaller for as long as it gives the same finding: first by
-// steps, then by options, then by values.
-func (d *Desk) shrink(ctx context.Context, best Confirmed, job trial.Job, effort time.Duration) Confirmed {
-	deadline := time.Now().Add(effort)
-	// On the real clock one try can take all the time, and a key is only as short as its case.
-	least := 0
-	if best.Failing && d.Profile().RealClock != "" && len(best.Script.Steps) > 1 {
-		least = 6
-	}
-	job.Fresh = false
-	job.Patient = best.Level == finding.Leak
-	job.Quick = best.Rule != "other-session"
-	tried := map[string]bool{best.Script.Hash(): true}
-	improve := func(pass func(*script.Case) iter.Seq[*script.Case]) bool {
-		for job.Case = range pass(best.Script) {
-			if time.Now().After(deadline) && len(tried) > least || ctx.Err() != nil {
-				return false
-			}
-			if hash := job.Case.Hash(); !tried[hash] {
-				tried[hash] = true
-				result, _ := d.Run(ctx, job)
-				if f, ok := match(result, best.Finding); ok {
-					best = Confirmed{Finding: f, Script: result.Case}
-					return true
-				}
-			}
-		}
-		return false
-	}
-	for progress := true; progress; {
-		progress = false
-		for _, pass := range []func(*script.Case) iter.Seq[*script.Case]{fewerSteps, eachStep(plainerStep), eachStep(smallerValues)} {
-			for improve(pass) {
-				progress = true
-			}
-		}
-	}
-	return best
+// structureBudget bounds the dropping of sessions, steps and options. A key is only as short as
+// its case, so this gets far more time than the values do.
+const structureBudget = time.Minute
+
+// A shrinker makes a case smaller for as long as it shows the same fault.
+type shrinker struct {
+	*examination
+	best Confirmed
+	job  trial.Job
+	// alone gives each try a new process. Otherwise only the one after a success gets one, which a fault may have left unfit.
+	alone bool
+	// results holds what each case that was tried gave.
+	results map[string]trial.Result
 }
 
-func fewerSteps(c *script.Case) iter.Seq[*script.Case] {
-	return func(yield func(*script.Case) bool) {
-		for n := len(c.Steps); n > 0; n /= 2 {
-			for end := len(c.Steps); end > 0; end -= n {
-				if !yield(c.With(slices.Delete(slices.Clone(c.Steps), max(end-n, 0), end))) {
-					return
-				}
+// shrink goes toward the symptom, so that the key is left with only the departures that the fault needs.
+// A target that stops answering can do so under several rules, and may then move to another.
+func (x *examination) shrink(found Confirmed, alone bool) (Confirmed, error) {
+	s := &shrinker{examination: x, best: found, job: x.job(found.Script), alone: alone, results: map[string]trial.Result{}}
+	s.job.Quick = found.Rule != "other-session"
+	s.job.Patient = s.job.Patient && found.Level == finding.Leak || x.suspect.Patient
+	if err := s.tryReuse(); err != nil {
+		return found, err
+	}
+	structure := []reduction{fewerSessions, inEachSession(fewerSteps), inEachSession(eachStep(plainerStep))}
+	values := append([]reduction{inEachSession(eachStep(smallerValues))}, structure...)
+	if err := s.reduce(structure, s.sameSymptom, structureBudget); err != nil {
+		return found, err
+	}
+	if unresponsive(s.best.Finding) {
+		before := s.best.Finding
+		if err := s.reduce(structure, s.asUnresponsive, structureBudget); err != nil {
+			return found, err
+		}
+		if s.best.Key != before.Key {
+			x.forms = append(x.forms, before)
+		}
+	}
+	if x.known(s.best.Finding) {
+		return s.best, nil
+	}
+	err := s.reduce(values, s.sameSymptom, x.effort)
+	return s.best, err
+}
+
+func (s *shrinker) sameSymptom(f finding.Finding) bool {
+	return f.Symptom() == s.best.Symptom() && f.SamePlace(s.best.Finding) && f.Level.AtLeast(s.best.Level)
+}
+
+// asUnresponsive lets a warning become a failure, and never the reverse.
+func (s *shrinker) asUnresponsive(f finding.Finding) bool {
+	return unresponsive(f) && (f.Level.AtLeast(finding.Violation) || !s.best.Level.AtLeast(finding.Violation))
+}
+
+// tryReuse lets the tries share a stdio server, if the fault shows in a session that is not ended.
+func (s *shrinker) tryReuse() error {
+	if s.alone || len(s.best.Script.Before) > 0 || len(s.best.Script.Steps) == 0 || unresponsive(s.best.Finding) || crashes(s.best.Finding) {
+		return nil
+	}
+	job := s.job
+	job.Reuse = true
+	result, err := s.play(job)
+	s.job.Reuse = slices.ContainsFunc(result.Findings, s.sameSymptom)
+	return err
+}
+
+// reduce applies reductions until none gives a smaller case with a finding that keeps accepts, or the time is up.
+func (s *shrinker) reduce(reductions []reduction, keeps func(finding.Finding) bool, budget time.Duration) error {
+	deadline := time.Now().Add(budget)
+	for i := 0; i < len(reductions); i++ {
+		for c := range reductions[i](s.best.Script) {
+			if time.Now().After(deadline) {
+				return nil
 			}
-		}
-	}
-}
-
-func eachStep(variants func(*script.Case, script.Step) []script.Step) func(*script.Case) iter.Seq[*script.Case] {
-	return func(c *script.Case) iter.Seq[*script.Case] {
-		return func(yield func(*script.Case) bool) {
-			for i, step := range c.Steps {
-				for _, variant := range variants(c, step) {
-					steps := slices.Clone(c.Steps)
-					if steps[i] = variant; !yield(c.With(steps)) {
-						return
-					}
-				}
+			improved, err := s.try(c, keeps)
+			if err != nil {
+				return err
 			}
-		}
-	}
-}
-
-// plainerStep drops options, and tries the probe in place of the step's own message.
-func plainerStep(c *script.Case, s script.Step) (variants []script.Step) {
-	if len(s.Options) > 1 {
-		variants = append(variants, s.Without(func(script.Option) bool { return true }))
-	}
-	for _, o := range s.Options {
-		variants = append(variants, s.Without(func(other script.Option) bool { return other == o }))
-	}
-	probe := "ping"
-	if c.Revision >= schema.Rev20260728 {
-		probe = "server/discover"
-	}
-	if (s.Verb == script.Send || s.Verb == script.Call || s.Verb == script.Reply && c.Target == schema.Client) && s.Method != probe {
-		variants = append(variants, script.Step{Verb: s.Verb, Method: probe, Options: s.Options})
-	}
-	if s.Verb == script.Send && strings.HasPrefix(s.Method, "notifications/") && s.Method != script.PlainNotification {
-		variants = append(variants, script.Step{Verb: s.Verb, Method: script.PlainNotification, Options: s.Options})
-	}
-	if s.Form != script.Plain && s.Verb != script.Raw && s.Method != "tools/call" || s.Verb == script.Reply && s.Form != script.Plain {
-		variants = append(variants, script.Step{Verb: s.Verb, Method: s.Method, Options: s.Options})
-	}
-	return variants
-}
-
-func smallerValues(_ *script.Case, s script.Step) (variants []script.Step) {
-	for i, o := range s.Options {
-		for _, value := range smallerOption(o) {
-			variant := s
-			variant.Options = slices.Clone(s.Options)
-			variant.Options[i].Value = value
-			variants = append(variants, variant)
-		}
-	}
-	with := func(data string) {
-		variants = append(variants, script.Step{Verb: s.Verb, Method: s.Method, Options: s.Options, Form: s.Form, Data: data})
-	}
-	if s.Form == script.Bytes && len(s.Data) > 8 {
-		with(s.Data[:len(s.Data)/2])
-		with(s.Data[len(s.Data)/2:])
-	}
-	if s.Form != script.JSON || len(s.Data) > 1<<20 {
-		return variants
-	}
-	const maxPlaces = 60
-	count := min(len(jsontree.MustParse(s.Data).Places()), maxPlaces)
-	for _, remove := range []bool{true, false} {
-		for i := range count {
-			v := jsontree.MustParse(s.Data)
-			place := v.Places()[i]
-			if simpler := simplerValue(place.Value()); remove {
-				place.Remove()
-			} else if simpler != nil && place.Path != "name" {
-				place.Replace(simpler)
-			} else {
-				continue
+			if improved {
+				i = -1
+				break
 			}
-			with(v.String())
-		}
-	}
-	return variants
-}
-
-func smallerOption(o script.Option) []string {
-	switch o.Key {
-	case script.Repeat, script.Size:
-		if n, _ := strconv.Atoi(o.Value); n > 3 {
-			return []string{"2", strconv.Itoa(n / 2)}
-		}
-	case script.Grow:
-		// A size near the threshold would make a finding depend on the machine's speed.
-		if g, _ := script.ParseGrowth(o.Value); g.Size > 10 {
-			return []string{g.Shape + ":" + strconv.Itoa(g.Size/10) + ":" + g.Path}
 		}
 	}
 	return nil
 }
 
-func simplerValue(v *jsontree.Value) *jsontree.Value {
-	switch {
-	case v.Is(jsontree.Number) && v.Text != "0" && v.Text != "1":
-		return jsontree.MustParse("1")
-	case v.Is(jsontree.String) && len(v.Str()) > 12:
-		return jsontree.NewString(strings.ToValidUTF8(v.Str()[:len(v.Str())/2], ""))
-	case v.Is(jsontree.String) && v.Str() != "" && v.Str() != "a":
-		return jsontree.NewString("a")
+func (s *shrinker) try(c *script.Case, keeps func(finding.Finding) bool) (improved bool, err error) {
+	job, hash := s.job, c.Hash()
+	job.Case = withMargin(c)
+	job.Case.Finds = s.best.Rule
+	result, tried := s.results[hash]
+	if !tried {
+		if result, err = s.play(job); err != nil {
+			return false, err
+		}
+		s.results[hash], s.job.Fresh = result, s.alone
 	}
-	return nil
+	i := slices.IndexFunc(result.Findings, keeps)
+	// A used process that has stopped serving says nothing of this case.
+	if i < 0 || stopsServing(result.Findings[i]) && len(c.Before) == 0 {
+		return false, nil
+	}
+	// The peer writes out what a step leaves to it, and so may undo a reduction.
+	s.results[hash] = trial.Result{}
+	if result.Case.Hash() == s.best.Script.Hash() {
+		return false, nil
+	}
+	s.best = Confirmed{Finding: result.Findings[i], Script: result.Case}
+	s.job.Fresh = s.alone || s.best.Level.AtLeast(finding.Recovery)
+	return true, nil
 }

@@ -42,7 +42,7 @@ func findsIf(when bool, f finding.Finding) trial.Result {
 }
 
 func hang(words ...string) finding.Finding {
-	return finding.Finding{Rule: "request-answered", Level: finding.Hang, Key: finding.NewKey("request-answered", words...)}
+	return finding.Finding{Rule: "request-answered", Level: finding.Hang, Key: "request-answered"}.WithDepartures(words...)
 }
 
 func crashAt(line int) finding.Finding {
@@ -158,11 +158,11 @@ func TestFlakyFindingIsCountedAndRetried(t *testing.T) {
 	}
 }
 
-func TestSuspectThatDoesNotRecurIsDropped(t *testing.T) {
+func TestSuspectThatDoesNotRecurIsListed(t *testing.T) {
 	for _, sightings := range []int{1, 2} {
 		desk, _ := examine(t, onRuns(hang(), func(run int) bool { return run <= sightings }), "cancel")
-		if found := desk.Findings(); len(found) > 0 {
-			t.Errorf("seen %d times and never again, it is reported: %+v", sightings, found)
+		if found := only(t, desk); found.Failing || found.Excuse != finding.SeenOnce {
+			t.Errorf("seen %d times and never again: failing %v, excuse %q", sightings, found.Failing, found.Excuse)
 		}
 	}
 }
@@ -190,9 +190,11 @@ func TestFrozenClockAccusesNobody(t *testing.T) {
 
 func TestComparisonOfRunsMustAlwaysRecur(t *testing.T) {
 	differs := finding.Finding{Rule: "same-meaning", Level: finding.Violation, Key: "same-meaning enc:crlf"}
-	if desk, _ := examine(t, onRuns(differs, func(run int) bool { return run%2 == 1 || run == 2 }), "cancel"); len(desk.Findings()) > 0 {
-		t.Errorf("a difference that comes and goes is reported: %+v", desk.Findings())
+	desk, _ := examine(t, onRuns(differs, func(run int) bool { return run%2 == 1 || run == 2 }), "cancel")
+	if only(t, desk).Failing {
+		t.Error("a difference that comes and goes fails")
 	}
-	desk, _ := examine(t, onRuns(differs, func(int) bool { return true }), "cancel")
-	only(t, desk)
+	if desk, _ = examine(t, onRuns(differs, func(int) bool { return true }), "cancel"); !only(t, desk).Failing {
+		t.Error("a steady difference does not fail")
+	}
 }

@@ -37,12 +37,13 @@ func (h History) Snapshot() History {
 // Sessions returns the last n cases in the form of Case.Before.
 func (h History) Sessions(n int) (sessions []script.Earlier) {
 	for _, c := range h.Recent[max(0, len(h.Recent)-n):] {
-		sessions = appendSession(sessions, c)
+		sessions = AppendSession(sessions, c)
 	}
 	return sessions
 }
 
-func appendSession(sessions []script.Earlier, c *script.Case) []script.Earlier {
+// AppendSession adds a case to sessions, which it may change. One that is like the last counts as a repeat of it.
+func AppendSession(sessions []script.Earlier, c *script.Case) []script.Earlier {
 	if n := len(sessions); n > 0 && sessions[n-1].Revision == c.Revision && script.SameSteps(sessions[n-1].Steps, c.Steps) {
 		sessions[n-1].Times++
 		return sessions
@@ -83,7 +84,7 @@ func PlayInOrder(job Job, play func(Job) (Result, error)) (Result, error) {
 			if err != nil || result.Frozen != "" || slices.ContainsFunc(result.Findings, endsSequence(whole.Finds)) {
 				return conclude(result, err)
 			}
-			before, traits = appendSession(before, result.Case), union(traits, result.Traits)
+			before, traits = AppendSession(before, result.Case), union(traits, result.Traits)
 		}
 	}
 	job.Case, job.Fresh = &script.Case{Target: whole.Target, Revision: whole.Revision, Steps: whole.Steps}, len(before) == 0

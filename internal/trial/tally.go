@@ -11,8 +11,8 @@ import (
 // A Tally counts what was tried.
 type Tally struct {
 	Cases, Messages int64
-	// Unserved counts the cases that tested nothing, since a plain handshake failed.
-	Unserved int64
+	// Served counts the cases that got through their handshake, and Unserved those that tested nothing, since a plain one failed.
+	Served, Unserved int64
 	// Checked counts the cases of the fixed pass.
 	Checked int64
 	// Parsed counts the cases in which a step's message drew a reply that shows that it was parsed.
@@ -30,7 +30,9 @@ func (t *Tally) Count(run *peer.Run) {
 	t.Cases++
 	t.Messages += int64(run.Sent())
 	s := run.Main()
-	if (s == nil || !s.Ready.Happened()) && run.Case.PlainHandshake() {
+	if s != nil && s.Ready.Happened() {
+		t.Served++
+	} else if run.Case.PlainHandshake() {
 		t.Unserved++
 	}
 	if s == nil {
@@ -78,7 +80,7 @@ func wasParsed(s *transcript.Session, m *transcript.Message) bool {
 // Add adds another tally.
 func (t *Tally) Add(other *Tally) {
 	t.Cases, t.Messages, t.Parsed = t.Cases+other.Cases, t.Messages+other.Messages, t.Parsed+other.Parsed
-	t.Unserved, t.Checked = t.Unserved+other.Unserved, t.Checked+other.Checked
+	t.Served, t.Unserved, t.Checked = t.Served+other.Served, t.Unserved+other.Unserved, t.Checked+other.Checked
 	for _, pair := range [][2]map[string]int64{{t.Methods, other.Methods}, {t.Tools, other.Tools}, {t.Rules, other.Rules}} {
 		for name, n := range pair[1] {
 			pair[0][name] += n

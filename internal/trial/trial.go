@@ -22,6 +22,12 @@ type Runner interface {
 	Run(context.Context, *profile.Profile, Job) (Result, error)
 }
 
+// A RunCloser is a runner with processes of its own. Close ends them, and a later job starts new ones.
+type RunCloser interface {
+	Runner
+	Close()
+}
+
 // A Job is a case, and how to try it.
 type Job struct {
 	Case *script.Case

@@ -1,0 +1,89 @@
+package triage
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/mcpfuzz/mcpfuzz/internal/finding"
+	"github.com/mcpfuzz/mcpfuzz/internal/script"
+	"github.com/mcpfuzz/mcpfuzz/internal/textsafe"
+	"github.com/mcpfuzz/mcpfuzz/internal/trial"
+	"github.com/mcpfuzz/mcpfuzz/schema"
+)
+
+// CheckHealth has the desk find out whether the target still serves a plain session.
+func (d *Desk) CheckHealth() {
+	p := d.Profile()
+	s := Unexplained(&script.Case{Target: p.Side, Revision: p.Nearest(schema.Rev20251125)})
+	s.Finding.Title = "whether the target still serves a plain session"
+	if !slices.ContainsFunc(d.open(), s.sharesSymptom) {
+		d.Submit(s)
+	}
+}
+
+// servesPlainSession reports whether a new process gets through a handshake. If not, the result shows how it failed.
+func (d *Desk) servesPlainSession(ctx context.Context, runner trial.Runner) (first trial.Result, served bool, err error) {
+	p := d.Profile()
+	revisions := []schema.Revision{p.Nearest(schema.Rev20251125), p.Revisions[0], p.Nearest(schema.Rev20260728)}
+	for i, rev := range revisions {
+		job := trial.Job{Case: &script.Case{Target: p.Side, Revision: rev}, Fresh: true, Patient: true, Quick: true, Trace: true}
+		result, err := d.RunOn(ctx, runner, job)
+		if err != nil || result.Revision != "" {
+			return result, err == nil, err
+		}
+		if i == 0 {
+			first = result
+		}
+		if slices.ContainsFunc(result.Findings, stopsServing) { // which has waited, and tried again
+			return result, false, nil
+		}
+	}
+	return first, false, nil
+}
+
+func stopsServing(f finding.Finding) bool { return f.Rule == trial.StopsServing }
+
+// cannotStart explains a plain session that got through no handshake.
+func cannotStart(what string, result trial.Result) error {
+	const mostLines = 8
+	var b strings.Builder
+	b.WriteString(what + ": it gets through no plain handshake")
+	for _, line := range result.Dialogue[:min(len(result.Dialogue), mostLines)] {
+		fmt.Fprintf(&b, "\n  %-6s %s", line.From, textsafe.Line(line.Text))
+	}
+	for _, f := range result.Findings {
+		if f.Level != finding.Crash {
+			continue
+		}
+		fmt.Fprintf(&b, "\n%s\n%s", textsafe.Line(f.Title), textsafe.Block(f.Detail))
+		for _, frame := range f.Stack[:min(len(f.Stack), 1)] {
+			fmt.Fprintf(&b, "\n  at %s  %s:%d", textsafe.Line(frame.Func), textsafe.Line(frame.File), frame.Line)
+		}
+	}
+	return errors.New(b.String())
+}
+
+// requireHealth is for when a new process has failed a plain handshake. Nothing that a target shows
+// in that state is a finding of its case, so it returns an error unless the target has come back.
+// A server that cannot be restarted has been left in that state by this run, and that is a finding.
+func (x *examination) requireHealth() error {
+	result, served, err := x.servesPlainSession(x.ctx, x.runner)
+	if err != nil || served {
+		return err
+	}
+	i := slices.IndexFunc(result.Findings, stopsServing)
+	if !x.Unowned || i < 0 {
+		return cannotStart("the target no longer starts", result)
+	}
+	dead := Confirmed{Finding: result.Findings[i], Script: result.Case.With(nil), Seen: x.suspect.seen}
+	dead.Script.Before, dead.Script.Finds = result.History.Sessions(result.History.Played), dead.Rule
+	dead.Owner, dead.Recurred, dead.Reruns = finding.OwnerTarget, 1, 1
+	dead.Detail += "\nThe saved case holds the sessions that led here. Give the server's command after -- to have them shrunk."
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	x.admit(dead, nil)
+	return trial.ErrGone
+}

@@ -1,0 +1,89 @@
+package triage
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/mcpfuzz/mcpfuzz/internal/finding"
+	"github.com/mcpfuzz/mcpfuzz/internal/script"
+	"github.com/mcpfuzz/mcpfuzz/internal/trial"
+)
+
+const (
+	// lateDeath is how long after its cause a death is still traced to it.
+	lateDeath = 3 * time.Second
+	// historyBudget bounds one replay of a history.
+	historyBudget = 20 * time.Second
+	// leastRepeats allows for a history whose cases did far more of what matters than the suspect's.
+	leastRepeats = 300
+)
+
+// searchHistory looks for a fault that does not show alone. It tries the last few cases before
+// it, then the same case again and again, and then all that the process had played.
+func (x *examination) searchHistory(job trial.Job) (*Confirmed, error) {
+	s, past := x.suspect, x.suspect.History
+	if past.Played == 0 || !s.urgent {
+		return nil, nil
+	}
+	after := func(before []script.Earlier) *script.Case {
+		c := job.Case.With(job.Case.Steps)
+		c.Before = before
+		return c
+	}
+	const lastFew = 4
+	whole := after(past.Sessions(past.Played))
+	if s.Finding.Level == finding.Crash {
+		whole = lingering(whole, lateDeath)
+	}
+	repeats := []script.Earlier{{Times: max(4*past.Played, leastRepeats), Revision: s.Case.Revision, Steps: s.Case.Steps}}
+	// A history holds cases as a fuzzer made them, and their waits were cut short.
+	job.Mutated, job.Quick = true, true
+	for _, job.Case = range []*script.Case{after(past.Sessions(lastFew)), after(repeats), whole} {
+		ctx, cancel := context.WithTimeout(x.ctx, historyBudget)
+		result, err := x.RunOn(ctx, x.runner, job)
+		overBudget := ctx.Err() != nil && x.ctx.Err() == nil
+		if cancel(); overBudget {
+			continue
+		}
+		if err := x.vouchFor(job, result, err); err != nil {
+			return nil, err
+		}
+		if found := x.recognize(result); found != nil {
+			x.tries = 1
+			return x.preferStopsServing(found)
+		}
+	}
+	return nil, nil
+}
+
+// preferStopsServing names a target that has stopped for good by that, and not by the request that happened to come last.
+func (x *examination) preferStopsServing(found *Confirmed) (*Confirmed, error) {
+	if !unresponsive(found.Finding) || stopsServing(found.Finding) {
+		return found, nil
+	}
+	c := found.Script.With(nil)
+	c.Before = trial.AppendSession(slices.Clone(c.Before), found.Script)
+	c.Finds = trial.StopsServing
+	result, err := x.play(x.job(c))
+	if i := slices.IndexFunc(result.Findings, stopsServing); i >= 0 {
+		found = &Confirmed{Finding: result.Findings[i], Script: result.Case}
+	}
+	return orNil(found, err)
+}
+
+// lingering returns c with a wait at its end, for a death that comes late.
+func lingering(c *script.Case, wait time.Duration) *script.Case {
+	return c.With(append(slices.Clone(c.Steps), script.Step{Verb: script.Wait, Options: []script.Option{{Key: script.For, Value: wait.String()}}}))
+}
+
+// withMargin returns a copy of c that repeats its session more often than it had to, since
+// a count may differ from run to run. The play stops as soon as the fault shows.
+func withMargin(c *script.Case) *script.Case {
+	c = c.With(c.Steps)
+	if len(c.Before) == 1 && c.Before[0].Times > 1 {
+		c.Before = slices.Clone(c.Before)
+		c.Before[0].Times = 4*c.Before[0].Times + 100
+	}
+	return c
+}

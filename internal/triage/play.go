@@ -1,0 +1,134 @@
+package triage
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/mcpfuzz/mcpfuzz/internal/finding"
+	"github.com/mcpfuzz/mcpfuzz/internal/profile"
+	"github.com/mcpfuzz/mcpfuzz/internal/script"
+	"github.com/mcpfuzz/mcpfuzz/internal/textsafe"
+	"github.com/mcpfuzz/mcpfuzz/internal/trial"
+)
+
+// Learn learns the target, and tries again the plain cases that found something.
+func (d *Desk) Learn(ctx context.Context, base *profile.Profile) error {
+	p, suspects, err := trial.Learn(ctx, d.Runner, base)
+	if err != nil {
+		return err
+	}
+	d.profile.Store(p)
+	d.mu.Lock()
+	d.fruitless = map[finding.Key]int{}
+	d.mu.Unlock()
+	if p.RealClock != "" && base.RealClock == "" {
+		d.Say("using the real clock, which is slower: %s", textsafe.Line(p.RealClock))
+	}
+	d.warnOfSchemas(p)
+	for _, c := range suspects {
+		if _, err := d.Try(ctx, trial.Job{Case: c, Quick: true}); err != nil {
+			return err
+		}
+	}
+	// A target that dies as it starts gives a crash in every revision, and gets through a handshake in none.
+	if slices.ContainsFunc(d.open(), func(s Suspect) bool { return s.Finding.Level == finding.Crash }) {
+		if result, served, err := d.servesPlainSession(ctx, d.Runner); err != nil || !served {
+			return errors.Join(err, cannotStart("the target cannot start", result))
+		}
+	}
+	return nil
+}
+
+func (d *Desk) warnOfSchemas(p *profile.Profile) {
+	const mostTools, mostLines = 300, 10
+	said := 0
+	for _, tool := range p.Callable()[:min(len(p.Callable()), mostTools)] {
+		if err := tool.SchemaProblem(); err != nil && said < mostLines {
+			said++
+			d.Say("a schema of the tool %.80q is not used: %s", tool.Name, textsafe.Line(err.Error()))
+		}
+	}
+}
+
+// Profile returns what is known of the target.
+func (d *Desk) Profile() *profile.Profile { return d.profile.Load() }
+
+// UseRealClock gives up the virtual clock for the rest of the run.
+func (d *Desk) UseRealClock(why string) {
+	old := d.Profile()
+	p := old.Clone()
+	p.RealClock = why
+	if old.RealClock == "" && d.profile.CompareAndSwap(old, p) {
+		d.Say("using the real clock from here on, which is slower: %s", textsafe.Line(why))
+	}
+}
+
+// Run is RunOn for the desk's own runner.
+func (d *Desk) Run(ctx context.Context, job trial.Job) (trial.Result, error) {
+	return d.RunOn(ctx, d.Runner, job)
+}
+
+var errUnauthorized = errors.New("the server has stopped taking the credentials (HTTP 401 or 403); give it some that last for the whole run")
+
+// RunOn plays a job, on the real clock if the virtual one freezes.
+func (d *Desk) RunOn(ctx context.Context, runner trial.Runner, job trial.Job) (trial.Result, error) {
+	result, err := runner.Run(ctx, d.Profile(), job)
+	if err == nil && result.Frozen != "" && !job.RealClock {
+		if result.ForGood {
+			d.UseRealClock(result.Frozen)
+		}
+		job.RealClock = true
+		result, err = runner.Run(ctx, d.Profile(), job)
+	}
+	if err == nil && result.Unauthorized {
+		err = errUnauthorized
+	}
+	return result, err
+}
+
+// Replay is Run for a saved case. One that records a race may need several tries to show it.
+func (d *Desk) Replay(ctx context.Context, job trial.Job) (trial.Result, error) {
+	return d.replayOn(ctx, d.Runner, job)
+}
+
+func (d *Desk) replayOn(ctx context.Context, runner trial.Runner, job trial.Job) (trial.Result, error) {
+	job.Case = withMargin(job.Case)
+	for try := 1; ; try++ {
+		result, err := d.RunOn(ctx, runner, job)
+		shown := slices.ContainsFunc(result.Findings, func(f finding.Finding) bool { return f.Level == finding.Crash || f.Rule == job.Case.Finds })
+		if err != nil || shown || try >= job.Case.Tries {
+			return result, err
+		}
+	}
+}
+
+// Try replays a job, and submits whatever it finds.
+func (d *Desk) Try(ctx context.Context, job trial.Job) (trial.Result, error) {
+	result, err := d.Replay(ctx, job)
+	d.SubmitAll(result)
+	return result, err
+}
+
+// SubmitAll submits each finding of a result.
+func (d *Desk) SubmitAll(result trial.Result) {
+	for _, f := range result.Findings {
+		d.Submit(Suspect{Case: result.Case, Finding: f, History: result.History})
+	}
+}
+
+// Assess says whose fault a finding of a replayed case is, and whether it fails.
+func (d *Desk) Assess(ctx context.Context, c *script.Case, f finding.Finding) (finding.Finding, error) {
+	x := &examination{Desk: d, ctx: ctx, runner: d.Runner}
+	found := Confirmed{Finding: f, Script: c}
+	err := x.blame(&found)
+	if f = d.decide(found.Finding); err != nil || !f.Failing || len(d.Policy.Accepted) == 0 || len(f.Departures) == 0 {
+		return f, err
+	}
+	// A baseline holds the key of the smallest case, which this one need not be.
+	small, err := x.shrink(found, false)
+	if small.Owner = f.Owner; d.decide(small.Finding).Excuse == finding.Accepted {
+		f.Failing, f.Excuse = false, finding.Accepted
+	}
+	return f, err
+}

@@ -1,0 +1,200 @@
+package triage
+
+import (
+	"iter"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/mcpfuzz/mcpfuzz/internal/jsontree"
+	"github.com/mcpfuzz/mcpfuzz/internal/script"
+	"github.com/mcpfuzz/mcpfuzz/schema"
+)
+
+// A reduction lists cases that are smaller than c in one way.
+type reduction func(c *script.Case) iter.Seq[*script.Case]
+
+// withoutSome lists a slice without all of it, then without each half, and so on down to single items.
+func withoutSome[T any](items []T) iter.Seq[[]T] {
+	return func(yield func([]T) bool) {
+		for n := len(items); n > 0; n /= 2 {
+			for end := len(items); end > 0; end -= n {
+				if !yield(slices.Delete(slices.Clone(items), max(end-n, 0), end)) {
+					return
+				}
+			}
+		}
+	}
+}
+
+func fewerSteps(c *script.Case) iter.Seq[*script.Case] {
+	return func(yield func(*script.Case) bool) {
+		for steps := range withoutSome(c.Steps) {
+			if !yield(c.With(steps)) {
+				return
+			}
+		}
+	}
+}
+
+// fewerSessions drops earlier sessions, and then moves the steps of the last one into the case itself.
+func fewerSessions(c *script.Case) iter.Seq[*script.Case] {
+	return func(yield func(*script.Case) bool) {
+		for before := range withoutSome(c.Before) {
+			smaller := c.With(c.Steps)
+			if smaller.Before = before; !yield(smaller) {
+				return
+			}
+		}
+		if n := len(c.Before); n > 0 && c.Before[n-1].Times == 1 {
+			joined := c.With(slices.Concat(c.Before[n-1].Steps, c.Steps))
+			joined.Before, joined.Revision = c.Before[:n-1], c.Before[n-1].Revision
+			yield(joined)
+		}
+	}
+}
+
+// inEachSession applies a reduction of steps to the case, and to the sessions before it if those are few.
+// A session that is the same as the case stays so.
+func inEachSession(reduce reduction) reduction {
+	const mostSessions = 4
+	return func(c *script.Case) iter.Seq[*script.Case] {
+		return func(yield func(*script.Case) bool) {
+			withEarlier := func(c *script.Case, i int, steps []script.Step) *script.Case {
+				c = c.With(c.Steps)
+				c.Before = slices.Clone(c.Before)
+				c.Before[i].Steps = steps
+				return c
+			}
+			repetition := len(c.Before) == 1 && script.SameSteps(c.Before[0].Steps, c.Steps)
+			for smaller := range reduce(c) {
+				if repetition {
+					smaller = withEarlier(smaller, 0, smaller.Steps)
+				}
+				if !yield(smaller) {
+					return
+				}
+			}
+			for i := 0; i < len(c.Before) && len(c.Before) <= mostSessions && !repetition; i++ {
+				for smaller := range reduce(&script.Case{Target: c.Target, Revision: c.Before[i].Revision, Steps: c.Before[i].Steps}) {
+					if !yield(withEarlier(c, i, smaller.Steps)) {
+						return
+					}
+				}
+			}
+		}
+	}
+}
+
+func eachStep(variants func(*script.Case, script.Step) []script.Step) reduction {
+	return func(c *script.Case) iter.Seq[*script.Case] {
+		return func(yield func(*script.Case) bool) {
+			for i, step := range c.Steps {
+				for _, variant := range variants(c, step) {
+					steps := slices.Clone(c.Steps)
+					if steps[i] = variant; !yield(c.With(steps)) {
+						return
+					}
+				}
+			}
+		}
+	}
+}
+
+// plainerStep drops options, and tries the probe in place of the step's own message.
+func plainerStep(c *script.Case, s script.Step) (variants []script.Step) {
+	if len(s.Options) > 1 {
+		variants = append(variants, s.Without(func(script.Option) bool { return true }))
+	}
+	for _, o := range s.Options {
+		variants = append(variants, s.Without(func(other script.Option) bool { return other == o }))
+	}
+	probe := "ping"
+	if c.Revision >= schema.Rev20260728 {
+		probe = "server/discover"
+	}
+	if (s.Verb == script.Send || s.Verb == script.Call || s.Verb == script.Reply && c.Target == schema.Client) && s.Method != probe {
+		variants = append(variants, script.Step{Verb: s.Verb, Method: probe, Options: s.Options})
+	}
+	if s.Verb == script.Send && strings.HasPrefix(s.Method, "notifications/") && s.Method != script.PlainNotification {
+		variants = append(variants, script.Step{Verb: s.Verb, Method: script.PlainNotification, Options: s.Options})
+	}
+	if s.Form != script.Plain && s.Verb != script.Raw && s.Method != "tools/call" || s.Verb == script.Reply && s.Form != script.Plain {
+		variants = append(variants, script.Step{Verb: s.Verb, Method: s.Method, Options: s.Options})
+	}
+	if s.Form == script.JSON && s.Method == "tools/call" && s.Verb != script.Reply {
+		variants = append(variants, script.Step{Verb: s.Verb, Method: s.Method, Options: s.Options})
+	}
+	return variants
+}
+
+func smallerValues(_ *script.Case, s script.Step) (variants []script.Step) {
+	for i, o := range s.Options {
+		for _, value := range smallerOption(o) {
+			variant := s
+			variant.Options = slices.Clone(s.Options)
+			variant.Options[i].Value = value
+			variants = append(variants, variant)
+		}
+	}
+	with := func(data string) {
+		variants = append(variants, script.Step{Verb: s.Verb, Method: s.Method, Options: s.Options, Form: s.Form, Data: data})
+	}
+	if s.Form == script.Bytes && len(s.Data) > 8 {
+		with(s.Data[:len(s.Data)/2])
+		with(s.Data[len(s.Data)/2:])
+	}
+	if s.Form != script.JSON || len(s.Data) > 1<<20 {
+		return variants
+	}
+	const maxPlaces = 60
+	count := min(len(jsontree.MustParse(s.Data).Places()), maxPlaces)
+	for _, remove := range []bool{true, false} {
+		for i := range count {
+			v := jsontree.MustParse(s.Data)
+			place := v.Places()[i]
+			if simpler := simplerValue(place.Value()); remove {
+				place.Remove()
+			} else if simpler != nil && place.Path != "name" {
+				place.Replace(simpler)
+			} else {
+				continue
+			}
+			with(v.String())
+		}
+	}
+	return variants
+}
+
+func smallerOption(o script.Option) []string {
+	switch o.Key {
+	case script.Repeat, script.Size:
+		if n, _ := strconv.Atoi(o.Value); n > 3 {
+			return []string{"2", strconv.Itoa(n / 2)}
+		}
+	case script.For:
+		// Each wait has to stay well above what the fault needs, or it would show only now and then.
+		if d, _ := time.ParseDuration(o.Value); d > 2*time.Second {
+			return []string{"1s"}
+		}
+	case script.Grow:
+		// A size near the threshold would make a finding depend on the machine's speed.
+		if g, _ := script.ParseGrowth(o.Value); g.Size > 10 {
+			return []string{g.Shape + ":" + strconv.Itoa(g.Size/10) + ":" + g.Path}
+		}
+	}
+	return nil
+}
+
+func simplerValue(v *jsontree.Value) *jsontree.Value {
+	switch {
+	case v.Is(jsontree.Number) && v.Text != "0" && v.Text != "1":
+		return jsontree.MustParse("1")
+	case v.Is(jsontree.String) && len(v.Str()) > 12:
+		return jsontree.NewString(strings.ToValidUTF8(v.Str()[:len(v.Str())/2], ""))
+	case v.Is(jsontree.String) && v.Str() != "" && v.Str() != "a":
+		return jsontree.NewString("a")
+	}
+	return nil
+}
