@@ -53,7 +53,8 @@ func (p *processFlags) subjects(cmd *cobra.Command, args []string, common *targe
 	if err != nil {
 		return nil, err
 	}
-	words := givenFlags(cmd, "url", "transport", "client", "proxy", "config", "server", "header", "env", "rate", "allow-remote", "name", "lanes")
+	words := givenFlags(cmd, "url", "transport", "client", "proxy", "config", "server", "header", "env", "rate",
+		"max-memory", "allow-remote", "name", "lanes")
 	if len(args) > 0 {
 		words = slices.Concat(words, []string{"--"}, args)
 	}

@@ -2,6 +2,7 @@
 package child
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -19,6 +20,8 @@ type Command struct {
 	Dir       string
 	// Chatty sends the standard output to Log as well, for a command that does not speak on it.
 	Chatty bool
+	// MaxMemory is how many bytes the command and all that it starts may hold. Zero means DefaultMaxMemory.
+	MaxMemory int64
 }
 
 // A Process is a command and all that it starts. It must be closed.
@@ -28,12 +31,14 @@ type Process struct {
 	// Log is the end of the standard error.
 	Log tail.Buffer
 
-	done chan struct{}
-	exit Exit
+	done      chan struct{}
+	exit      Exit
+	maxMemory int64
 
 	mu            sync.Mutex
 	group         *group // nil once it is empty, when its number may go to another
 	asked, reaped bool
+	outOfMemory   bool
 }
 
 // An Exit is how a process ended.
@@ -42,6 +47,8 @@ type Exit struct {
 	Signal string
 	// Asked is set if it was told to end, and Killed if that is what ended it.
 	Asked, Killed bool
+	// OutOfMemory is the limit in bytes, if it was ended for passing that. It is then never Killed.
+	OutOfMemory int64
 	// Survivors names the processes that it left running.
 	Survivors []string
 }
@@ -50,6 +57,9 @@ type Exit struct {
 const BrokenPipe = "broken pipe"
 
 func (e Exit) String() string {
+	if e.OutOfMemory > 0 {
+		return fmt.Sprintf("out of memory, above %d MiB", e.OutOfMemory>>20)
+	}
 	if e.Signal != "" {
 		return "signal: " + e.Signal
 	}
@@ -84,8 +94,10 @@ func Start(c Command) (*Process, error) {
 		closeAll(inW, outR, logR)
 		return nil, err
 	}
-	p := &Process{In: inW, Out: outR, done: make(chan struct{}), group: newGroup(cmd.Process)}
+	limit := cmp.Or(c.MaxMemory, DefaultMaxMemory)
+	p := &Process{In: inW, Out: outR, done: make(chan struct{}), maxMemory: limit, group: newGroup(cmd.Process, limit)}
 	running.processes.Store(p, nil)
+	watchMemory()
 	go p.reap(cmd, logR, outR)
 	return p, nil
 }
@@ -117,6 +129,9 @@ func (p *Process) reap(cmd *exec.Cmd, log, out *os.File) {
 	p.mu.Lock()
 	g.kill()
 	p.group = nil
+	if p.outOfMemory {
+		p.exit.OutOfMemory, p.exit.Killed = p.maxMemory, false
+	}
 	p.mu.Unlock()
 	g.release()
 	select {

@@ -64,3 +64,16 @@ func TestSignalIsNamed(t *testing.T) {
 		p.Close()
 	}
 }
+
+// The shell itself stays small: tail keeps a line that never ends.
+func TestMemoryOfADescendantCounts(t *testing.T) {
+	const limit = 64 << 20
+	p, err := child.Start(child.Command{Args: []string{"sh", "-c", "head -c 1000000000 /dev/zero | tail -n 1 >/dev/null"}, MaxMemory: limit})
+	if err != nil {
+		t.Fatal(err)
+	}
+	p.Wait()
+	if exit := p.Close(); exit.OutOfMemory != limit || exit.Killed || exit.String() != "out of memory, above 64 MiB" {
+		t.Errorf("got %#v", exit)
+	}
+}

@@ -11,7 +11,15 @@ import (
 // reaching a target, where it would look like a crash.
 type group struct{ id int }
 
-func newGroup(leader *os.Process) *group { return &group{leader.Pid} }
+func newGroup(leader *os.Process, _ int64) *group { return &group{leader.Pid} }
+
+func groupsByID(groups map[*group]*Process) map[int]*group {
+	byID := map[int]*group{}
+	for g := range groups {
+		byID[g.id] = g
+	}
+	return byID
+}
 
 func (g *group) kill()      { _ = syscall.Kill(-g.id, syscall.SIGKILL) }
 func (g *group) terminate() { _ = syscall.Kill(-g.id, syscall.SIGTERM) }

@@ -21,10 +21,11 @@ func attributes() *syscall.SysProcAttr {
 }
 
 // newGroup does without a job if it gets none; the leader can still be killed.
-func newGroup(leader *os.Process) *group {
+func newGroup(leader *os.Process, maxMemory int64) *group {
 	job, _ := windows.CreateJobObject(nil, nil)
 	var limits windows.JOBOBJECT_EXTENDED_LIMIT_INFORMATION
-	limits.BasicLimitInformation.LimitFlags = windows.JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE
+	limits.BasicLimitInformation.LimitFlags = windows.JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE | windows.JOB_OBJECT_LIMIT_JOB_MEMORY
+	limits.JobMemoryLimit = jobMemoryLimit(maxMemory)
 	_, _ = windows.SetInformationJobObject(job, windows.JobObjectExtendedLimitInformation, uintptr(unsafe.Pointer(&limits)), uint32(unsafe.Sizeof(limits)))
 	if handle, err := windows.OpenProcess(windows.PROCESS_SET_QUOTA|windows.PROCESS_TERMINATE, false, uint32(leader.Pid)); err == nil {
 		_, _ = windows.AssignProcessToJobObject(job, handle), windows.CloseHandle(handle)

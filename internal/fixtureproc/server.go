@@ -1,12 +1,14 @@
 package fixtureproc
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"fmt"
 	"net/http"
 	"os"
 	"os/signal"
+	"runtime"
 	"strings"
 	"syscall"
 	"time"
@@ -40,6 +42,15 @@ func server(fault string, args []string) {
 		onTrigger(func() { check(fmt.Errorf("giving up, with key %s", os.Getenv("API_KEY"))) })
 	case "panic":
 		onTrigger(func() { panic("no " + trigger) })
+	case "allocate":
+		onTrigger(func() {
+			var kept [][]byte
+			for len(kept) < 1500 { // without end, as far as a test of the limit can tell
+				kept = append(kept, bytes.Repeat([]byte{1}, 1<<20))
+			}
+			time.Sleep(time.Minute)
+			runtime.KeepAlive(kept)
+		})
 	case "late":
 		onTrigger(func() { time.AfterFunc(300*time.Millisecond, func() { os.Exit(9) }) })
 	case "quit-on-junk":

@@ -1,6 +1,7 @@
 package process
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"sync"
@@ -51,6 +52,11 @@ func (s *Site) inquest(run *peer.Run, p *child.Process, allowed licence) {
 			run.Leaks = append(run.Leaks, transcript.Leak{Kind: "process", Place: name, Count: 1})
 		}
 	}
+	if exit.OutOfMemory > 0 {
+		title := fmt.Sprintf("the process takes more than %d MiB of memory, the limit that --max-memory sets", exit.OutOfMemory>>20)
+		run.Crashes = append(run.Crashes, transcript.Crash{Kind: "out-of-memory", Title: title, Text: s.lastWords(p)})
+		return
+	}
 	signalled := exit.Signal != "" && (exit.Signal != child.BrokenPipe || allowed == mustLive)
 	if exit.Killed || exit.Code == 0 && allowed != mustLive {
 		return
@@ -67,6 +73,7 @@ func (s *Site) inquest(run *peer.Run, p *child.Process, allowed licence) {
 	default:
 		return
 	}
+	crash.Status = transcript.CrashStatus(exit.String())
 	run.Crashes = append(run.Crashes, crash)
 }
 

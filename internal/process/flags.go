@@ -22,6 +22,7 @@ import (
 type Flags struct {
 	url, transport, client, proxy string
 	config, server                string
+	maxMemory                     string
 	headers, env                  []string
 	rate                          float64
 	allowRemote                   bool
@@ -38,6 +39,7 @@ func (f *Flags) Add(set *pflag.FlagSet) {
 	set.StringArrayVar(&f.headers, "header", nil, "send this `'Name: value'` to the URL; may be repeated")
 	set.StringArrayVar(&f.env, "env", nil, "set `NAME=value` for the command, or treat NAME's value as a secret; may be repeated")
 	set.Float64Var(&f.rate, "rate", 0, "send at most this `number` of messages a second")
+	set.StringVar(&f.maxMemory, "max-memory", "", "end a command that holds more than this `size`, as a crash; or none (default 1.5GiB)")
 	set.BoolVar(&f.allowRemote, "allow-remote", false, "allow a URL whose host is not loopback")
 }
 
@@ -52,8 +54,11 @@ func (f *Flags) Target(dir string, command []string) (Target, error) {
 		URL: f.url, Header: http.Header{}, Transport: profile.Transport(strings.ToLower(f.transport)),
 		Upstream: profile.Transport(strings.ToLower(f.client + f.proxy)), Proxy: f.proxy != "", Rate: f.rate, AllowRemote: f.allowRemote,
 	}
-	t.Command.Args, t.Command.Dir = command, dir
+	maxMemory, err := parseMaxMemory(f.maxMemory)
+	t.Command.Args, t.Command.Dir, t.Command.MaxMemory = command, dir, maxMemory
 	switch {
+	case err != nil:
+		return t, err
 	case f.client != "" && f.proxy != "":
 		return t, errors.New("give --client or --proxy, not both")
 	case !slices.Contains([]profile.Transport{"", profile.HTTP, profile.SSE, profile.Stdio}, t.Upstream):

@@ -120,7 +120,8 @@ func (t *Target) command(port, server string) child.Command {
 		}
 		return filled
 	}
-	c := child.Command{Args: fill(t.Command.Args), Env: fill(t.Command.Env), Dir: t.Command.Dir, Chatty: t.URL != ""}
+	c := t.Command
+	c.Args, c.Env, c.Chatty = fill(c.Args), fill(c.Env), t.URL != ""
 	if server != "" && !t.mentions(serverMark) {
 		c.Args = append(c.Args, server)
 	}

@@ -12,6 +12,12 @@ import (
 	"github.com/mcpfuzz/mcpfuzz/internal/trial"
 )
 
+// Overflowed reports whether a test process has ended with a stack overflow.
+func Overflowed(stderr string) bool {
+	crash, _, found := gostack.FindCrash(stderr)
+	return found && crash.Kind == "stack-overflow"
+}
+
 // Death explains a test process that ended in the middle of a case.
 func Death(p *profile.Profile, played *script.Case, turns []transcript.Turn, stderr string, exit error) (trial.Result, error) {
 	crash, harness, found := gostack.FindCrash(stderr)
@@ -22,11 +28,13 @@ func Death(p *profile.Profile, played *script.Case, turns []transcript.Turn, std
 		return trial.Result{}, fmt.Errorf("a fault in mcpfuzz itself, and not in the target. Please report it with this case:\n%s\n%s",
 			played.Text(), textsafe.Block(textsafe.Clip(stderr, 4000)))
 	case !found:
-		if exit == nil {
-			exit = fmt.Errorf("exit status 0")
+		how := "exit status 0"
+		if exit != nil {
+			how = exit.Error()
 		}
 		lines := strings.Split(strings.TrimSpace(stderr), "\n")
-		crash = transcript.Crash{Kind: "exit", Title: "the process ends: " + exit.Error(), Text: strings.Join(lines[max(0, len(lines)-10):], "\n")}
+		lastWords := strings.Join(lines[max(0, len(lines)-10):], "\n")
+		crash = transcript.Crash{Kind: "exit", Title: "the process ends: " + how, Text: lastWords, Status: transcript.CrashStatus(how)}
 	}
 	return trial.Aborted(p, played, turns, func(t *transcript.Transcript) {
 		if t.Crashes = []transcript.Crash{crash}; crash.Stack == nil {
