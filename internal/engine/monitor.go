@@ -1,16 +1,17 @@
 package engine
 
 import (
-	"bufio"
 	"bytes"
 	"encoding/json"
 	"errors"
 	"os"
+	"slices"
 	"strings"
 	"sync"
 	"time"
 
 	"github.com/mcpfuzz/mcpfuzz/internal/atomicfile"
+	"github.com/mcpfuzz/mcpfuzz/internal/finding"
 	"github.com/mcpfuzz/mcpfuzz/internal/profile"
 	"github.com/mcpfuzz/mcpfuzz/internal/script"
 	"github.com/mcpfuzz/mcpfuzz/internal/testbin"
@@ -25,9 +26,6 @@ type Monitor struct {
 	dir  workdir
 
 	mu      sync.Mutex
-	file    *os.File
-	notes   *bufio.Reader
-	partial []byte
 	profile *profile.Profile
 	advice  advice
 	written []byte
@@ -36,7 +34,10 @@ type Monitor struct {
 	// bans is how long each kind of step was last left out for.
 	bans     map[string]time.Duration
 	pausedAt time.Time
-	frozen   map[string]int
+	// reruns counts the cases that were handed on without a finding, by their reason and last step.
+	reruns map[string]int
+	// checked holds the ids of the sealed inputs that were played. An engine may play one again.
+	checked map[string]bool
 }
 
 // NewMonitor makes the shared folder. seeds are for an engine that runs in another process.
@@ -46,11 +47,10 @@ func NewMonitor(desk *triage.Desk, seeds [][]byte) (*Monitor, error) {
 		return nil, err
 	}
 	m := &Monitor{
-		desk: desk, dir: workdir(dir), tally: trial.NewTally(), bans: map[string]time.Duration{}, frozen: map[string]int{},
-		advice: advice{Avoid: map[string]time.Time{}},
+		desk: desk, dir: workdir(dir), tally: trial.NewTally(), bans: map[string]time.Duration{}, reruns: map[string]int{},
+		checked: map[string]bool{}, advice: advice{Avoid: map[string]time.Time{}},
 	}
-	if m.file, err = os.Create(m.dir.path("notes")); err == nil {
-		m.notes = bufio.NewReader(m.file)
+	if err = os.Mkdir(m.dir.path(notesDir), 0o700); err == nil {
 		err = errors.Join(m.write("seeds", seeds), m.Poll())
 	}
 	if err != nil {
@@ -70,10 +70,7 @@ func Seeds() (seeds [][]byte, err error) {
 }
 
 // Close removes the shared folder.
-func (m *Monitor) Close() {
-	_ = m.file.Close()
-	_ = os.RemoveAll(string(m.dir))
-}
+func (m *Monitor) Close() { _ = os.RemoveAll(string(m.dir)) }
 
 func (m *Monitor) write(name string, v any) error {
 	data, err := json.Marshal(v)
@@ -124,19 +121,11 @@ func (m *Monitor) Progress() (*trial.Tally, int) {
 func (m *Monitor) Poll() error {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	var failure error
-	for {
-		piece, err := m.notes.ReadBytes('\n')
-		if m.partial = append(m.partial, piece...); err != nil {
-			break
+	notes, failure := m.dir.takeNotes()
+	for _, n := range notes {
+		if err := m.take(n); failure == nil {
+			failure = err
 		}
-		var n note
-		if json.Unmarshal(m.partial, &n) == nil {
-			if err := m.take(n); failure == nil {
-				failure = err
-			}
-		}
-		m.partial = nil
 	}
 	if p := m.desk.Profile(); p != m.profile {
 		m.profile, m.advice.RealClock = p, p.RealClock != ""
@@ -159,41 +148,86 @@ func (m *Monitor) take(n note) error {
 		m.tally.Add(n.Tally)
 	case n.Suspect != nil:
 		m.desk.Submit(*n.Suspect)
-	case n.Input != nil || n.Abort != nil || n.Exit != "":
-		return m.takeLoss(n)
+	case n.Loss != nil:
+		return m.takeLoss(n.Loss)
 	}
+	m.check(n.Sealed)
 	m.edges = max(m.edges, n.Edges)
 	return nil
 }
 
+func (m *Monitor) check(sealed string) {
+	if sealed != "" && !m.checked[sealed] {
+		m.checked[sealed] = true
+		m.tally.Checked++
+	}
+}
+
 // takeLoss handles an input that cost a worker.
-func (m *Monitor) takeLoss(n note) error {
-	m.ban(n.Step, n.Abort != nil && n.Abort.Spinning != nil)
+func (m *Monitor) takeLoss(l *loss) error {
+	m.ban(l.Attempt.Step, l.Abort != nil && l.Abort.Spinning != nil)
 	m.tally.Cases++
-	c := trial.Trim(script.Decode(n.Input, m.profile.Side))
-	var result trial.Result
+	m.check(l.Attempt.Sealed)
+	c := trial.Trim(script.Decode(l.Attempt.Input, m.profile.Side))
+	if l.Abort != nil {
+		m.takeAbort(l, c)
+		return nil
+	}
+	if strings.Contains(l.Stderr, "panic: deadlocked!") {
+		m.rerunFew(l, c, "the engine's own limit of 10 s", false)
+		return nil
+	}
+	result, err := testbin.Death(m.profile, c, nil, l.Stderr, errors.New(l.Exit))
 	switch {
-	case n.Abort != nil:
-		result = n.Abort.Result(m.profile, c, nil)
-	case strings.Contains(n.Stderr, "panic: deadlocked!"): // the engine's limit of 10 s, on a busy machine
-	default:
-		var err error
-		if result, err = testbin.Death(m.profile, c, nil, n.Stderr, errors.New(n.Exit)); err != nil {
-			return err
+	case testbin.Overflowed(l.Stderr): // at the low limit, which proves nothing
+		if !slices.ContainsFunc(result.Findings, m.confirmed) {
+			m.rerun(l, c, false)
 		}
-	}
-	for _, f := range result.Findings {
-		m.desk.Submit(triage.Suspect{Case: c, Finding: f, Mutated: true})
-	}
-	const rerunsPerFreeze = 3
-	if m.frozen[result.Frozen+n.Step]++; result.ForGood {
+	case err != nil:
+		return err
+	case result.ForGood:
 		m.desk.UseRealClock(result.Frozen)
-	} else if result.Frozen != "" && m.frozen[result.Frozen+n.Step] <= rerunsPerFreeze {
-		suspect := triage.Unexplained(c)
-		suspect.Mutated, suspect.RealClock = true, true
-		m.desk.Submit(suspect)
+	default:
+		m.submit(l, c, result.Findings)
 	}
 	return nil
+}
+
+func (m *Monitor) takeAbort(l *loss, c *script.Case) {
+	switch a := l.Abort; {
+	case a.ForGood:
+		m.desk.UseRealClock(a.Frozen)
+	case a.Frozen != "" || a.Overrun != "":
+		m.rerunFew(l, c, a.Frozen+a.Overrun, true)
+	default:
+		m.submit(l, c, a.Result(m.profile, c, nil).Findings)
+	}
+}
+
+func (m *Monitor) confirmed(f finding.Finding) bool {
+	return slices.ContainsFunc(m.advice.Confirmed, func(known finding.Finding) bool { return known.SameCause(f) })
+}
+
+func (m *Monitor) submit(l *loss, c *script.Case, findings []finding.Finding) {
+	for _, f := range findings {
+		m.desk.Submit(triage.Suspect{Case: c, Finding: f, Mutated: true, History: l.History})
+	}
+}
+
+// rerun hands on a case that has met one of a worker's limits, to be played without it.
+func (m *Monitor) rerun(l *loss, c *script.Case, realClock bool) {
+	suspect := triage.Unexplained(c)
+	suspect.Mutated, suspect.RealClock, suspect.History = true, realClock, l.History
+	m.desk.Submit(suspect)
+}
+
+// rerunFew is rerun for the first few cases with one reason, since each may take long.
+func (m *Monitor) rerunFew(l *loss, c *script.Case, reason string, realClock bool) {
+	const few = 3
+	key := reason + l.Attempt.Step
+	if m.reruns[key]++; m.reruns[key] <= few {
+		m.rerun(l, c, realClock)
+	}
 }
 
 // ban leaves a kind of step out for a while, longer each time. It is not for

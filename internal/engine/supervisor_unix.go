@@ -41,7 +41,7 @@ type supervisor struct {
 	mask    []byte
 	edges   []byte
 	covered int
-	// fruitful holds the inputs of the sweep that reached a new edge.
+	// fruitful holds the inputs of the fixed pass that reached a new edge.
 	fruitful map[string]bool
 }
 
@@ -139,7 +139,7 @@ var usualBatch, shortBatch = []byte(`"Timeout":100000000,`), []byte(`"Timeout":2
 // relay returns the worker's reply to a call, or nil if the worker has ended.
 func (s *supervisor) relay(call []byte) []byte {
 	input, mutates := s.input(), bytes.Contains(call, []byte(`"Warmup":false`))
-	// The sweep is large, and to mutate all of it would keep the engine from its own finds.
+	// The fixed pass is large, and to mutate all of it would keep the engine from its own finds.
 	if mutates && sealed(input) && !s.fruitful[string(input)] {
 		return []byte(nothingFound)
 	}
@@ -212,14 +212,13 @@ func (s *supervisor) count(encoded []byte) bool {
 func (s *supervisor) bury(interrupted bool) {
 	worker := s.worker
 	s.stop()
-	input, step := readJournal(s.dir.path(s.slot))
+	last, history := readJournal(s.dir.path(s.slot))
 	switch {
 	case interrupted || worker.ProcessState.ExitCode() == retired:
-	case input == nil:
+	case last == nil:
 		s.dir.tell(note{Err: "a worker ended before its first case: " + worker.ProcessState.String() + "\n" + s.stderr.Lines(20)})
 	default:
-		stderr := s.stderr.String()
-		s.dir.tell(note{Input: input, Step: step, Stderr: stderr[max(0, len(stderr)-(1<<20)):], Exit: worker.ProcessState.String()})
+		s.dir.tell(note{Loss: &loss{Attempt: *last, History: history, Stderr: s.stderr.String(), Exit: worker.ProcessState.String()}})
 	}
 }
 

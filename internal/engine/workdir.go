@@ -2,14 +2,17 @@
 //
 // The engine's coordinator starts workers, and stops when one dies. So each of its
 // workers is only a supervisor: it starts the real worker, relays the engine's
-// calls to it, and replaces it when it crashes or wears out. Workers append notes
-// to a file in a shared folder; a Monitor reads them, and answers with advice.
+// calls to it, and replaces it when it crashes or wears out. Workers leave notes
+// in a shared folder; a Monitor takes them, and answers with advice.
 package engine
 
 import (
 	"encoding/json"
+	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
+	"sync/atomic"
 	"time"
 
 	"github.com/mcpfuzz/mcpfuzz/internal/finding"
@@ -59,19 +62,44 @@ type note struct {
 	Edges   int             `json:",omitempty"`
 	Err     string          `json:",omitempty"`
 
-	// Input ended its worker, as Abort or else Stderr and Exit tell. Step is the signature of the last step played.
-	Input  []byte        `json:",omitempty"`
-	Step   string        `json:",omitempty"`
-	Abort  *inproc.Abort `json:",omitempty"`
-	Stderr string        `json:",omitempty"`
-	Exit   string        `json:",omitempty"`
+	// Sealed is the id of an input of the fixed pass that has been played.
+	Sealed string `json:",omitempty"`
+	Loss   *loss  `json:",omitempty"`
 }
 
-// tell appends a note in one write, so that notes of several processes do not mix.
+// A loss is an attempt that ended its worker, as Abort or else Stderr and Exit tell.
+type loss struct {
+	Attempt attempt
+	History trial.History
+	Abort   *inproc.Abort `json:",omitempty"`
+	Stderr  string        `json:",omitempty"`
+	Exit    string        `json:",omitempty"`
+}
+
+// Each note is a file of its own in notesDir, which the monitor removes once it has read it.
+const notesDir, noteExt = "notes", ".json"
+
+// notesTold keeps the names of a process's notes apart where the clock is coarse.
+var notesTold atomic.Int64
+
+// tell leaves a note. If that fails the monitor has gone, and nobody is left to hear of it.
 func (w workdir) tell(n note) {
-	line, _ := json.Marshal(n)
-	if f, err := os.OpenFile(w.path("notes"), os.O_WRONLY|os.O_APPEND, 0); err == nil {
-		_, _ = f.Write(append(line, '\n'))
-		_ = f.Close()
+	data, _ := json.Marshal(n)
+	path := filepath.Join(w.path(notesDir), fmt.Sprintf("%019d-%d-%012d", time.Now().UnixNano(), os.Getpid(), notesTold.Add(1)))
+	if os.WriteFile(path, data, 0o600) == nil {
+		_ = os.Rename(path, path+noteExt)
 	}
+}
+
+// takeNotes returns the notes that have been left, oldest first, and removes them.
+func (w workdir) takeNotes() (notes []note, err error) {
+	files, err := os.ReadDir(w.path(notesDir))
+	for _, file := range files {
+		if name := filepath.Join(notesDir, file.Name()); filepath.Ext(name) == noteExt {
+			var n note
+			err = errors.Join(err, w.read(name, &n), os.Remove(w.path(name)))
+			notes = append(notes, n)
+		}
+	}
+	return notes, err
 }

@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"encoding/binary"
 	"errors"
 	"hash/maphash"
 	"os"
@@ -27,18 +26,22 @@ type worker struct {
 	dir     workdir
 	stage   inproc.Stage
 	profile *profile.Profile
-	journal *os.File
-	input   []byte
+	journal journal
+
+	// These are of the case under way: the steps that were played, and whether one was left out on advice.
+	attempt attempt
+	current *script.Case
+	played  []int
+	avoided bool
 
 	advice  advice
 	advised time.Time
 	tally   *trial.Tally
 	thrift  trial.Thrift
 	// told counts the suspects sent for each key, and recent those of each rule since the last advice.
-	told     map[finding.Key]int
-	recent   map[string]int
-	lastStep string
-	seed     maphash.Seed
+	told   map[finding.Key]int
+	recent map[string]int
+	seed   maphash.Seed
 }
 
 // Work runs one of the engine's worker processes.
@@ -51,8 +54,15 @@ func Work(f *testing.F, target *inproc.Target) {
 	if err := dir.read("profile", &w.profile); err != nil {
 		f.Fatal(err)
 	}
-	w.journal, _ = os.OpenFile(dir.path(os.Getenv(slotEnv)), os.O_WRONLY, 0) // there is none without a supervisor
-	w.stage.Avoid = w.avoid
+	if slot := os.Getenv(slotEnv); slot != "" {
+		var err error
+		if w.journal.file, err = os.OpenFile(dir.path(slot), os.O_WRONLY, 0); err != nil {
+			f.Fatal(err)
+		}
+	}
+	w.stage.Avoid, w.stage.OnStep = w.avoid, w.noteStep
+	inproc.LimitStack(canSupervise) // without a supervisor, an overflow ends the run
+	go w.stage.GuardMemory()
 	f.Fuzz(w.try)
 	dir.tell(note{Tally: w.tally})
 }
@@ -78,68 +88,85 @@ func (w *worker) retire() {
 
 // avoid runs in the bubble, whose clock is not the monitor's; the time of the last advice stands in for now.
 func (w *worker) avoid(step script.Step) bool {
-	signature := peer.Signature(step)
-	if w.advised.Before(w.advice.Avoid[signature]) {
-		return true
-	}
-	if step.Verb <= script.Raw && signature != w.lastStep {
-		w.lastStep = signature
-		w.record()
-	}
-	return false
+	banned := len(w.advice.Avoid) > 0 && w.advised.Before(w.advice.Avoid[peer.Signature(step)])
+	w.avoided = w.avoided || banned
+	return banned
 }
 
-// record leaves the input and its latest step where the supervisor finds them after a crash.
-func (w *worker) record() {
-	if w.journal != nil {
-		entry := binary.AppendUvarint(binary.AppendUvarint(nil, uint64(len(w.lastStep))), uint64(len(w.input)))
-		_, _ = w.journal.WriteAt(append(append(entry, w.lastStep...), w.input...), 0)
+// noteStep keeps the journal true to what is played, in case the step ends the process.
+func (w *worker) noteStep(i int, step script.Step) {
+	w.played = append(w.played, i)
+	before := w.attempt.Step
+	if step.Verb <= script.Raw {
+		w.attempt.Step = peer.Signature(step)
+	}
+	if w.avoided {
+		w.attempt.Input = withoutSkipped(w.current, w.played).Encode()
+	}
+	if w.avoided || w.attempt.Step != before {
+		w.journal.begin(w.attempt)
 	}
 }
 
-func readJournal(path string) (input []byte, step string) {
-	data, _ := os.ReadFile(path)
-	stepSize, a := binary.Uvarint(data)
-	inputSize, b := binary.Uvarint(data[max(a, 0):])
-	if a <= 0 || b <= 0 || stepSize+inputSize > uint64(len(data)-a-b) {
-		return nil, ""
+// withoutSkipped drops the steps that were passed over. A reply stays, since it may still be waiting for its request.
+func withoutSkipped(c *script.Case, played []int) *script.Case {
+	var steps []script.Step
+	for i, step := range c.Steps {
+		if i > slices.Max(played) || step.Verb == script.Reply || slices.Contains(played, i) {
+			steps = append(steps, step)
+		}
 	}
-	data = data[a+b:]
-	return data[stepSize : stepSize+inputSize], string(data[:stepSize])
+	return c.With(steps)
+}
+
+// begin makes the case of an input the current one, and returns its class of cost.
+func (w *worker) begin(data []byte) int {
+	w.current, w.played, w.avoided = trial.Trim(script.Decode(data, w.profile.Side)), w.played[:0], false
+	w.attempt = attempt{Input: data, Sealed: sealID(data)}
+	class, ok := w.thrift.Admit(w.current)
+	if !ok && w.attempt.Sealed == "" {
+		class, w.current = 0, trial.Cheapen(w.current)
+		w.attempt.Input = w.current.Encode()
+	}
+	w.journal.begin(w.attempt)
+	return class
 }
 
 func (w *worker) try(t *testing.T, data []byte) {
 	if time.Since(w.advised) > adviceInterval {
 		w.consult()
 	}
-	c := trial.Trim(script.Decode(data, w.profile.Side))
-	class, ok := w.thrift.Admit(c)
-	if !ok && !sealed(data) {
-		class, c = 0, trial.Cheapen(c)
-	}
-	w.stage.T, w.input, w.lastStep = t, data, ""
-	w.record()
-	began := time.Now()
+	class, began := w.begin(data), time.Now()
+	w.stage.T = t
 	// The other sessions cost more than the case itself, and seldom show anything.
-	run, err := w.stage.Play(w.profile, trial.Job{Case: c, Mutated: true, Quick: maphash.Bytes(w.seed, data)%8 != 0})
-	if !sealed(data) {
-		w.thrift.Spend(class, time.Since(began))
-	}
+	run, err := w.stage.Play(w.profile, trial.Job{Case: w.current, Mutated: true, Quick: maphash.Bytes(w.seed, data)%8 != 0})
 	if abort := (*inproc.Abort)(nil); errors.As(err, &abort) {
-		w.dir.tell(note{Input: data, Step: w.lastStep, Abort: abort})
+		w.dir.tell(note{Loss: &loss{Attempt: w.attempt, History: w.journal.history, Abort: abort}})
 		w.retire()
 	} else if err != nil {
 		w.dir.tell(note{Err: err.Error()})
 		w.retire()
 	}
-	w.tally.Count(run)
-	for _, v := range rules.Judge(run.Transcript, w.tally.Rules) {
-		if w.isNews(v.Finding) {
-			w.dir.tell(note{Suspect: &triage.Suspect{Case: run.Case, Finding: trial.Explain(run.Transcript, v), RealClock: !run.Virtual}})
-		}
+	if w.attempt.Sealed == "" {
+		w.thrift.Spend(class, time.Since(began))
+	}
+	w.judge(run)
+	w.journal.finish(run.Case)
+	if w.attempt.Sealed != "" { // at once, since a crash would lose it with the tally
+		w.dir.tell(note{Sealed: w.attempt.Sealed})
 	}
 	if w.stage.Worn() {
 		w.retire()
+	}
+}
+
+func (w *worker) judge(run *peer.Run) {
+	w.tally.Count(run)
+	for _, v := range rules.Judge(run.Transcript, w.tally.Rules) {
+		if w.isNews(v.Finding) {
+			found := trial.Explain(run.Transcript, v)
+			w.dir.tell(note{Suspect: &triage.Suspect{Case: run.Case, Finding: found, RealClock: !run.Virtual, History: w.journal.history}})
+		}
 	}
 }
 

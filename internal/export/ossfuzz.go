@@ -18,6 +18,7 @@ import (
 	"github.com/mcpfuzz/mcpfuzz/internal/campaign"
 	"github.com/mcpfuzz/mcpfuzz/internal/engine"
 	"github.com/mcpfuzz/mcpfuzz/internal/libfuzzer"
+	"github.com/mcpfuzz/mcpfuzz/internal/pass"
 	"github.com/mcpfuzz/mcpfuzz/internal/script"
 	"github.com/mcpfuzz/mcpfuzz/internal/store"
 	"github.com/mcpfuzz/mcpfuzz/internal/triage"
@@ -61,9 +62,10 @@ func OSSFuzz(ctx context.Context, dir, name string, s *campaign.Subject, cases [
 	if err != nil {
 		return err
 	}
+	seeds := engine.SeedsFor(desk.Profile(), pass.Cases(desk.Profile(), nil), append(script.Cases(s.Saved), cases...), 0)
 	stem := filepath.Join(dir, name)
 	return errors.Join(
-		store.WriteInputs(stem+"_seed_corpus.zip", engine.SeedsFor(desk.Profile(), append(script.Cases(s.Saved), cases...), 0)),
+		store.WriteInputs(stem+"_seed_corpus.zip", seeds),
 		atomicfile.Write(stem+".dict", dictionary(s.Base.Side, cases)),
 		atomicfile.Write(stem+".options", []byte(options)),
 		atomicfile.Write(stem+libfuzzer.NotesExt, notes),

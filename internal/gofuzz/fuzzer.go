@@ -13,6 +13,7 @@ import (
 
 	"github.com/mcpfuzz/mcpfuzz/internal/campaign"
 	"github.com/mcpfuzz/mcpfuzz/internal/engine"
+	"github.com/mcpfuzz/mcpfuzz/internal/pass"
 	"github.com/mcpfuzz/mcpfuzz/internal/tail"
 	"github.com/mcpfuzz/mcpfuzz/internal/testbin"
 	"github.com/mcpfuzz/mcpfuzz/internal/textsafe"
@@ -40,7 +41,8 @@ func startFuzzer(runner *testbin.Runner, start campaign.Start) (campaign.Fuzzer,
 	if err != nil {
 		return nil, err
 	}
-	monitor, err := engine.NewMonitor(start.Desk, engine.SeedsFor(start.Desk.Profile(), start.Seeds, start.Seed))
+	p := start.Desk.Profile()
+	monitor, err := engine.NewMonitor(start.Desk, engine.SeedsFor(p, pass.Cases(p, nil), start.Seeds, start.Seed))
 	if err != nil {
 		return nil, err
 	}

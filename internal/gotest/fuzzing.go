@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/mcpfuzz/mcpfuzz/internal/engine"
+	"github.com/mcpfuzz/mcpfuzz/internal/pass"
 	"github.com/mcpfuzz/mcpfuzz/internal/script"
 )
 
@@ -20,7 +21,7 @@ const (
 // fuzz runs the engine until it stops by itself or a failing finding is confirmed.
 func (s *session) fuzz(ctx context.Context, cases []*script.Case) error {
 	s.f.Helper()
-	seeds := engine.SeedsFor(s.desk.Profile(), cases, uint64(time.Now().UnixNano()))
+	seeds := engine.SeedsFor(s.desk.Profile(), pass.Cases(s.desk.Profile(), nil), cases, uint64(time.Now().UnixNano()))
 	monitor, err := engine.NewMonitor(s.desk, nil)
 	if err != nil {
 		return err

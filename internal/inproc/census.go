@@ -4,6 +4,7 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/mcpfuzz/mcpfuzz/internal/finding"
@@ -15,6 +16,8 @@ import (
 // A census finds the goroutines that a case leaves. Counting them is cheap and a
 // dump is not, so it dumps only when more are left than is usual.
 type census struct {
+	// mu guards old, which the watchdog reads while a case is under way.
+	mu  sync.Mutex
 	old map[int]bool
 	// usual is how many goroutines a case with so many sessions has left without a leak.
 	usual  map[int]int
@@ -34,17 +37,24 @@ func (c *census) start() {
 }
 
 func (c *census) remember(goroutines []gostack.Goroutine) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
 	for _, g := range goroutines {
 		c.old[g.ID] = true
 	}
 }
 
 func (c *census) newcomers() []gostack.Goroutine {
-	return slices.DeleteFunc(gostack.Dump(), func(g gostack.Goroutine) bool { return c.old[g.ID] })
+	all := gostack.Dump()
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return slices.DeleteFunc(all, func(g gostack.Goroutine) bool { return c.old[g.ID] })
 }
 
-// waiting picks the goroutine that most likely holds a case up: the youngest that is in the user's code.
-func (c *census) waiting() []finding.Frame {
+func (c *census) waiting() []finding.Frame { return likeliest(c.newcomers()).Frames }
+
+// likeliest picks the goroutine that most likely holds a case up: the youngest that is in the user's code.
+func likeliest(goroutines []gostack.Goroutine) gostack.Goroutine {
 	var best gostack.Goroutine
 	rank := func(g gostack.Goroutine) int {
 		if i := slices.IndexFunc(g.Frames, func(f finding.Frame) bool { return !f.Library }); i >= 0 {
@@ -52,12 +62,12 @@ func (c *census) waiting() []finding.Frame {
 		}
 		return 0
 	}
-	for _, g := range c.newcomers() {
+	for _, g := range goroutines {
 		if rank(g) > rank(best) || rank(g) == rank(best) && rank(g) > 0 && g.ID > best.ID {
 			best = g
 		}
 	}
-	return best.Frames
+	return best
 }
 
 func (c *census) take(run *peer.Run, pace peer.Pace, before int) (left leftovers) {

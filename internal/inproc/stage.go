@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"runtime"
 	"strings"
+	"sync"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -37,7 +38,15 @@ type Stage struct {
 	// worn is set once a goroutine is left that may hold a lock or a core.
 	worn      bool
 	firstHeap uint64
+
+	// playing is held during a case, and guards what follows.
+	playing sync.Mutex
+	memory  *memoryCap
+	abort   *Abort
 }
+
+// Aborted returns why a case was given up, or nil if none was.
+func (s *Stage) Aborted() *Abort { return s.abort }
 
 // Play runs a job. If the case had to be given up, the error is an *Abort.
 func (s *Stage) Play(p *profile.Profile, job trial.Job) (*peer.Run, error) {
@@ -65,7 +74,8 @@ func (s *Stage) Run(_ context.Context, p *profile.Profile, job trial.Job) (trial
 
 func (s *Stage) runSession(p *profile.Profile, job trial.Job) (trial.Result, error) {
 	run, err := s.Play(p, job)
-	if abort := (*Abort)(nil); errors.As(err, &abort) {
+	// An overrun with all the patience there is leaves nothing to try, and is an error.
+	if abort := (*Abort)(nil); errors.As(err, &abort) && (abort.Overrun == "" || !job.Patient) {
 		return abort.Result(p, job.Case, nil), nil
 	} else if err != nil {
 		return trial.Result{}, err
@@ -83,6 +93,8 @@ func (s *Stage) runSession(p *profile.Profile, job trial.Job) (trial.Result, err
 }
 
 func (s *Stage) once(p *profile.Profile, job trial.Job, watched bool) (*peer.Run, error) {
+	s.playing.Lock()
+	defer s.playing.Unlock()
 	cfg := job.Config(p)
 	if cfg.Schema = s.Target.Schema; watched {
 		cfg.Avoid, cfg.OnStep, cfg.OnTurn = s.Avoid, s.OnStep, s.OnTurn
@@ -95,6 +107,8 @@ func (s *Stage) once(p *profile.Profile, job trial.Job, watched bool) (*peer.Run
 	if s.census.start(); job.Patient {
 		cfg.Waiting = s.census.waiting
 	}
+	dog := watchdog{virtual: virtual, patient: job.Patient, limit: timeLimit(p, job, virtual), newcomers: s.census.newcomers}
+	dog.memory, dog.busyHeap = s.memoryCap(), s.busyHeap(job.Patient)
 	var run *peer.Run
 	done, t, now := make(chan struct{}), s.T, time.Now()
 	go func() {
@@ -111,8 +125,8 @@ func (s *Stage) once(p *profile.Profile, job trial.Job, watched bool) (*peer.Run
 	}()
 	if s.Unhurried {
 		<-done
-	} else if abort := watch(done, virtual, job.Patient, s.ceiling(job.Patient)); abort != nil {
-		s.worn = true
+	} else if abort := dog.watch(done); abort != nil {
+		s.worn, s.abort = true, abort
 		return nil, abort
 	}
 	if run == nil {
@@ -164,22 +178,4 @@ func (s *Stage) perform(cfg peer.Config, job trial.Job) *peer.Run {
 		run.Leaks = nil
 	}
 	return run
-}
-
-// An Abort is a case that could not be played to its end.
-type Abort struct {
-	// Frozen says what stops the virtual clock, and ForGood that it would in other cases too.
-	Frozen  string
-	ForGood bool
-	// Spinning is the stack of a goroutine that would not stop.
-	Spinning []finding.Frame
-}
-
-func (a *Abort) Error() string { return "the case was given up: " + a.Frozen }
-
-// Result returns what an aborted case amounts to.
-func (a *Abort) Result(p *profile.Profile, played *script.Case, turns []transcript.Turn) trial.Result {
-	result := trial.Aborted(p, played, turns, func(t *transcript.Transcript) { t.Spinning = a.Spinning })
-	result.Frozen, result.ForGood = a.Frozen, a.ForGood
-	return result
 }

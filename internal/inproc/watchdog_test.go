@@ -3,6 +3,7 @@ package inproc
 import (
 	"math"
 	"runtime"
+	"runtime/debug"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -10,6 +11,8 @@ import (
 	"time"
 
 	"github.com/mcpfuzz/mcpfuzz/internal/finding"
+	"github.com/mcpfuzz/mcpfuzz/internal/profile"
+	"github.com/mcpfuzz/mcpfuzz/internal/script"
 )
 
 func TestASpinIsPlacedAtItsLoop(t *testing.T) {
@@ -31,24 +34,85 @@ func TestASpinIsPlacedAtItsLoop(t *testing.T) {
 	}
 }
 
-func TestWorkIsCutShortOnlyAboveTheCeiling(t *testing.T) {
-	runtime.GC()
-	for ceiling, work := range map[uint64]time.Duration{1: patientSpinLimit * 9 / 10, math.MaxUint64: time.Second} {
-		var stop atomic.Bool
-		timer, done := time.AfterFunc(work, func() { stop.Store(true) }), make(chan struct{})
-		go func() {
-			defer close(done)
-			synctest.Test(t, func(*testing.T) {
-				for !stop.Load() {
-					runtime.Gosched()
-				}
-			})
-		}()
-		abort := watch(done, true, true, ceiling)
-		timer.Reset(0)
-		<-done
-		if cut := abort != nil && abort.Spinning != nil; cut != (ceiling == 1) {
-			t.Errorf("with a ceiling of %d: got %v", ceiling, abort)
+// watchWork has a watchdog watch a goroutine that calls step until the watch is over.
+func watchWork(t *testing.T, dog watchdog, step func()) *Abort {
+	defer debug.SetMemoryLimit(debug.SetMemoryLimit(-1))
+	var c census
+	c.start()
+	dog.newcomers = c.newcomers
+	var stop atomic.Bool
+	done := make(chan struct{})
+	work := func(*testing.T) {
+		for !stop.Load() {
+			step()
 		}
+	}
+	go func() {
+		defer close(done)
+		if dog.virtual {
+			synctest.Test(t, work)
+		} else {
+			work(t)
+		}
+	}()
+	abort := dog.watch(done)
+	stop.Store(true)
+	<-done
+	return abort
+}
+
+func TestSpinAllocatesOnlyAboveItsHeap(t *testing.T) {
+	runtime.GC()
+	for heap, limit := range map[uint64]time.Duration{1: time.Hour, math.MaxUint64: time.Second / 4} {
+		abort := watchWork(t, watchdog{virtual: true, limit: limit, memory: newMemoryCap(), busyHeap: heap}, runtime.Gosched)
+		if abort.Spinning == nil || abort.Allocating != (heap == 1) {
+			t.Errorf("with a heap of %d allowed: got %+v", heap, *abort)
+		}
+	}
+}
+
+func TestCapHoldsOnBothClocks(t *testing.T) {
+	for name, c := range map[string]struct {
+		virtual bool
+		pause   func()
+	}{
+		"virtual": {true, func() {}}, "real": {false, func() {}}, "between sleeps": {false, func() { time.Sleep(time.Millisecond) }},
+	} {
+		debug.FreeOSMemory()
+		var kept [][]byte
+		dog := watchdog{virtual: c.virtual, limit: time.Hour, memory: &memoryCap{heap: 64 << 20}, busyHeap: math.MaxUint64}
+		abort := watchWork(t, dog, func() {
+			if len(kept) < 200 {
+				kept = append(kept, make([]byte, 1<<20))
+			}
+			c.pause()
+		})
+		found := abort.Result(&profile.Profile{}, &script.Case{}, nil).Findings
+		if len(found) != 1 || found[0].Rule != "spin" || !strings.Contains(found[0].Title, "allocates memory without end in inproc.") {
+			t.Errorf("%s: %+v gives %+v", name, *abort, found)
+		}
+	}
+}
+
+func TestGarbageDoesNotCountAgainstTheCap(t *testing.T) {
+	defer debug.SetGCPercent(debug.SetGCPercent(-1))
+	defer debug.SetMemoryLimit(debug.SetMemoryLimit(-1))
+	debug.FreeOSMemory()
+	for range 70 {
+		runtime.KeepAlive(make([]byte, 1<<20))
+	}
+	if (&memoryCap{heap: 64 << 20}).exceeded() {
+		t.Errorf("exceeded by garbage: %+v", readMemory())
+	}
+}
+
+func TestOverrunOnTheRealClockHasAReason(t *testing.T) {
+	dog := watchdog{limit: time.Second / 4, memory: newMemoryCap()}
+	if abort := watchWork(t, dog, runtime.Gosched); abort.Spinning == nil {
+		t.Errorf("a loop gives %+v", *abort)
+	}
+	abort := watchWork(t, dog, func() { time.Sleep(time.Second) })
+	if problem := abort.Result(&profile.Profile{}, &script.Case{}, nil).Problem; !strings.Contains(problem, "after 250ms on the real clock") {
+		t.Errorf("a wait gives %+v", *abort)
 	}
 }

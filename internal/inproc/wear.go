@@ -1,39 +1,42 @@
 package inproc
 
 import (
+	"math"
 	"runtime"
 	"runtime/debug"
-	"runtime/metrics"
 )
 
 // maxLeaked bounds the goroutines that a process collects, and so its memory and the cost of a dump.
 const maxLeaked = 200
 
-// How far a target's heap may grow: after its first case, within a case, and when confirming.
-const maxHeapGrowth, maxCaseGrowth, maxPatientGrowth = 80 << 20, 100 << 20, 1 << 30
+// How far a target's heap may grow while searching: after its first case, and within a case.
+const maxHeapGrowth, maxCaseGrowth = 80 << 20, 100 << 20
 
 // Worn reports whether the process should make way for a new one.
 func (s *Stage) Worn() bool {
+	s.playing.Lock()
+	defer s.playing.Unlock()
 	if s.firstHeap == 0 && !s.worn {
 		runtime.GC()
 		s.firstHeap = liveHeap()
 		// Under a limit that a large target fills by itself, the collector would never rest.
-		debug.SetMemoryLimit(max(debug.SetMemoryLimit(-1), 2*int64(s.firstHeap)))
+		debug.SetMemoryLimit(max(debug.SetMemoryLimit(-1), min(2*int64(s.firstHeap), s.memoryCap().collectorLimit())))
 	}
 	return s.worn || s.census.leaked > maxLeaked || liveHeap() > s.firstHeap+maxHeapGrowth
 }
 
-// ceiling is generous to a first case, in which a target loads what it keeps for good.
-func (s *Stage) ceiling(patient bool) uint64 {
-	if patient || s.firstHeap == 0 {
-		return liveHeap() + maxPatientGrowth
+func (s *Stage) memoryCap() *memoryCap {
+	if s.memory == nil {
+		s.memory = newMemoryCap()
 	}
-	return liveHeap() + maxCaseGrowth
+	return s.memory
 }
 
-// liveHeap is as of the last collection.
-func liveHeap() uint64 {
-	sample := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
-	metrics.Read(sample)
-	return sample[0].Value.Uint64()
+// busyHeap is the heap above which a case that computes gets no more time. Only the
+// cap holds when confirming, and in a first case, where a target loads what it keeps for good.
+func (s *Stage) busyHeap(patient bool) uint64 {
+	if patient || s.firstHeap == 0 {
+		return math.MaxUint64
+	}
+	return liveHeap() + maxCaseGrowth
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/mcpfuzz/mcpfuzz/internal/engine"
+	"github.com/mcpfuzz/mcpfuzz/internal/pass"
 	"github.com/mcpfuzz/mcpfuzz/internal/peer"
 	"github.com/mcpfuzz/mcpfuzz/internal/store"
 	"github.com/mcpfuzz/mcpfuzz/internal/trial"
@@ -42,7 +43,7 @@ func (s *Survey) Plan(entries []store.Entry) (plays []Play) {
 // PlanSeeds returns the plays with which a campaign starts, less its stored cases. An engine does not keep them.
 func (s *Survey) PlanSeeds(seed uint64) (plays []Play) {
 	for _, t := range s.Targets {
-		for _, input := range engine.SeedsFor(t.desk.Profile(), nil, seed) {
+		for _, input := range engine.SeedsFor(t.desk.Profile(), pass.Cases(t.desk.Profile(), nil), nil, seed) {
 			plays = t.plan(plays, store.Entry{Input: input})
 		}
 	}

@@ -14,6 +14,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/mcpfuzz/mcpfuzz/internal/finding"
 	"github.com/mcpfuzz/mcpfuzz/internal/profile"
 	"github.com/mcpfuzz/mcpfuzz/internal/tail"
 	"github.com/mcpfuzz/mcpfuzz/internal/textsafe"
@@ -29,6 +30,9 @@ type Runner struct {
 	Args, Env []string
 
 	child *child
+	// The keys and the hashes of the cases that have overflowed a stack at its full size.
+	endlessKeys  []finding.Key
+	endlessCases []string
 }
 
 type child struct {
@@ -125,24 +129,66 @@ func (r *Runner) Settings(ctx context.Context) (Settings, error) {
 }
 
 // Run plays a job in the child. If the child dies of it, that is the finding.
+// The limits on time and stack that keep a search quick accuse nobody: a job that meets one is played again without it.
 func (r *Runner) Run(ctx context.Context, p *profile.Profile, job trial.Job) (trial.Result, error) {
-	return trial.PlayInOrder(job, func(session trial.Job) (trial.Result, error) { return r.play(ctx, p, session) })
+	lowStack := !job.Patient || len(r.endlessCases) > 0 && slices.Contains(r.endlessCases, job.Case.Hash())
+	for {
+		end, err := r.playInOrder(ctx, p, job, lowStack)
+		proven := len(end.Findings) > 0 && slices.Contains(r.endlessKeys, end.Findings[0].Key)
+		switch {
+		case end.overrun && !job.Patient:
+			job.Patient = true
+		case end.overflowed && lowStack && !proven:
+			lowStack = false
+		case end.overflowed && !lowStack && len(end.Findings) > 0:
+			r.endlessKeys = append(r.endlessKeys, end.Findings[0].Key)
+			r.endlessCases = append(r.endlessCases, job.Case.Hash(), end.Case.Hash())
+			return end.Result, err
+		default:
+			return end.Result, err
+		}
+	}
 }
 
-func (r *Runner) play(ctx context.Context, p *profile.Profile, job trial.Job) (result trial.Result, _ error) {
+// An ending is the result of one playing, and the limit that it met.
+type ending struct {
+	trial.Result
+	overrun, overflowed bool
+}
+
+// playInOrder plays a case after the sessions that come before it. The limit is that which the last one played has met.
+func (r *Runner) playInOrder(ctx context.Context, p *profile.Profile, job trial.Job, lowStack bool) (last ending, err error) {
+	result, err := trial.PlayInOrder(job, func(session trial.Job) (trial.Result, error) {
+		last, err = r.play(ctx, p, request{Job: session, LowStack: lowStack})
+		if err == nil && last.overrun && len(job.Case.Before) > 0 {
+			return last.Result, errOverrun
+		}
+		return last.Result, err
+	})
+	if last.Result = result; errors.Is(err, errOverrun) {
+		return last, nil
+	}
+	return last, err
+}
+
+// errOverrun ends a sequence whose process has been given up.
+var errOverrun = errors.New("a session has overrun")
+
+func (r *Runner) play(ctx context.Context, p *profile.Profile, req request) (end ending, _ error) {
+	job := req.Job
 	if r.child != nil && r.child.history.Played > 0 && (job.Fresh || r.child.known.RealClock != p.RealClock) {
 		r.Close()
 	}
 	if err := r.start(ctx); err != nil {
-		return trial.Result{}, err
+		return ending{}, err
 	}
-	c, req := r.child, request{Job: job}
+	c := r.child
 	defer context.AfterFunc(ctx, c.kill)()
 	if c.known != p {
 		req.Profile = p
 	}
 	c.known = p
-	defer func(before trial.History) { result.History = before }(c.history.Snapshot())
+	defer func(before trial.History) { end.History = before }(c.history.Snapshot())
 	c.history.Add(job.Case)
 	c.stderr.Reset()
 	_ = json.NewEncoder(c.in).Encode(req) // a dead child shows when it is read
@@ -151,30 +197,32 @@ func (r *Runner) play(ctx context.Context, p *profile.Profile, job trial.Job) (r
 	played.Revision = p.Nearest(played.Revision)
 	var turns []transcript.Turn
 	for n, ok := c.next(); ok; n, ok = c.next() {
+		if n.Worn {
+			c.kill()
+			r.Close()
+		}
 		switch {
 		case n.Step != nil:
 			played.Steps[n.Index] = n.Step.Steps[0]
 		case n.Turn != nil:
 			turns = append(turns, *n.Turn)
 		case n.Err != "":
-			return trial.Result{}, errors.New(n.Err)
+			return ending{}, errors.New(n.Err)
 		case n.Result != nil:
-			if n.Worn {
-				c.kill()
-				r.Close()
-			}
 			if result := n.Result; result.Problem == trial.Died {
 				result.Case = played
 				for i := range result.Findings {
 					result.Findings[i].Dialogue = transcript.Excerpt(turns)
 				}
 			}
-			return *n.Result, nil
+			return ending{Result: *n.Result, overrun: n.Overrun}, nil
 		}
 	}
 	exit := r.stop()
 	if ctx.Err() != nil {
-		return trial.Result{}, ctx.Err()
+		return ending{}, ctx.Err()
 	}
-	return Death(p, played, turns, c.stderr.String(), exit)
+	stderr := c.stderr.String()
+	result, err := Death(p, played, turns, stderr, exit)
+	return ending{Result: result, overflowed: Overflowed(stderr)}, err
 }

@@ -37,6 +37,8 @@ type request struct {
 	// Profile is sent when it has changed.
 	Profile *profile.Profile `json:",omitempty"`
 	Job     trial.Job
+	// LowStack is as in inproc.LimitStack.
+	LowStack bool
 }
 
 // A notice is one line from the child. One of its groups is set.
@@ -51,6 +53,8 @@ type notice struct {
 	Result *trial.Result `json:",omitempty"`
 	Err    string        `json:",omitempty"`
 	Worn   bool          `json:",omitempty"`
+	// Overrun is set if the case was given up at a limit, and nothing was found.
+	Overrun bool `json:",omitempty"`
 }
 
 // IsChild reports whether a Runner started this process.
@@ -67,6 +71,7 @@ func Serve(stage *inproc.Stage, settings Settings) error {
 		_, _ = fmt.Fprintf(out, "\n%s%s\n", marker, line)
 	}
 	tell(notice{Hello: &settings})
+	go stage.GuardMemory()
 	var known *profile.Profile
 	for in := json.NewDecoder(os.Stdin); ; {
 		var req request
@@ -79,7 +84,9 @@ func Serve(stage *inproc.Stage, settings Settings) error {
 			known = req.Profile
 		}
 		stage.OnTurn = nil
-		stage.OnStep = func(i int, step script.Step) { tell(notice{Step: req.Job.Case.With([]script.Step{step}), Index: i}) }
+		stage.OnStep = func(i int, step script.Step) {
+			tell(notice{Step: req.Job.Case.Alone().With([]script.Step{step}), Index: i})
+		}
 		if req.Job.Fresh || req.Job.Trace {
 			turns := 0
 			stage.OnTurn = func(turn transcript.Turn) {
@@ -88,12 +95,17 @@ func Serve(stage *inproc.Stage, settings Settings) error {
 				}
 			}
 		}
+		inproc.LimitStack(req.LowStack)
 		result, err := stage.Run(context.Background(), known, req.Job)
+		abort := stage.Aborted()
 		if err != nil {
-			tell(notice{Err: err.Error()})
+			tell(notice{Err: err.Error(), Worn: abort != nil})
 		} else {
 			result.Counters = counters.Take()
-			tell(notice{Result: &result, Worn: stage.Worn()})
+			tell(notice{Result: &result, Worn: stage.Worn(), Overrun: abort != nil && abort.Overrun != ""})
+		}
+		if abort != nil {
+			os.Exit(1) // the target still runs, and may be filling the memory
 		}
 	}
 }
