@@ -40,7 +40,7 @@ func (d *decoder) document() (any, error) {
 	switch {
 	case d.twice != nil:
 		slices.Reverse(d.twice)
-		return nil, &Invalid{Path: strings.Join(d.twice, "."), Reason: "appears twice"}
+		return nil, &Invalid{Path: strings.Join(d.twice, "."), Reason: "appears twice", Repeated: true}
 	case !ok || d.pos < len(d.text):
 		return nil, &Invalid{Reason: fmt.Sprintf("not JSON at byte %d", d.pos)}
 	}

@@ -18,6 +18,8 @@ type Invalid struct {
 	// for the value itself. For a missing member it ends in that member's name.
 	Path   string
 	Reason string
+	// Repeated says that the member at Path appears twice, which JSON itself allows.
+	Repeated bool
 }
 
 func (e *Invalid) Error() string {

@@ -113,7 +113,7 @@ func serverOutcome(c *script.Case, p *profile.Profile, s *transcript.Session) Ou
 		return result
 	case m.Answer() != nil || m.Stream != nil && m.Stream.Status >= 400:
 		return failure
-	case m.Overdue || m.Stream != nil && m.Stream.Last().Overdue:
+	case m.Wait.Happened():
 		return hang
 	}
 	return noAnswer
@@ -127,7 +127,7 @@ func clientOutcome(s *transcript.Session) Outcome {
 	switch c := s.Calls[max(i, 0)]; { // with no call made, it is connecting that failed
 	case c.Unsupported:
 		return notMade
-	case c.Overdue || !c.Returned.Happened():
+	case c.Late.Happened() || !c.Returned.Happened():
 		return hang
 	case !c.Failed:
 		return result

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/mcpfuzz/mcpfuzz/internal/ledger"
 	"github.com/mcpfuzz/mcpfuzz/internal/script"
 	"github.com/mcpfuzz/mcpfuzz/internal/textsafe"
 	"github.com/mcpfuzz/mcpfuzz/internal/transcript"
@@ -23,10 +24,10 @@ func (p *Peer) playServer() {
 	p.run.Routine = false
 	s.answerWithheld()
 	s.awaitCalls()
-	s.awaitOwed()
+	s.awaitAnswers()
 	p.standing = nil
 	s.probeClient()
-	needFresh := !p.Quick || !s.Probe.Passed() && s.Calm(transcript.Moment{})
+	needFresh := !p.Quick || !s.Probe.Passed() && ledger.Of(p.run.Transcript, s.Session).Holds(ledger.Orderly)
 	s.leave()
 	if needFresh && len(p.steps) > 0 && !p.flooded() && !p.Profile.Undriven {
 		if fresh := p.accept(transcript.Fresh); fresh != nil {
@@ -168,25 +169,28 @@ const maxCalls = 150
 
 func running(c *transcript.Call) bool { return !c.Returned.Happened() }
 
-// attribute finds the call that a client's request belongs to: one of its method with nothing in flight.
-// Of several, it prefers one that was given the request's state, or like the request has none.
+// attribute finds the call that a client's request belongs to: one of its method with nothing in flight. Of several,
+// it prefers one that was given the request's state, or like the request has none, and marks them all as guessed.
 func (s *session) attribute(m *message) *transcript.Call {
-	for _, exact := range []bool{true, false} {
-		for _, c := range slices.Backward(s.Calls) {
-			var last *message
-			if len(c.Requests) > 0 {
-				last = c.Requests[len(c.Requests)-1]
-			}
-			if exact && last.Outcome().Get("requestState").Str() != m.Params.Get("requestState").Str() {
-				continue
-			}
-			if running(c) && (c.Method == m.Method && (last == nil || last.Answer() != nil) || c == s.connected && !s.p.Profile.Undriven) {
-				c.Requests = append(c.Requests, m)
-				return c
-			}
+	var candidates []*transcript.Call
+	for _, c := range slices.Backward(s.Calls) {
+		last := c.LastRequest()
+		idle := c.Method == m.Method && (last == nil || last.Answer() != nil)
+		if running(c) && (idle || c == s.connected && !s.p.Profile.Undriven) {
+			candidates = append(candidates, c)
 		}
 	}
-	return nil
+	if len(candidates) == 0 {
+		return nil
+	}
+	for _, c := range candidates {
+		c.Guessed = c.Guessed || len(candidates) > 1
+	}
+	best := candidates[max(0, slices.IndexFunc(candidates, func(c *transcript.Call) bool {
+		return c.LastRequest().Outcome().Get("requestState").Str() == m.Params.Get("requestState").Str()
+	}))]
+	best.Requests = append(best.Requests, m)
+	return best
 }
 
 func (s *session) provokeClient(method string) {
@@ -240,15 +244,15 @@ func (s *session) cancelCall() {
 func (s *session) awaitCalls() {
 	p := s.p
 	if p.Profile.Undriven {
-		p.await(p.Pace.Call, func() bool { return s.Closed.Happened() })
+		s.awaitExit()
 		return
 	}
 	for i := 0; i < len(s.Calls); i++ {
 		c := s.Calls[i]
-		if running(c) && !c.Overdue && !p.await(c.Timeout+p.Pace.Patience, func() bool { return !running(c) }) && !p.flooded() {
+		if running(c) && !c.Late.Happened() && !p.await(c.Timeout+p.Pace.Patience, func() bool { return !running(c) }) && !p.flooded() {
 			routine := p.run.Routine
-			p.run.Routine, c.Overdue = false, true
-			p.overdue()
+			p.run.Routine = false
+			p.noteWaiting()
 			c.Late = s.Remark("%s has not returned, %v after its deadline", c.Method, p.Pace.Patience)
 			p.run.Routine = routine
 		}
@@ -283,7 +287,7 @@ func (s *session) probeClient() {
 		}
 		// An error for one method may come of an earlier reply, such as a tool's schema,
 		// and half a frame swallows the reply that follows it.
-		swallowed := probe.Outcome == transcript.Silent && slices.Contains(s.Flaws, string(transcript.NotMessage)) && !running(c)
+		swallowed := probe.Outcome == transcript.Silent && (s.Had(transcript.NotMessage) || s.Had(transcript.NotUTF8)) && !running(c)
 		if probe.Outcome != transcript.Refused && !swallowed {
 			break
 		}

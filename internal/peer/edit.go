@@ -18,9 +18,7 @@ func (s *session) finish(v *jsontree.Value, step *script.Step) frame {
 		step.Options = slices.Clone(step.Options)
 	}
 	for i := range step.Options {
-		if flaw := s.edit(v, &step.Options[i], step.Method); flaw != transcript.Intact {
-			f.flaw = flaw
-		}
+		f = f.with(s.edit(v, &step.Options[i], step.Method))
 	}
 	style := jsontree.Style{Escaped: step.Is(script.Encoding, "escapes"), Reversed: step.Is(script.Encoding, "reversed")}
 	if step.Is(script.Encoding, "spaces") {

@@ -3,6 +3,9 @@ package peer
 import (
 	"github.com/mcpfuzz/mcpfuzz/internal/jsontree"
 	"github.com/mcpfuzz/mcpfuzz/internal/profile"
+	"github.com/mcpfuzz/mcpfuzz/internal/textsafe"
+	"github.com/mcpfuzz/mcpfuzz/internal/transcript"
+	"github.com/mcpfuzz/mcpfuzz/schema"
 )
 
 // Limits on what is learned, far above what real servers list.
@@ -11,7 +14,7 @@ const maxPages, maxListed = 2000, 20_000
 // explore pages through everything that the server lists.
 func (s *session) explore() {
 	catalog := &s.p.run.Catalog
-	catalog.Cursors = map[string]string{}
+	catalog.Cursors, catalog.ListErrors = map[string]string{}, map[string]string{}
 	// A name listed twice is read-only only if both entries say so.
 	tools := map[string]*profile.Tool{}
 	s.list("tools/list", "tools", func(item *jsontree.Value) {
@@ -44,25 +47,43 @@ func (s *session) explore() {
 	})
 }
 
+// list pages through one list. If the server declares it and does not give it, the catalog says why.
 func (s *session) list(method, member string, each func(*jsontree.Value)) {
+	catalog, limit := &s.p.run.Catalog, s.p.Pace.Patience
+	declared := s.Declares(schema.Server, transcript.Capability(method))
+	if !declared && member != "tools" { // tools are worth finding even so
+		return
+	} else if !declared {
+		limit = s.p.Pace.Step
+	}
 	var params *jsontree.Value
-	seen, listed := map[string]bool{"": true}, 0
-	for len(seen) <= maxPages && s.Ready.Happened() {
+	followed, listed := map[string]bool{}, map[string]bool{}
+	for len(followed) < maxPages && s.Ready.Happened() {
 		m := s.request(method, params)
-		if m == nil || !s.p.await(s.p.Pace.Patience, func() bool { return m.Answer() != nil || s.settled(m) }) {
+		if m != nil {
+			s.p.await(limit, func() bool { return m.Answer() != nil || s.settled(m) })
+		}
+		if m.Outcome() == nil {
+			// An empty cursor is often meant as "no more", and then the list is whole.
+			if declared && m.Answer().Code() != "-32601" && params.Get("cursor").Source() != `""` {
+				var failure transcript.Probe
+				s.noteFailure(&failure, m)
+				catalog.ListErrors[method] = textsafe.Clip(failure.Detail, 300)
+			}
 			return
 		}
 		for _, item := range m.Outcome().Get(member).List() {
-			if listed++; listed > maxListed {
-				return
+			if !listed[item.Text] && len(listed) < maxListed {
+				listed[item.Text] = true
+				each(item)
 			}
-			each(item)
 		}
 		cursor := m.Outcome().Get("nextCursor")
-		if seen[cursor.Str()] {
+		ends := !cursor.Is(jsontree.String) || cursor.Str() == "" && !s.Modern()
+		if ends || followed[cursor.Str()] || len(listed) == maxListed {
 			return
 		}
-		seen[cursor.Str()], s.p.run.Catalog.Cursors[method] = true, cursor.Str()
+		followed[cursor.Str()], catalog.Cursors[method] = true, cursor.Str()
 		params = jsontree.MustParse(`{"cursor":` + cursor.Text + "}")
 	}
 }

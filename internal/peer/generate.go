@@ -175,7 +175,7 @@ var ownCatalog = profile.Catalog{
 
 func (s *session) catalog() *profile.Catalog {
 	if s.asClient() {
-		return &s.p.Profile.Catalog
+		return s.p.Profile.CatalogIn(s.Revision)
 	}
 	return &ownCatalog
 }
@@ -316,6 +316,9 @@ func (s *session) nameFromCatalog(method string, params *jsontree.Value) bool {
 	if known.Tool(name) != nil {
 		s.p.run.Barred = append(s.p.run.Barred, name)
 		return false
+	}
+	if strings.HasPrefix(name, script.TextTool) && s.asClient() {
+		return s.callWithText(name, params)
 	}
 	// A name from another target's case could be a hidden tool here, so it too means "some tool".
 	tool := s.someTool(name)

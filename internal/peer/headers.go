@@ -11,7 +11,6 @@ import (
 	"strings"
 
 	"github.com/mcpfuzz/mcpfuzz/internal/script"
-	"github.com/mcpfuzz/mcpfuzz/internal/transcript"
 )
 
 // alterHeaders applies a step's header options, and returns the names of the headers that changed.
@@ -44,9 +43,6 @@ func (s *session) alterHeaders(header http.Header, step script.Step) (altered []
 	}
 	for _, name := range altered {
 		s.p.run.AddTrait("header:" + strings.ToLower(name[:min(len(name), len("Mcp-Protocol-Version"))]))
-	}
-	if len(altered) > 0 {
-		s.Spoil(transcript.BadHTTP)
 	}
 	return altered
 }
@@ -82,6 +78,21 @@ func head(first string, header http.Header, step script.Step) string {
 	}
 	b.WriteString("\r\n\r\n")
 	return b.String()
+}
+
+// showSpelling puts the headers that a step respells into the dialogue, as they go on the wire.
+func (s *session) showSpelling(header http.Header, step script.Step) {
+	if !step.Has(script.Respell) {
+		return
+	}
+	shown := http.Header{}
+	for _, name := range []string{"Accept", "Content-Type", "Transfer-Encoding"} {
+		if values := header[name]; values != nil {
+			shown[name] = values
+		}
+	}
+	lines := strings.Split(strings.TrimSpace(head("", shown, step)), "\r\n")
+	s.Say(self, "with the headers %s", strings.Join(lines, " | "))
 }
 
 func respellMedia(name, value string) string {

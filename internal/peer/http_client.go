@@ -73,16 +73,13 @@ func (l *httpClient) write(f frame) []*message {
 	}
 	st := l.start("POST", path, header, f.step)
 	body, isCut := cutShort(f.text, f.step)
-	flaw := f.flaw
+	flaws := f.flaws
 	if isCut {
-		flaw = transcript.NotMessage
-	} else if len(st.Altered) > 0 && flaw == transcript.Intact {
-		flaw = transcript.BadHTTP
+		flaws = append([]transcript.Flaw{transcript.NotMessage}, flaws...)
+	} else if len(st.Altered) > 0 {
+		flaws = append(slices.Clip(flaws), transcript.BadHTTP)
 	}
-	if s.Left.Happened() && flaw == transcript.Intact {
-		flaw = transcript.Early
-	}
-	sent := s.Record(self, body, st, flaw)
+	sent := s.Record(self, body, st, flaws...)
 	l.transmit(st, f.text, f.step)
 	return sent
 }
@@ -93,7 +90,8 @@ func (l *httpClient) mirror(header http.Header, body string) {
 		return
 	}
 	var input *jsontree.Value
-	if tool := l.s.p.Profile.Tool(request.Get("params", "name").Str()); tool != nil && strings.Contains(string(tool.Input), "x-mcp-header") {
+	tool := l.s.p.Profile.CatalogIn(l.s.Revision).Tool(request.Get("params", "name").Str())
+	if tool != nil && strings.Contains(string(tool.Input), "x-mcp-header") {
 		input, _ = jsontree.Parse(string(tool.Input))
 	}
 	for name, value := range transcript.Mirrored(request, input) {
@@ -107,7 +105,6 @@ func (l *httpClient) start(verb, path string, header http.Header, step script.St
 	altered := s.alterHeaders(header, step)
 	if other := step.Get(script.HTTPVerb); other != "" && other != verb {
 		verb, altered = other, append(altered, "verb")
-		s.Spoil(transcript.BadHTTP)
 	}
 	if step.Has(script.CutAt) {
 		altered = append(altered, "cut")
@@ -143,7 +140,7 @@ func (l *httpClient) onHead(st *transcript.Stream, status int, header http.Heade
 		s.ID = id
 	}
 	if st.Throttled() {
-		s.Once(&s.Disrupted)
+		s.Disrupt(transcript.Throttled)
 		if !s.p.Pace.Virtual {
 			if s.notBefore = time.Now().Add(retryAfter(header)); s.p.Backoff != nil {
 				s.p.Backoff(retryAfter(header))
@@ -176,7 +173,7 @@ func (l *httpClient) onEvent(st *transcript.Stream, e sse.Event) {
 	switch {
 	case l.legacy && st.Verb == "GET" && st != l.events: // each legacy stream is a session of its own
 	case e.IsMessage():
-		s.receive(s.RecordEvent(target, e.Data, st, transcript.Intact, e.ID), nil)
+		s.receive(s.RecordEvent(e.Data, st, e.ID), nil)
 	case e.Type == "endpoint" && st == l.events && l.endpoint == "":
 		s.Say(target, "endpoint %s", e.Data)
 		// Only the path is taken: whatever host the event names, the peer dials the target.
@@ -193,7 +190,7 @@ func (l *httpClient) onBody(st *transcript.Stream, body string) {
 		return
 	}
 	if st.Accepted() && transcript.MediaType(st.Response) == typeJSON || !st.Accepted() && strings.Contains(body, `"jsonrpc"`) {
-		s.receive(s.Record(target, strings.TrimSpace(body), st, transcript.Intact), nil)
+		s.receive(s.Record(target, strings.TrimSpace(body), st), nil)
 	}
 }
 
@@ -275,7 +272,9 @@ func (l *httpClient) awaitEndpoint() {
 	if p := l.s.p; l.legacy && l.events == nil {
 		p.gate.set(false)
 		l.events = l.get(script.Step{}, nil)
-		l.events.Overdue = !p.await(p.Pace.Patience, func() bool { return l.endpoint != "" || l.events.Ended.Happened() })
+		if !p.await(p.Pace.Patience, func() bool { return l.endpoint != "" || l.events.Done() }) {
+			l.events.Wait = transcript.Wait{Since: l.events.Opened, Until: l.s.Mark()}
+		}
 	}
 }
 
@@ -298,7 +297,7 @@ func (l *httpClient) cut(step script.Step) {
 			l.drop(l.events, manner)
 		}
 	case manner == "delete":
-		l.delete(s.ID, step, s.p.Pace.Step)
+		s.p.await(s.p.Pace.Step, l.delete(s.ID, step).Done)
 	case manner == "lose":
 		s.Say(self, "forgets the session")
 		s.Once(&s.Left)
@@ -312,7 +311,7 @@ func (l *httpClient) cut(step script.Step) {
 	}
 }
 
-func (l *httpClient) delete(id string, step script.Step, limit time.Duration) *transcript.Stream {
+func (l *httpClient) delete(id string, step script.Step) *transcript.Stream {
 	l.s.throttle()
 	header := l.header(acceptBoth)
 	if id != "" {
@@ -320,7 +319,6 @@ func (l *httpClient) delete(id string, step script.Step, limit time.Duration) *t
 	}
 	st := l.start("DELETE", l.s.p.Target.URL.RequestURI(), header, step)
 	l.transmit(st, "", step)
-	l.s.p.await(limit, st.Done)
 	return st
 }
 
@@ -348,15 +346,8 @@ func (l *httpClient) leave() {
 	s.Once(&s.Left)
 	l.dropAll()
 	for _, id := range l.issued {
-		if id == deleted || p.flooded() {
-			continue
-		}
-		if p.run.Busy {
-			l.delete(id, script.Step{}, p.Pace.Step)
-		} else if st := l.delete(id, script.Step{}, p.Pace.Patience); !st.Done() {
-			if p.outlast(st.Done); !st.Done() {
-				s.lingers("DELETE", p.Pace.Patience)
-			}
+		if id != deleted && !p.flooded() {
+			s.awaitEnd("DELETE", l.delete(id, script.Step{}).Done)
 		}
 	}
 }

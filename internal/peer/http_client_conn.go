@@ -59,12 +59,13 @@ func (l *httpClient) transmit(st *transcript.Stream, body string, step script.St
 	} else if body != "" || st.Verb == "POST" {
 		st.Request["Content-Length"] = []string{strconv.Itoa(len(body))}
 	}
+	s.showSpelling(st.Request, step)
 	start := head(st.Verb+" "+st.Path+" HTTP/1.1", st.Request, step)
 	if len(step.Options) == 0 {
 		c.out.Write(start + body)
 	} else {
 		c.out.Write(start)
-		if writeSplit(c.out, sent, step, wrap); !isCut {
+		if s.writeSplit(c.out, sent, step, wrap); !isCut {
 			c.out.Write(end)
 		}
 	}
@@ -137,7 +138,7 @@ func (l *httpClient) drop(st *transcript.Stream, manner string) {
 		return
 	}
 	if !s.Teardown.Happened() {
-		s.Once(&s.Disrupted)
+		s.Disrupt(transcript.CutStream)
 	}
 	s.End(self, st, true)
 	switch manner {

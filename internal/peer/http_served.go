@@ -8,10 +8,12 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/mcpfuzz/mcpfuzz/internal/jsontree"
 	"github.com/mcpfuzz/mcpfuzz/internal/script"
 	"github.com/mcpfuzz/mcpfuzz/internal/sse"
 	"github.com/mcpfuzz/mcpfuzz/internal/transcript"
 	"github.com/mcpfuzz/mcpfuzz/internal/wire"
+	"github.com/mcpfuzz/mcpfuzz/schema"
 )
 
 // served is one HTTP request of a client, and the peer's response to it.
@@ -39,10 +41,12 @@ func (x *served) respond(status int, mediaType string, length int, step script.S
 		s.ID = fmt.Sprintf("session-%d", len(x.l.lost)+1)
 		header.Set(transcript.SessionHeader, s.ID)
 	}
-	x.Altered = s.alterHeaders(header, step)
+	if x.Altered = s.alterHeaders(header, step); len(x.Altered) > 0 {
+		s.Spoil(transcript.BadHTTP)
+	}
 	if other := step.Int(script.Status, status); other != status {
 		status, x.Altered = other, append(x.Altered, "status")
-		if s.Once(&s.Disrupted); status == http.StatusNotFound && s.ID != "" {
+		if s.Disrupt(transcript.ErrorStatus); status == http.StatusNotFound && s.ID != "" {
 			s.Once(&s.Left) // that is how a server says that the session is over
 		} else if status < 400 {
 			s.Spoil(transcript.BadHTTP)
@@ -57,6 +61,7 @@ func (x *served) respond(status int, mediaType string, length int, step script.S
 		header.Set("Connection", "close")
 	}
 	s.Respond(self, x.Stream, status, header)
+	s.showSpelling(header, step)
 	return head(fmt.Sprintf("HTTP/1.1 %d %s", status, http.StatusText(status)), header, step)
 }
 
@@ -85,7 +90,7 @@ func (x *served) acknowledge(step script.Step) {
 	case x.Verb == "GET" && !step.Has(script.Status):
 		x.openListening(step)
 	case step.Has(script.CutAt):
-		s.Once(&s.Disrupted)
+		s.Disrupt(transcript.CutStream)
 		x.end(map[bool]string{true: "stall", false: "reset"}[how(step) == "stall"])
 	case x.Verb == "POST" && l.legacy:
 		x.writePlain(http.StatusAccepted, "Accepted", step) // with a body, as most servers do
@@ -111,7 +116,7 @@ func (x *served) openListening(step script.Step) {
 		data += x.frameEvent(sse.Event{Type: "message"}, step)
 	}
 	if x.writeStream(data, step) && polls(step) {
-		s.Once(&s.Disrupted)
+		s.Disrupt(transcript.CutStream)
 		x.end("close")
 	}
 }
@@ -149,6 +154,10 @@ func (x *served) frameEvent(e sse.Event, step script.Step) string {
 	if has("unended", "mistyped", "capital") {
 		s.Spoil(transcript.BadFraming)
 	}
+	unexpectedPriming := e.Data == "" && e.HasID && !x.takesPriming()
+	if unexpectedPriming || e.Type == "endpoint" && has("other-event") {
+		s.Spoil(transcript.StrayEvent)
+	}
 	text := sse.Frame(e, forms, !x.begun)
 	at := s.Mark()
 	if len(forms) > 0 {
@@ -158,10 +167,19 @@ func (x *served) frameEvent(e sse.Event, step script.Step) string {
 	return text
 }
 
+// takesPriming reports whether the client has to take an event with an id and no data, which only 2025-11-25 has.
+func (x *served) takesPriming() bool {
+	rev := x.l.s.Revision
+	if len(x.Up) > 0 && x.Up[0].Method == "initialize" {
+		rev = x.l.s.offer(x.Up[0].Params)
+	}
+	return rev == schema.Rev20251125 && !x.l.legacy
+}
+
 // writeStream writes to the event stream, and reports whether it was whole.
 func (x *served) writeStream(data string, step script.Step) bool {
 	data, isCut := cutShort(data, step)
-	writeSplit(x.out, data, step, chunk)
+	x.l.s.writeSplit(x.out, data, step, chunk)
 	if x.begun = x.begun || data != ""; isCut {
 		x.cutOff(len(data), step)
 	}
@@ -172,7 +190,7 @@ func (x *served) cutOff(after int, step script.Step) {
 	s := x.l.s
 	s.Say(self, "stops #%d after %d bytes", x.Number, after)
 	x.Altered = append(x.Altered, "cut")
-	if s.Once(&s.Disrupted); x.l.legacy {
+	if s.Disrupt(transcript.CutStream); x.l.legacy {
 		s.Once(&s.Left)
 	}
 	x.end(how(step))
@@ -197,7 +215,7 @@ func (x *served) writeEvent(f frame, last bool) (sent []*message) {
 	if polling := polls(f.step) && last && !l.legacy; polling || f.step.Is(script.SSE, "primed") {
 		data += x.frameEvent(sse.Event{}, f.step)
 		if polling {
-			s.Once(&s.Disrupted) // a client need not resume
+			s.Disrupt(transcript.CutStream) // a client need not resume
 			l.parked[x.LastEventID()] = f
 			if x.writeStream(data, f.step) {
 				x.end("close")
@@ -206,11 +224,11 @@ func (x *served) writeEvent(f frame, last bool) (sent []*message) {
 		}
 	}
 	data += x.frameEvent(sse.Event{Type: "message", Data: f.text}, f.step)
-	if f.flaw == transcript.Intact && (len(x.Altered) > 0 || s.Flaw == transcript.BadFraming) {
-		f.flaw = transcript.BadFraming
+	if len(x.Altered) > 0 || s.Had(transcript.BadFraming) {
+		f = f.with(transcript.BadFraming)
 	}
 	if kept, isCut := cutShort(data, f.step); !isCut {
-		sent = s.Record(self, f.text, x.Stream, f.flaw)
+		sent = s.Record(self, f.text, x.Stream, f.flaws...)
 	} else if len(kept) > strings.LastIndex(data, "}") && len(kept) > 0 { // a lax reader will act on it
 		s.Record(self, f.text, x.Stream, transcript.BadFraming)
 	}
@@ -222,21 +240,40 @@ func (x *served) writeEvent(f frame, last bool) (sent []*message) {
 
 func unanswered(m *message) bool { return m.Kind == transcript.Request && m.Answer() == nil }
 
+// statusFor returns the status that goes with an answer. A server of 2026-07-28 gives some errors their
+// own, and an older one refuses a request of that revision for its version header.
+func (x *served) statusFor(f frame) int {
+	s := x.l.s
+	if len(x.Up) == 0 || x.Up[0].Meta("protocolVersion") == nil || f.more {
+		return http.StatusOK
+	}
+	answer, _ := jsontree.Parse(f.text)
+	switch code := answer.Get("error", "code").Source(); {
+	case code != "" && !s.Modern() && x.Up[0].Method == "server/discover":
+		return http.StatusBadRequest
+	case code == "-32601" && s.Modern():
+		return http.StatusNotFound
+	case s.Modern() && slices.Contains([]string{"-32020", "-32021", "-32022"}, code):
+		return http.StatusBadRequest
+	}
+	return http.StatusOK
+}
+
 // writeBody sends a frame as the whole response.
 func (x *served) writeBody(f frame) (sent []*message) {
 	s, length, wrap := x.l.s, len(f.text), asIs
 	if f.step.Is(script.Respell, "chunked") {
 		length, wrap = -1, chunk
 	}
-	x.out.Write(x.respond(http.StatusOK, typeJSON, length, f.step))
+	x.out.Write(x.respond(x.statusFor(f), typeJSON, length, f.step))
 	data, isCut := cutShort(f.text, f.step)
-	if f.flaw == transcript.Intact && len(x.Altered) > 0 && x.Accepted() {
-		f.flaw = transcript.BadHTTP
+	if len(x.Altered) > 0 && x.Accepted() {
+		f = f.with(transcript.BadHTTP)
 	}
 	if !isCut {
-		sent = s.Record(self, f.text, x.Stream, f.flaw)
+		sent = s.Record(self, f.text, x.Stream, f.flaws...)
 	}
-	writeSplit(x.out, data, f.step, wrap)
+	x.l.s.writeSplit(x.out, data, f.step, wrap)
 	if isCut {
 		x.cutOff(len(data), f.step)
 		return nil

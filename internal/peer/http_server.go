@@ -31,7 +31,6 @@ type httpServer struct {
 
 	mu       sync.Mutex
 	conns    map[net.Conn]bool
-	accepted int
 	released bool
 }
 
@@ -47,7 +46,7 @@ func newHTTPServer(s *session, listener net.Listener) *httpServer {
 				return
 			}
 			l.mu.Lock()
-			if l.accepted++; l.released {
+			if l.released {
 				_ = conn.Close()
 			}
 			l.conns[conn] = true
@@ -68,6 +67,9 @@ func (l *httpServer) serve(conn net.Conn) {
 		lift()
 		var body strings.Builder
 		if err == nil && r.ContentLength != 0 {
+			if strings.EqualFold(r.Header.Get("Expect"), "100-continue") {
+				out.Write("HTTP/1.1 100 Continue\r\n\r\n")
+			}
 			_, err = io.CopyBuffer(&body, io.LimitReader(meteredReader{r.Body, s}, MaxFrame), make([]byte, 1024))
 		}
 		if err != nil {
@@ -98,7 +100,7 @@ func (l *httpServer) route(x *served, body string) {
 	s := l.s
 	var messages []*message
 	if x.Verb == "POST" {
-		messages = s.Record(target, strings.TrimSpace(body), x.Stream, transcript.Intact)
+		messages = s.Record(target, strings.TrimSpace(body), x.Stream)
 	}
 	resumeFrom := x.Request.Get("Last-Event-ID")
 	for _, other := range l.exchanges {
@@ -159,7 +161,7 @@ func (l *httpServer) listening() *served {
 func (l *httpServer) endListening() bool {
 	x := l.listening()
 	if x != nil && !l.legacy {
-		l.s.Once(&l.s.Disrupted)
+		l.s.Disrupt(transcript.CutStream)
 		x.end("close")
 	}
 	return x != nil && !l.legacy
@@ -205,7 +207,8 @@ func (l *httpServer) write(f frame) []*message {
 	}
 	answers := f.to != nil && f.to.exchange == x
 	wantsEvents := f.more || f.step.Has(script.SSE) || f.step.Is(script.As, "sse") || f.step.Is(script.CutAt, "0") || x.Verb == "GET"
-	if answers && !x.streaming && (!wantsEvents || f.step.Is(script.As, "json") && !f.step.Has(script.SSE) || f.step.Has(script.Status)) {
+	wantsBody := !wantsEvents || f.step.Is(script.As, "json") && !f.step.Has(script.SSE) || f.step.Has(script.Status)
+	if answers && !x.streaming && (wantsBody || x.statusFor(f) != http.StatusOK) {
 		return x.writeBody(f)
 	}
 	return x.writeEvent(f, answers && !f.more)
@@ -219,7 +222,7 @@ func (l *httpServer) cut(step script.Step) {
 		}
 		return
 	}
-	if s.Once(&s.Disrupted); l.legacy || manner == "lose" {
+	if s.Disrupt(transcript.CutStream); l.legacy || manner == "lose" {
 		s.Once(&s.Left)
 	}
 	if manner == "lose" && s.ID != "" {
@@ -241,7 +244,7 @@ func (l *httpServer) cut(step script.Step) {
 func (l *httpServer) leave() {
 	s := l.s
 	l.mu.Lock()
-	s.Connections, s.Idle = l.accepted, len(l.conns)
+	s.Idle = len(l.conns)
 	l.mu.Unlock()
 	s.dismissClient()
 	s.p.settle()

@@ -18,6 +18,8 @@ type Pace struct {
 	Patience time.Duration
 	// Call is the deadline of a client's call, and Start what a new process gets on top.
 	Call, Start time.Duration
+	// Exit is for a server to finish after the goodbye, where that is longer than Patience.
+	Exit time.Duration
 	// Respite is how long a server that fails a handshake is left alone before a second try.
 	Respite time.Duration
 	// Longest caps the waits that a case asks for, if it is set.

@@ -155,7 +155,8 @@ func (p *Peer) Play(c *script.Case) *Run {
 	}
 	kept := p.keptFor(c)
 	t := transcript.New(p.Profile)
-	t.Schema, t.Watch, t.Routine, t.Virtual = p.Schema, p.OnTurn, true, p.Pace.Virtual
+	t.Schema, t.Watch, t.Routine = p.Schema, p.OnTurn, true
+	t.Clock = transcript.Clock{Virtual: p.Pace.Virtual, Hasty: p.Hasty, Patience: p.Pace.Patience}
 	p.steps, p.played = append([]script.Step(nil), c.Steps...), make([]bool, len(c.Steps))
 	p.run = &Run{Transcript: t, Case: c.With(p.steps)}
 	p.run.Case.Revision = p.Profile.Nearest(c.Revision)

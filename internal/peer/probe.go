@@ -32,7 +32,7 @@ func (s *session) mayHaveHarmedOthers() bool {
 		return false
 	}
 	if s.p.Profile.Transport == profile.Stdio { // a new session is a new server
-		return len(s.p.steps) > 0 && !s.Spoiled.Happened()
+		return len(s.p.steps) > 0 && !s.Spoiled().Happened()
 	}
 	return len(s.p.steps) > 0 || s.Probe.Failed()
 }
@@ -88,7 +88,7 @@ func (s *session) sendProbe(probe *transcript.Probe) {
 	p := s.p
 	// Half a frame swallows the next, and a streaming parser needs one more to notice.
 	limits := []time.Duration{p.Pace.Patience}
-	if s.unsafe != "" || s.Spoiled.Happened() && p.Profile.Transport == profile.Stdio {
+	if s.unsafe != "" || s.Spoiled().Happened() && p.Profile.Transport == profile.Stdio {
 		limits = []time.Duration{p.Pace.Grace, p.Pace.Grace, p.Pace.Patience}
 	}
 	var m *message

@@ -107,7 +107,7 @@ func (s *session) deliver(in *inbound, step script.Step, frames []frame) {
 	if step.Has(script.Never) {
 		s.Remark("the peer never answers %s", in.method)
 		if in.method == "ping" || in.request == nil { // a target may give up on such a peer
-			s.Once(&s.Disrupted)
+			s.Disrupt(transcript.Ignored)
 		}
 		return
 	}
@@ -136,7 +136,7 @@ func (s *session) replyFrames(in *inbound, step *script.Step) []frame {
 		natural = in.request.ID
 	}
 	if step.Form == script.Bytes {
-		return []frame{{text: step.Data, step: *step, to: in, flaw: transcript.NotMessage}}
+		return []frame{{text: step.Data, step: *step, to: in, flaws: []transcript.Flaw{transcript.NotMessage}}}
 	}
 	if in.method == "subscriptions/listen" && s.Modern() && step.Form == script.Plain && len(step.Options) == 0 {
 		return nil
@@ -148,9 +148,6 @@ func (s *session) replyFrames(in *inbound, step *script.Step) []frame {
 	}
 	for i := range frames {
 		frames[i].to, frames[i].more = in, i < len(frames)-1
-		if s.asClient() && s.Modern() && frames[i].flaw == transcript.Intact {
-			frames[i].flaw = transcript.Early
-		}
 	}
 	return frames
 }

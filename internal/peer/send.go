@@ -67,7 +67,7 @@ func (s *session) send(i int, step script.Step) {
 		return
 	}
 	if len(frames) > manyAtOnce {
-		s.Once(&s.Disrupted)
+		s.Disrupt(transcript.Burst)
 	}
 	s.pause(step.Duration(script.Delay, 0))
 	if s.batch = append(s.batch, frames...); !step.Has(script.Batch) {
@@ -80,13 +80,7 @@ func (s *session) send(i int, step script.Step) {
 
 // frames builds each repeat of a step. It writes into the step the places that its edits chose.
 func (s *session) frames(step *script.Step) []frame {
-	return s.repeated(*step, func() frame {
-		f := s.finish(s.compose(*step, s.payload(*step)), step)
-		if f.flaw == transcript.Intact && s.outOfOrder(step.Method) {
-			f.flaw = transcript.Early
-		}
-		return f
-	})
+	return s.repeated(*step, func() frame { return s.finish(s.compose(*step, s.payload(*step)), step) })
 }
 
 // repeated builds a frame for each repeat of a step, but no more than a case has room for.
@@ -96,19 +90,6 @@ func (s *session) repeated(step script.Step, build func() frame) (frames []frame
 		frames, size = append(frames, f), size+len(f.text)
 	}
 	return frames
-}
-
-// outOfOrder reports whether a correct peer would not send the method now.
-func (s *session) outOfOrder(method string) bool {
-	switch {
-	case method == "initialize":
-		return s.Modern() || s.shaken || !s.asClient()
-	case method == "notifications/initialized":
-		return !s.shaken || s.Ready.Happened()
-	case s.asClient():
-		return !s.Ready.Happened() && !s.Modern() && method != "ping"
-	}
-	return !s.Ready.Happened() || s.Modern() && !strings.HasPrefix(method, "notifications/")
 }
 
 // flush writes the frames that are waiting, as one array if a step asked for a batch.
@@ -121,14 +102,12 @@ func (s *session) flush() {
 	if frames[0].step.Has(script.Batch) {
 		texts := make([]string, len(frames))
 		for i, f := range frames {
-			if texts[i] = f.text; last.flaw == transcript.Intact {
-				last.flaw = f.flaw
-			}
+			texts[i], last = f.text, last.with(f.flaws...)
 			if last.to == nil {
 				last.to = f.to
 			}
 			if f.step.Method == "initialize" || (f.step.Verb == script.Reply) != (last.step.Verb == script.Reply) {
-				last.flaw = transcript.StrayBatch
+				last = last.with(transcript.StrayBatch)
 			}
 		}
 		last.text, last.more = "["+strings.Join(texts, ",")+"]", false
@@ -143,17 +122,6 @@ func (s *session) flush() {
 		return
 	}
 	s.awaitReaction(sent)
-	s.notePingsIgnored(sent)
-}
-
-// notePingsIgnored judges a ping on a call's own stream while that stream is open;
-// once it has ended, nobody can say whether the client read the ping.
-func (s *session) notePingsIgnored(sent []*message) {
-	for _, m := range sent {
-		if !s.asClient() && m.Method == "ping" && m.Stream != nil && !m.Stream.Ended.Happened() && !s.p.gate.shut {
-			m.Overdue = !s.settled(m)
-		}
-	}
 }
 
 // unusedID is an id that neither side reaches by counting.
@@ -256,6 +224,7 @@ func (s *session) addMeta(step script.Step, id, params *jsontree.Value) *jsontre
 	if (s.Modern() || step.Method == "server/discover") && id != nil && step.Method != "initialize" {
 		add(transcript.MetaPrefix+"protocolVersion", jsontree.Quote(string(max(s.Revision, schema.Rev20260728))))
 		add(transcript.MetaPrefix+"clientCapabilities", s.capabilities(step))
+		add(transcript.MetaPrefix+"clientInfo", identity)
 	}
 	return params
 }

@@ -31,11 +31,22 @@ type link interface {
 type frame struct {
 	text string
 	step script.Step
-	flaw transcript.Flaw
+	// flaws are those that the text may not show.
+	flaws []transcript.Flaw
 	// to is what the frame answers, if anything.
 	to *inbound
 	// more says that another frame for the same request follows.
 	more bool
+}
+
+// with returns f with more flaws.
+func (f frame) with(flaws ...transcript.Flaw) frame {
+	for _, flaw := range flaws {
+		if flaw != transcript.Intact && !slices.Contains(f.flaws, flaw) {
+			f.flaws = append(slices.Clip(f.flaws), flaw)
+		}
+	}
+	return f
 }
 
 // An inbound is something of the target's that awaits the peer's answer: a request,
@@ -67,6 +78,8 @@ type session struct {
 	// Against a server:
 	noCaps, shaken bool
 	rounds         int
+	// stuck is set once a wait has run its full length.
+	stuck bool
 	// Against a client:
 	client    *Client
 	connected *transcript.Call
@@ -261,7 +274,7 @@ func (s *session) act(step script.Step) {
 		p.gate.set(false)
 	case script.Stall:
 		s.Say(self, "stops reading")
-		s.Once(&s.Disrupted)
+		s.Disrupt(transcript.StoppedReading)
 		p.gate.set(true)
 	case script.Cancel:
 		s.cancel(step)
@@ -283,7 +296,7 @@ func (s *session) raw(step script.Step) {
 	}
 	f := frame{text: text, step: step}
 	if step.Has(script.Bare) || strings.ContainsAny(text, "\r\n") {
-		f.flaw = transcript.NotMessage
+		f = f.with(transcript.NotMessage)
 	}
 	s.openChannel()
 	s.pause(step.Duration(script.Delay, 0))
@@ -309,7 +322,7 @@ func (s *session) awaitReaction(sent []*message) {
 	}
 	p.await(limit, func() bool { return settled() || len(s.withheld) > held || s.acknowledged(sent[0]) })
 	if s.rounds > 0 {
-		p.await(p.Pace.Step, s.allSettled(s.owed()))
+		p.await(p.Pace.Step, s.allSettled(s.unsettled()))
 	}
 }
 

@@ -49,7 +49,7 @@ func (l *stdio) read() {
 		line := strings.TrimSuffix(lines.Text(), "\r")
 		if !p.post(func() {
 			if !l.released && s.hear() && strings.TrimSpace(line) != "" {
-				s.receive(s.Record(target, line, nil, transcript.Intact), nil)
+				s.receive(s.Record(target, line, nil), nil)
 			}
 		}) {
 			return
@@ -106,11 +106,15 @@ func (l *stdio) write(f frame) []*message {
 	}
 	data, isCut := cutShort(f.text+end, f.step)
 	if isCut {
-		f.text, f.flaw = data, transcript.NotMessage
+		f = f.with(transcript.NotMessage)
+		f.text = data
 	}
-	sent := s.Record(self, f.text, nil, f.flaw)
+	sent := s.Record(self, f.text, nil, f.flaws...)
+	if end == "\r\n" {
+		s.Say(self, "ends that line with CR LF")
+	}
 	l.midLine = !strings.HasSuffix(data, "\n")
-	writeSplit(l.out, data, f.step, asIs)
+	s.writeSplit(l.out, data, f.step, asIs)
 	if isCut && how(f.step) != "stall" {
 		l.cut(f.step)
 	}
@@ -130,7 +134,7 @@ const splitPause = time.Millisecond
 
 // writeSplit writes data in the pieces that a step asks for, each passed through wrap.
 // split=0 parts it inside each character and each CRLF, for the first few of them.
-func writeSplit(out *wire.Outbox, data string, step script.Step, wrap func(string) string) {
+func (s *session) writeSplit(out *wire.Outbox, data string, step script.Step, wrap func(string) string) {
 	var at []int
 	if n := step.Int(script.Split, -1); n > 0 && len(data) > 1 {
 		at = []int{1 + (n-1)%(len(data)-1)}
@@ -141,10 +145,17 @@ func writeSplit(out *wire.Outbox, data string, step script.Step, wrap func(strin
 			}
 		}
 	}
+	pause := splitPause
+	if s.asClient() && !s.p.Pace.Virtual { // a busy server needs longer, and no deadline of its own is running
+		pause = max(pause, s.p.Pace.Settle)
+	}
+	if len(at) > 0 {
+		s.Say(self, "writes that in %d pieces, the first of which ends in %q", len(at)+1, data[max(0, at[0]-20):at[0]])
+	}
 	start := 0
 	for _, end := range at {
 		out.Write(wrap(data[start:end]))
-		out.Pause(splitPause)
+		out.Pause(pause)
 		start = end
 	}
 	out.Write(wrap(data[start:]))
@@ -160,12 +171,12 @@ func (l *stdio) cut(step script.Step) {
 	}
 	s.Once(&s.Left)
 	if l.cutOff = true; how(step) == "reset" || how(step) == "close" {
-		s.Say(self, "closes the pipe that it reads")
+		s.Say(self, "closes the target's stdout")
 		l.deaf = true
 		_ = l.pipes.Out.Close()
 	}
 	if how(step) != "reset" {
-		s.Say(self, "closes the pipe that it writes")
+		s.Say(self, "closes the target's stdin")
 		l.closeInput()
 	}
 }
@@ -181,17 +192,11 @@ func (l *stdio) leave() {
 		s.dismissClient()
 		return
 	}
-	s.Say(self, "closes the server's input")
+	s.Say(self, "closes the target's stdin")
 	s.Once(&s.Left)
 	l.closeInput()
 	gone := func() bool { return l.exited }
-	if p.run.Busy && !p.await(p.Pace.Step, gone) || !p.await(p.Pace.Patience, gone) {
-		if !p.run.Busy && !p.outlast(gone) && l.exited {
-			return // a handler was slow, and no more
-		}
-		if !p.run.Busy {
-			s.lingers("its input ended", p.Pace.Patience)
-		}
+	if !s.awaitEnd("its input ended", gone) {
 		l.pipes.Kill()
 		p.await(p.Pace.Step, gone)
 	}

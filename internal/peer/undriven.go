@@ -3,6 +3,7 @@ package peer
 import (
 	"time"
 
+	"github.com/mcpfuzz/mcpfuzz/internal/ledger"
 	"github.com/mcpfuzz/mcpfuzz/internal/script"
 	"github.com/mcpfuzz/mcpfuzz/internal/transcript"
 )
@@ -31,6 +32,20 @@ func (s *session) noteOutcome(c transcript.Call) {
 	}
 	c.Returned = s.Say(target, "%s returns %s%s", c.Method, c.Result, c.Err)
 	s.Calls = append(s.Calls, &c)
+}
+
+// awaitExit gives a client that takes no orders time to end by itself. If it does so in a plain
+// session, and has nothing left to wait for, it gets until the deadline.
+func (s *session) awaitExit() {
+	p, since := s.p, s.Mark()
+	ended := func() bool { return s.Closed.Happened() }
+	if p.await(p.Pace.Call, ended) || !p.Profile.Exits || s.Teardown.Happened() {
+		return
+	}
+	idle := ledger.Of(p.run.Transcript, s.Session).Holds(ledger.ValidInput | ledger.Unhindered)
+	if idle && !p.await(ledger.Deadline(p.run.Transcript)+p.Pace.Start, ended) {
+		s.lingers(since, "the last step")
+	}
 }
 
 // catch waits for a client that takes no orders to send a request by itself.

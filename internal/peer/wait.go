@@ -70,8 +70,8 @@ func (s *session) pause(d time.Duration) {
 	}
 }
 
-// overdue notes where the target stands, the first time that it is late.
-func (p *Peer) overdue() {
+// noteWaiting notes where the target stands, the first time that it is late.
+func (p *Peer) noteWaiting() {
 	if p.Waiting != nil && p.run.Waiting == nil {
 		p.run.Waiting = p.Waiting()
 	}

@@ -48,7 +48,7 @@ func (st *clientStage) play(ctx context.Context, cfg peer.Config, job Job) (*tak
 	if run != nil {
 		defer p.Close()
 		for i, process := range processes {
-			st.site.inquest(run, process, v.licence(run.Sessions[i]))
+			st.site.inquest(run, process, v.licence(run.Transcript, run.Sessions[i]))
 		}
 	}
 	for _, process := range slices.Backward(processes) {
@@ -63,16 +63,16 @@ func (st *clientStage) play(ctx context.Context, cfg peer.Config, job Job) (*tak
 
 // licence lets a client end when it could not connect. One that takes no orders
 // ends when it likes, and may die of a call that a legal step has made fail.
-func (v *visit) licence(s *transcript.Session) licence {
+func (v *visit) licence(t *transcript.Transcript, s *transcript.Session) licence {
 	switch undriven := v.cfg.Profile.Undriven; {
-	case undriven && !s.Spoiled.Happened() && len(v.job.Case.Steps) > 0:
+	case undriven && !s.Spoiled().Happened() && len(v.job.Case.Steps) > 0:
 		return mayFail
 	case undriven:
 		return mayGiveUp
 	case len(s.Calls) > 0 && s.Calls[0].Failed:
 		return mayExit
 	}
-	return licenceOf(s)
+	return licenceOf(t, s)
 }
 
 // start starts a process, with a server for it to connect to.

@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"github.com/mcpfuzz/mcpfuzz/internal/child"
+	"github.com/mcpfuzz/mcpfuzz/internal/ledger"
 	"github.com/mcpfuzz/mcpfuzz/internal/peer"
 	"github.com/mcpfuzz/mcpfuzz/internal/relay"
 	"github.com/mcpfuzz/mcpfuzz/internal/tail"
@@ -28,8 +29,8 @@ const (
 )
 
 // licenceOf lets a process end once its session has been spoiled, disrupted or left.
-func licenceOf(s *transcript.Session) licence {
-	if s == nil || s.Calm(s.Closed) && !s.Teardown.Before(s.Closed) {
+func licenceOf(t *transcript.Transcript, s *transcript.Session) licence {
+	if s == nil || ledger.Of(t, s).HeldAt(ledger.Orderly, s.Closed) && !s.Teardown.Before(s.Closed) {
 		return mustLive
 	}
 	return mayExit

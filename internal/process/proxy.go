@@ -101,15 +101,7 @@ func judgeProxy(result *trial.Result, t *take, job Job, exercised map[string]int
 	if !down.Teardown.Happened() {
 		return
 	}
-	// The two transcripts share no order, so what happened upstream counts from the start.
-	start := transcript.Moment{Seq: 1}
-	if up.Spoiled.Happened() {
-		down.Spoiled, down.Flaw = start, up.Flaw
-	}
-	if up.Disrupted.Happened() || up.Left.Before(up.Teardown) {
-		down.Disrupted = start
-	}
-	t.Downstream.Traits = t.Traits
+	t.Downstream.Upstream = t.Transcript
 	for _, v := range rules.Judge(t.Downstream.Transcript, exercised) {
 		if passedOn(v, down, up) || slices.ContainsFunc(result.Findings, func(f finding.Finding) bool { return f.Rule == v.Rule }) {
 			continue

@@ -106,7 +106,7 @@ func (st *stdioStage) play(ctx context.Context, cfg peer.Config, job Job) (*take
 			s = run.Sessions[i]
 		}
 		n := len(run.Crashes)
-		st.site.inquest(run, p, licenceOf(s))
+		st.site.inquest(run, p, licenceOf(run.Transcript, s))
 		if hungUp := s != nil && s.Left.Before(s.Closed); hungUp && len(run.Crashes) > n {
 			exit := run.Crashes[n]
 			run.Crashes, run.UntidyExit = run.Crashes[:n], &exit

@@ -2,6 +2,7 @@
 package profile
 
 import (
+	"cmp"
 	"encoding/json"
 	"regexp"
 	"slices"
@@ -28,7 +29,9 @@ type Profile struct {
 	Transport Transport
 	// Revisions are those in which a plain session got through its handshake, oldest first.
 	Revisions []schema.Revision
+	// Catalog is what a server listed first, and Catalogs what it lists in the revisions where that differs.
 	Catalog
+	Catalogs map[schema.Revision]*Catalog `json:",omitempty"`
 	// Allowed are the user's patterns for tools that are not read-only.
 	Allowed []string
 	Constants
@@ -44,6 +47,8 @@ type Profile struct {
 	Stateless, JSONReplies bool
 	// Undriven marks a client process that takes no calls from us, and does as it likes.
 	Undriven bool
+	// Exits says that such a client ends by itself in a plain session.
+	Exits bool
 	// Relays marks a proxy, which may pass on whatever it is given.
 	Relays bool
 	// SDK is the target's SDK as module@version, if it is known.
@@ -55,6 +60,12 @@ type Profile struct {
 
 // DefaultDeadline is how long a call may take, unless the user says otherwise.
 const DefaultDeadline = 15 * time.Second
+
+// CallDeadline returns how long a call may take on the real clock.
+func (p *Profile) CallDeadline() time.Duration { return cmp.Or(p.Deadline, DefaultDeadline) }
+
+// CatalogIn returns what a server lists in a revision.
+func (p *Profile) CatalogIn(rev schema.Revision) *Catalog { return cmp.Or(p.Catalogs[rev], &p.Catalog) }
 
 // Constants are values from the target's own code.
 type Constants struct {
@@ -100,6 +111,8 @@ type Tool struct {
 	// Takes is how long a plain call took, and Asks the method of its request to the client.
 	Takes time.Duration
 	Asks  string
+	// PlainArguments are those of that call, as JSON.
+	PlainArguments string `json:",omitempty"`
 	// Unfinished is set if that call had not ended when the peer stopped waiting.
 	Unfinished bool
 
@@ -136,9 +149,9 @@ const SlowFrom = 50 * time.Millisecond
 func (t *Tool) Slow() bool { return t.Takes >= SlowFrom || t.Unfinished }
 
 // Tool returns the listed tool of that name, or nil.
-func (p *Profile) Tool(name string) *Tool {
-	if i := slices.IndexFunc(p.Tools, func(t *Tool) bool { return t.Name == name }); i >= 0 {
-		return p.Tools[i]
+func (c *Catalog) Tool(name string) *Tool {
+	if i := slices.IndexFunc(c.Tools, func(t *Tool) bool { return t.Name == name }); i >= 0 {
+		return c.Tools[i]
 	}
 	return nil
 }
@@ -200,6 +213,6 @@ func (p *Profile) Clone() *Profile {
 		Side: p.Side, Transport: p.Transport, Revisions: p.Revisions, Catalog: p.Catalog, Allowed: p.Allowed,
 		Constants: p.Constants, RealClock: p.RealClock, Residue: p.Residue,
 		Latency: p.Latency, Startup: p.Startup, Undriven: p.Undriven, Relays: p.Relays, SDK: p.SDK,
-		Deadline: p.Deadline, Stateless: p.Stateless, JSONReplies: p.JSONReplies,
+		Catalogs: p.Catalogs, Exits: p.Exits, Deadline: p.Deadline, Stateless: p.Stateless, JSONReplies: p.JSONReplies,
 	}
 }

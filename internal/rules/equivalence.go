@@ -8,20 +8,18 @@ import (
 
 	"github.com/mcpfuzz/mcpfuzz/internal/finding"
 	"github.com/mcpfuzz/mcpfuzz/internal/jsontree"
+	"github.com/mcpfuzz/mcpfuzz/internal/ledger"
 	"github.com/mcpfuzz/mcpfuzz/internal/transcript"
 )
 
-type jsonValue = jsontree.Value
-
-// outcomes reduces a run to what the target made of each step. A server's results
-// may hold times and counters, so only their kind counts; a client hands back what it was sent.
-func outcomes(t *transcript.Transcript) map[string]string {
+// outcomes reduces a run to what the target made of each step. respelled are the re-encodings under comparison.
+func outcomes(t *transcript.Transcript, respelled []string) map[string]string {
 	s := t.Main()
 	if s == nil {
 		return nil
 	}
-	out := map[string]string{"the case": symptom(t)}
-	if t.Racy || !s.Calm(s.Teardown) {
+	out := map[string]string{wholeCase: symptom(t)}
+	if t.Racy || !ledger.Of(t, s).Holds(ledger.Orderly) {
 		return out
 	}
 	add := func(step int, method, outcome string) {
@@ -33,9 +31,18 @@ func outcomes(t *transcript.Transcript) map[string]string {
 			out[name] = outcome
 		}
 	}
+	var asked []string
 	for _, m := range s.Messages {
-		if m.From == transcript.Peer && m.Kind == transcript.Request && m.Step >= 0 {
-			add(m.Step, m.Method, answerKind(m.Answer()))
+		if m.From == transcript.Target && m.Kind == transcript.Request && m.Method != "ping" {
+			asked = append(asked, m.Method)
+		}
+		if m.From != transcript.Peer || m.Kind != transcript.Request || m.Step < 0 {
+			continue
+		}
+		kind := answerKind(m.Answer())
+		// A server may rightly show the order of members, in any form.
+		if add(m.Step, m.Method, kind); kind == plainResult && !slices.Contains(respelled, "enc:reversed") {
+			add(m.Step, m.Method+"'s result", content(m.Outcome(), respelled))
 		}
 	}
 	for _, c := range s.Calls {
@@ -47,10 +54,25 @@ func outcomes(t *transcript.Transcript) map[string]string {
 			add(c.Step, "the call "+c.Method, "the result "+transcript.TagPattern.ReplaceAllString(sorted(c.Result), ""))
 		}
 	}
-	if s.Probe != nil {
+	if t.Profile.Undriven { // what it goes on to ask is all that shows what it made of a reply
+		slices.Sort(asked)
+		out["the client's run"] = "it sends " + strings.Join(slices.Compact(asked), ", ")
+	} else if s.Probe != nil {
 		out["the probe"] = string(s.Probe.Outcome)
 	}
 	return out
+}
+
+const wholeCase, plainResult = "the case", "a result"
+
+// content is what a result says. Only the boundaries of writes are hidden from a handler, so under
+// other re-encodings it leaves out text that may quote the request as it was spelled.
+func content(result *jsonValue, respelled []string) string {
+	visible := slices.ContainsFunc(respelled, func(trait string) bool { return !strings.HasPrefix(trait, "split") })
+	return strings.Join(slices.DeleteFunc(leaves(result), func(leaf string) bool {
+		_, text, _ := strings.Cut(leaf, "=")
+		return visible && strings.ContainsAny(text, `{["\`)
+	}), " ")
 }
 
 const healthy = "no hang and no loss"
@@ -58,7 +80,7 @@ const healthy = "no hang and no loss"
 // symptom names the first hang, loss or leak in a run, its twins aside.
 func symptom(t *transcript.Transcript) string {
 	alone := *t
-	alone.Twins = nil
+	alone.Twins, alone.Repeats = nil, nil
 	for _, v := range Judge(&alone, nil) {
 		if rule := ByID(v.Rule); rule.symptom {
 			return v.Rule
@@ -76,16 +98,19 @@ func sorted(text string) string {
 	if err != nil {
 		return text
 	}
-	var leaves []string
+	return strings.Join(leaves(v), " ")
+}
+
+func leaves(v *jsonValue) (all []string) {
 	for _, p := range v.Places() {
 		if item := p.Value(); item.Is(jsontree.String) {
-			leaves = append(leaves, p.Path+"="+item.Str())
+			all = append(all, p.Path+"="+item.Str())
 		} else if len(item.Items) == 0 {
-			leaves = append(leaves, p.Path+"="+item.String())
+			all = append(all, p.Path+"="+item.String())
 		}
 	}
-	slices.Sort(leaves)
-	return strings.Join(leaves, " ")
+	slices.Sort(all)
+	return all
 }
 
 func answerKind(a *message) string {
@@ -99,25 +124,34 @@ func answerKind(a *message) string {
 	case a.Result.Get("isError").Source() == "true":
 		return "a tool error"
 	}
-	return "a result"
+	return plainResult
 }
 
-// Differs names an outcome on which t departs from its twins while they agree, or returns "".
+// Differs names an outcome on which t and its repeats agree, and all its twins agree on another. It returns "" if there is none.
 func Differs(t *transcript.Transcript) (name, got, want string) {
 	if len(t.Twins) == 0 {
 		return "", "", ""
 	}
-	mine, plain := outcomes(t), outcomes(t.Twins[0])
-	other := plain
-	if len(t.Twins) > 1 {
-		other = outcomes(t.Twins[1])
-	}
-	for _, name := range append(slices.DeleteFunc(slices.Sorted(maps.Keys(plain)), func(name string) bool { return name == "the case" }), "the case") {
-		if got, ok := mine[name]; ok && got != plain[name] && other[name] == plain[name] && (name != "the case" || got != healthy) && got != "ok" {
-			return name, got, plain[name]
+	respelled := t.Spellings()
+	mine, plain := shared(append([]*transcript.Transcript{t}, t.Repeats...), respelled), shared(t.Twins, respelled)
+	names := slices.DeleteFunc(slices.Sorted(maps.Keys(plain)), func(name string) bool { return name == wholeCase })
+	for _, name := range append(names, wholeCase) {
+		got, seen := mine[name]
+		if want, steady := plain[name]; seen && steady && got != want && got != healthy && got != string(transcript.Answered) {
+			return name, got, want
 		}
 	}
 	return "", "", ""
+}
+
+// shared returns the outcomes on which some runs agree.
+func shared(runs []*transcript.Transcript, respelled []string) map[string]string {
+	agreed := outcomes(runs[0], respelled)
+	for _, run := range runs[1:] {
+		other := outcomes(run, respelled)
+		maps.DeleteFunc(agreed, func(name, outcome string) bool { return other[name] != outcome })
+	}
+	return agreed
 }
 
 // AsReencoding returns the keys that a hang or loss would have if its re-encodings were to blame.
@@ -136,7 +170,7 @@ func reencoding(j *judge, ofStreams bool) {
 	if streams != ofStreams || len(j.t.Twins) == 0 {
 		return
 	}
-	if name, got, want := Differs(j.t); j.broken(name != "" && len(j.t.Twins) > 1) {
+	if name, got, want := Differs(j.t); j.broken(name != "" && len(j.t.Repeats) > 0) {
 		a := j.accuse(departures(spellings...), "a legal re-encoding (%s) changes the outcome of %s", strings.Join(spellings, ", "), name)
 		a.v.Detail = fmt.Sprintf("got:  %.300s\nwant: %.300s, as in two runs without the re-encoding", got, want)
 	}

@@ -95,7 +95,7 @@ func dropping(text string) func(string) string {
 	}
 }
 
-func swapping(old, with string) func(string) string { return strings.NewReplacer(old, with).Replace }
+func swapping(oldNew ...string) func(string) string { return strings.NewReplacer(oldNew...).Replace }
 
 func withJSON(s server) server {
 	s.JSON = true

@@ -1,10 +1,12 @@
 package rules
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
 	"github.com/mcpfuzz/mcpfuzz/internal/finding"
+	"github.com/mcpfuzz/mcpfuzz/internal/ledger"
 	"github.com/mcpfuzz/mcpfuzz/internal/transcript"
 )
 
@@ -43,8 +45,8 @@ func keyOf(rule string, where []word) (finding.Key, []string) {
 
 // traits are the departures of the case. The class of a flaw says more than that there was an edit.
 func (j *judge) traits() []string {
-	flawed := slices.ContainsFunc(j.t.Sessions, func(s *transcript.Session) bool { return s.Spoiled.Happened() })
-	return slices.DeleteFunc(slices.Clone(j.t.Traits), func(trait string) bool { return flawed && trait == transcript.Edited })
+	flawed := slices.ContainsFunc(j.t.Sessions, func(s *transcript.Session) bool { return s.Spoiled().Happened() })
+	return slices.DeleteFunc(slices.Clone(ledger.Traits(j.t)), func(trait string) bool { return flawed && trait == transcript.Edited })
 }
 
 // cause is the key of a fault that shows far from where it was set off: its place, and
@@ -52,3 +54,30 @@ func (j *judge) traits() []string {
 func (j *judge) cause(places ...string) []word {
 	return append(departures(j.traits()...), place(places...)...)
 }
+
+const askingTool, emptyMethod = "tool:that-asks", "empty-method"
+
+// toolOf names the tool of a call for a key. Tools that ask the client something
+// share a name, since they share the code that most often fails.
+func (j *judge) toolOf(m *message) string {
+	if m == nil || m.Method != "tools/call" {
+		return ""
+	}
+	name := m.Params.Get("name").Str()
+	if tool := j.t.Profile.Tool(name); tool != nil && tool.Asks != "" {
+		return askingTool
+	}
+	return "tool:" + name
+}
+
+// topic names a message for a key: its method, or that of the request that it answers.
+func topic(m *message) string {
+	if m.Request != nil {
+		return m.Request.Method
+	}
+	return m.Method
+}
+
+func nameOf(request *message) string { return cmp.Or(request.Method, "a request with an empty method") }
+
+func (j *judge) hasTrait(trait string) bool { return slices.Contains(ledger.Traits(j.t), trait) }

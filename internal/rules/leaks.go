@@ -9,7 +9,7 @@ import (
 )
 
 func leakRule(kind, doc string) *Rule {
-	return &Rule{ID: kind + "-leak", Level: finding.Leak, whole: true, symptom: true, Doc: doc, check: func(j *judge) { leaks(j, kind) }}
+	return &Rule{ID: kind + "-leak", Level: finding.Leak, symptom: true, Doc: doc, Source: policy, whole: func(j *judge) { leaks(j, kind) }}
 }
 
 // leaks reports each place by itself, so that accepting one excuses no other. What a library
@@ -50,7 +50,7 @@ func connectionLeak(j *judge) {
 		}
 		peak = max(peak, open)
 	}
-	if len(j.Streams) > spare && len(j.Streams) <= 300 && j.Calm(j.Teardown) && j.broken(j.Idle > peak+spare) {
+	if len(j.Streams) > spare && len(j.Streams) <= 300 && j.broken(j.Idle > peak+spare) {
 		j.accuse(nil, "%d connections are held for %d requests, at most %d of them at once", j.Idle, len(j.Streams), peak)
 	}
 }

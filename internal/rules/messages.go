@@ -1,11 +1,11 @@
 package rules
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 
 	"github.com/mcpfuzz/mcpfuzz/internal/finding"
+	"github.com/mcpfuzz/mcpfuzz/internal/ledger"
 	"github.com/mcpfuzz/mcpfuzz/internal/profile"
 	"github.com/mcpfuzz/mcpfuzz/internal/transcript"
 	"github.com/mcpfuzz/mcpfuzz/schema"
@@ -13,86 +13,106 @@ import (
 
 var messageRules = []*Rule{
 	shapeRule("utf8", both.in(revB, ""), transcript.NotUTF8, "Messages are valid UTF-8.", "basic/transports"),
-	shapeRule("stdio-only-messages", both.over(profile.Stdio), transcript.NotMessage, "Each line holds one whole message and nothing else.", "basic/transports § stdio"),
+	{
+		ID: "stdio-only-messages", Level: finding.Violation, Scope: both.over(profile.Stdio),
+		Doc: "Each line holds one whole message and nothing else.", Source: "basic/transports § stdio",
+		clauses: owes(shape(transcript.NotMessage), outputs(batched, ledger.ValidInput|ledger.Established, strayBatch)),
+	},
 	shapeRule("jsonrpc-version", both, transcript.BadVersion, `jsonrpc is the string "2.0".`, "JSON-RPC 2.0 § 4, § 5"),
 	shapeRule("request-id-type", both, transcript.BadID, "A request has an id that is a string or an integer.", "basic/index § Requests"),
 	shapeRule("notification-no-id", both, transcript.NotificationID, "A notification has no id.", "basic/index § Notifications"),
 	shapeRule("result-xor-error", both, transcript.NotOneOutcome, "A response has exactly one of result and error.", "JSON-RPC 2.0 § 5"),
 	shapeRule("error-shape", both, transcript.BadError, "An error has an integer code and a string message.", "JSON-RPC 2.0 § 5.1"),
 	{
-		ID: "schema-valid", Level: finding.Violation, check: func(j *judge) { schemaValid(j, false) },
+		ID: "schema-valid", Level: finding.Violation,
 		Doc: "The envelope, and the params or result of a known method, fit the schema.", Source: "basic/index § Schema",
+		clauses: owes(outputs(every, ledger.ValidInput|ledger.OwnParams, schemaValid)),
 	},
 	{
-		ID: "newer-revision", Level: finding.Warning, check: func(j *judge) { schemaValid(j, true) },
-		Doc: "A message uses nothing, such as a kind of content, that only a later revision than the agreed one has.", Source: "basic/lifecycle § Operation",
+		ID: "newer-revision", Level: finding.Violation,
+		Doc:     "A message uses nothing, such as a kind of content, that only a later revision than the agreed one has (a warning before 2025-06-18).",
+		Source:  "basic/lifecycle § Operation",
+		clauses: owes(outputs(every, ledger.ValidInput|ledger.OwnParams, newerRevision)),
 	},
 	{
-		ID: "request-id-fresh", Level: finding.Violation, Scope: both.in("", revD), check: func(j *judge) { idReuse(j, false) },
+		ID: "request-id-fresh", Level: finding.Violation, Scope: both.in("", revD),
 		Doc: "A sender never repeats its own request id in a session.", Source: "basic/index § Requests",
+		clauses: idReuse(func(_, _ *message) bool { return true }),
 	},
 	{
-		ID: "request-id-pending", Level: finding.Violation, Scope: client.in(revE, ""), check: func(j *judge) { idReuse(j, true) },
+		ID: "request-id-pending", Level: finding.Violation, Scope: client.in(revE, ""),
 		Doc: "A new id never equals that of the sender's unanswered request.", Source: "basic/index § Requests",
+		clauses: idReuse(stillPending),
 	},
 	{
-		ID: "notification-no-reply", Level: finding.Violation, check: func(j *judge) { unmatchedResponses(j, false) },
+		ID: "notification-no-reply", Level: finding.Violation,
 		Doc: "A well-formed notification or response draws no response.", Source: "basic/index § Notifications; JSON-RPC 2.0 § 4.1",
+		clauses: eachResponse(func(j *judge, m *message) {
+			if j.broken(m.Request == nil && j.answersNoRequest(m)) {
+				j.accuse(j.cause(), "a message that is no request draws a response").at(m.Moment)
+			}
+		}),
 	},
 	{
-		ID: "response-id-match", Level: finding.Violation, check: func(j *judge) { unmatchedResponses(j, true) },
+		ID: "response-id-match", Level: finding.Violation,
 		Doc: "A response has the id of a request, in type and value. One that answers a stray response is a warning.", Source: "basic/index § Responses",
+		clauses: append(eachResponse(func(j *judge, m *message) {
+			if j.broken(m.Request == nil && !j.answersNoRequest(m)) {
+				j.accuse(nil, "a response has the id %q, which no request had", m.ID.Source()).at(m.Moment)
+			}
+		}), inputs(responses, ledger.Attended, strayAnswered).with(transcript.Stray)),
 	},
 	{
-		ID: "id-precision", Level: finding.Warning, check: idPrecision,
+		ID: "id-precision", Level: finding.Warning,
 		Doc: "An integer id beyond 2^53 comes back unchanged, or is refused. JSON lets a parser limit precision.", Source: "basic/index § Responses; RFC 8259 § 6",
+		clauses: owes(inputs(requests, ledger.Attended, idPrecision).with(transcript.HugeNumber)),
 	},
 	{
-		ID: "response-once", Level: finding.Violation, check: responseOnce,
+		ID: "response-once", Level: finding.Violation,
 		Doc: "A request gets at most one response.", Source: "JSON-RPC 2.0 § 5",
+		clauses: owes(outputs(func(m *message) bool { return m.Request != nil && !resumed(m) }, ledger.Orderly, responseOnce)),
 	},
 	{
 		ID: "batch-no-initialize", Level: finding.Violation, Scope: client.in(revB, revB),
 		Doc: "No batch holds initialize.", Source: "basic/lifecycle § Initialization",
-		check: func(j *judge) {
-			for _, m := range j.said {
-				if m.Method == "initialize" && j.broken(m.Batched) {
-					j.accuse(nil, "initialize is sent in a batch").at(m.Moment)
-				}
+		clauses: owes(outputs(method("initialize"), always, func(j *judge, m *message) {
+			if j.broken(m.Batched) {
+				j.accuse(nil, "initialize is sent in a batch").at(m.Moment)
 			}
-		},
+		})),
 	},
 	{
-		ID: "invalid-unanswered", Level: finding.Note, Scope: server, check: invalidUnanswered,
+		ID: "invalid-unanswered", Level: finding.Note, Scope: server.over(profile.Stdio),
 		Doc: "An invalid request whose id can be read gets an error, so that its sender need not time out. MCP allows silence.",
+		clauses: owes(
+			inputs(answerable, silenceShows, invalidUnanswered).with(transcript.BadVersion),
+			inputs(answerable, silenceShows, invalidUnanswered).with(transcript.BadParams),
+		),
 	},
 }
 
 func shapeRule(id string, scope Scope, flaw transcript.Flaw, doc, source string) *Rule {
-	return &Rule{ID: id, Level: finding.Violation, Scope: scope, Doc: doc, Source: source, check: func(j *judge) {
-		for _, m := range j.said {
-			// Bad bytes, and a null result or id, may be the peer's own coming back.
-			mayEcho := !j.unspoiled(m.Moment) && (flaw == transcript.NotUTF8 || flaw == transcript.BadID || j.t.Profile.Relays)
-			strayBatch := flaw == transcript.NotMessage && m.Batched && j.Revision > revB && j.Ready.Before(m.Moment) && j.unspoiled(m.Moment)
-			if !mayEcho && j.broken(m.Flaw == flaw || strayBatch) {
-				j.accuse(place(subject(m)), "%s", cmp.Or(m.Why, "a line holds a batch")).at(m.Moment)
-			}
+	return &Rule{ID: id, Level: finding.Violation, Scope: scope, Doc: doc, Source: source, clauses: owes(shape(flaw))}
+}
+
+func shape(flaw transcript.Flaw) clause {
+	needs := ledger.NotRelayed
+	if flaw == transcript.NotUTF8 || flaw == transcript.BadID { // which may be the peer's own, coming back
+		needs = ledger.ValidInput
+	}
+	return outputs(every, needs, func(j *judge, m *message) {
+		if j.broken(m.Flaw == flaw) {
+			j.accuse(place(topic(m)), "%s", m.Why).at(m.Moment)
 		}
-	}}
-}
-
-// fromApplication reports whether a client's message carries what a step had it send.
-func (j *judge) fromApplication(m *message) bool {
-	return slices.ContainsFunc(j.Calls, func(c *transcript.Call) bool { return c.Method == m.Method && c.Params != "" })
-}
-
-// misused reports whether the application had passed params that no revision allows, which a client may keep for later.
-func (j *judge) misused(by moment) bool {
-	return slices.ContainsFunc(j.Calls, func(c *transcript.Call) bool {
-		return c.Params != "" && c.Started.Before(by) && !slices.ContainsFunc(schema.Revisions(), func(rev schema.Revision) bool {
-			return paramsFit(rev, schema.Client, c.Method, c.Params)
-		})
 	})
+}
+
+func batched(m *message) bool { return m.Batched }
+
+func strayBatch(j *judge, m *message) {
+	if j.broken(j.Revision > revB) {
+		j.accuse(place(topic(m)), "a line holds a batch").at(m.Moment)
+	}
 }
 
 func paramsFit(rev schema.Revision, sender schema.Side, method, params string) bool {
@@ -100,20 +120,19 @@ func paramsFit(rev schema.Revision, sender schema.Side, method, params string) b
 	return def != nil && def.CheckParams([]byte(params)) == nil
 }
 
-func schemaValid(j *judge, newer bool) {
-	for _, m := range j.said {
-		if !j.unspoiled(m.Moment) || j.fromApplication(m) || m.Request != nil && m.Request.Flaw != transcript.Intact {
-			continue
-		}
-		flawed := m.Flaw == transcript.BadEnvelope || m.Flaw == transcript.BadParams || m.Flaw == transcript.BadResult
-		if !j.broken(flawed && !j.hasOwnRule(m) && !j.misused(m.Moment) && j.validLater(m) == newer) {
-			continue
-		}
-		if newer {
-			j.accuse(place(subject(m)), "%s needs a later revision than %s", subject(m), j.Revision).at(m.Moment).got(m.Why)
-		} else {
-			j.accuse(place(subject(m), m.Path, j.toolOf(m.Request)), "%s does not fit the schema: %s", subject(m), m.Why).at(m.Moment)
-		}
+func (j *judge) breaksSchema(m *message) bool {
+	return (m.Flaw == transcript.BadEnvelope || m.Flaw == transcript.BadParams || m.Flaw == transcript.BadResult) && !j.hasOwnRule(m)
+}
+
+func schemaValid(j *judge, m *message) {
+	if j.broken(j.breaksSchema(m) && !j.validLater(m)) {
+		j.accuse(place(topic(m), m.Path, j.toolOf(m.Request)), "%s does not fit the schema: %s", topic(m), m.Why).at(m.Moment)
+	}
+}
+
+func newerRevision(j *judge, m *message) {
+	if j.broken(j.breaksSchema(m) && j.validLater(m)) {
+		j.accuse(place(topic(m)), "%s needs a later revision than %s", topic(m), j.Revision).at(m.Moment).got(m.Why).softly(j.Revision < revC)
 	}
 }
 
@@ -134,7 +153,7 @@ func (j *judge) validLater(m *message) bool {
 		if m.Params != nil && paramsFit(rev, sender, m.Method, m.Params.Text) {
 			return true
 		}
-		def := schema.For(rev).Method(sender.Other(), subject(m))
+		def := schema.For(rev).Method(sender.Other(), topic(m))
 		if m.Result == nil || def == nil || def.Notification {
 			continue
 		}
@@ -149,84 +168,69 @@ func (j *judge) validLater(m *message) bool {
 	return false
 }
 
-func idReuse(j *judge, onlyPending bool) {
-	for _, m := range j.said {
-		if m.Kind != transcript.Request || !j.Calm(m.Moment) {
-			continue
-		}
+// idReuse is the clause against a request with the id of an earlier one, where clashes says that this is forbidden.
+func idReuse(clashes func(first, second *message) bool) []clause {
+	return owes(outputs(requests, ledger.Orderly, func(j *judge, m *message) {
 		first := m.Reuses
-		reused := first != nil && !sameOnTwoStreams(first, m) && first.Method != "server/discover" &&
-			(!onlyPending || !first.Cancelled.Happened() && (first.Answer() == nil || m.Seq < first.Answer().Seq) && (first.Stream == nil || !first.Stream.Ended.Before(m.Moment)))
-		if j.broken(reused) {
+		if j.broken(first != nil && !sameOnTwoStreams(first, m) && first.Method != "server/discover" && clashes(first, m)) {
 			j.accuse(nil, "id %s is used for a second request", m.ID.Text).at(first.Moment, m.Moment)
 		}
-	}
+	}))
+}
+
+func stillPending(first, second *message) bool {
+	settled := answered(first) && first.Answer().Seq < second.Seq || first.Stream != nil && first.Stream.Ended.Before(second.Moment)
+	return !settled && !first.Cancelled.Happened()
 }
 
 func sameOnTwoStreams(a, b *message) bool { return a.Stream != b.Stream && a.Frame == b.Frame }
 
-func unmatchedResponses(j *judge, withID bool) {
-	for _, m := range j.said {
-		if withID && m.Error != nil && m.Request == nil && j.answersStray(m) {
-			j.accuse(place("stray"), "a response that nothing asked for draws a response").at(m.Moment).softly(true)
-		}
-		// A refused batch is batch-received's to report.
-		if m.Kind != transcript.Response || !j.unspoiled(m.Moment) || !j.isServer() && !j.Calm(m.Moment) || m.Request == nil && slices.Contains(j.t.Traits, "batch") {
-			continue
-		}
-		// A response that nothing was waiting for belongs to a notification if all requests have theirs.
-		forNotification := !transcript.IsID(m.ID) && !slices.ContainsFunc(j.asked, func(r *message) bool { return r.Seq < m.Seq && r.Answer() == nil })
-		if !j.broken(m.Request == nil && forNotification != withID) {
-			continue
-		}
-		if withID {
-			j.accuse(nil, "a response has the id %q, which no request had", m.ID.Source()).at(m.Moment)
-		} else {
-			j.accuse(j.cause(), "a message that is no request draws a response").at(m.Moment)
-		}
-	}
+// eachResponse checks the target's responses. A client may answer what it made of a cut stream or an HTTP error.
+func eachResponse(check func(*judge, *message)) []clause {
+	return owes(
+		outputs(responses, ledger.ValidInput|ledger.NoBatch, check).on(server),
+		outputs(responses, ledger.Orderly|ledger.NoBatch, check).on(client),
+	)
 }
 
-// answersStray reports whether m answers a response. Two such peers would never stop.
-func (j *judge) answersStray(m *message) bool {
-	return j.Flaw == transcript.Stray && slices.ContainsFunc(j.Messages, func(sent *message) bool {
-		return sent.From == transcript.Peer && j.onlyFlaw(sent, transcript.Stray) && sent.Seq < m.Seq && transcript.SameID(sent.ID, m.ID) && len(j.Flaws) == 1
+// answersNoRequest reports whether a response has no id, while every request has its own response.
+func (j *judge) answersNoRequest(m *message) bool {
+	return !transcript.IsID(m.ID) && !slices.ContainsFunc(j.Asked, func(r *message) bool { return r.Seq < m.Seq && !answered(r) })
+}
+
+// strayAnswered looks for a response to a response. Two such peers would never stop.
+func strayAnswered(j *judge, stray *message) {
+	i := slices.IndexFunc(j.Said, func(m *message) bool {
+		return m.Seq > stray.Seq && m.Error != nil && m.Request == nil && transcript.SameID(m.ID, stray.ID)
 	})
-}
-
-func idPrecision(j *judge) {
-	for _, m := range j.asked {
-		if !j.onlyFlaw(m, transcript.HugeNumber) {
-			continue
-		}
-		i := slices.IndexFunc(j.said, func(r *message) bool { return r.Seq > m.Seq && r.Result != nil && r.Request == nil })
-		if j.broken(m.Answer() == nil && i >= 0) {
-			j.accuse(nil, "id %s comes back as %s", m.ID.Text, j.said[i].ID.Source()).at(m.Moment, j.said[i].Moment)
-		}
+	if j.broken(i >= 0) {
+		j.accuse(place("stray"), "a response that nothing asked for draws a response").at(j.Said[i].Moment).softly(true)
 	}
 }
 
-func responseOnce(j *judge) {
-	for _, m := range j.asked {
-		if len(m.Answers) == 0 {
-			continue
-		}
-		last := m.Answers[len(m.Answers)-1]
-		resumed := last.Stream != nil && last.Stream.Request.Get("Last-Event-ID") != ""
-		if j.Calm(last.Moment) && !resumed && j.broken(last != m.Answer() && !sameOnTwoStreams(m.Answer(), last)) {
-			j.accuse(place(m.Method), "%s is answered twice", m.Method).at(m.Answer().Moment, last.Moment)
-		}
+func idPrecision(j *judge, m *message) {
+	i := slices.IndexFunc(j.Said, func(r *message) bool { return r.Seq > m.Seq && r.Result != nil && r.Request == nil })
+	if j.broken(!answered(m) && i >= 0) {
+		j.accuse(nil, "id %s comes back as %s", m.ID.Text, j.Said[i].ID.Source()).at(m.Moment, j.Said[i].Moment)
 	}
 }
 
-func invalidUnanswered(j *judge) {
-	for _, m := range j.asked {
-		malformed := m.Flaw == transcript.BadVersion || m.Flaw == transcript.BadParams
-		if malformed && j.onlyFlaw(m, m.Flaw) && transcript.IsID(m.ID) && !transcript.HugeID(m.ID) && m.Stream == nil && j.t.Virtual && j.Probe.Passed() && !m.Cancelled.Happened() && !j.AwaitsPeer() {
-			refused := slices.ContainsFunc(j.said, func(r *message) bool { return r.Error != nil && r.Request == nil })
-			if j.broken(m.Answer() == nil && !refused && m.Method != "subscriptions/listen" && m.Method != "tools/call") {
-				j.accuse(departures(m.Flaw.Class()), "an invalid request is dropped in silence").at(m.Moment)
-			}
-		}
+func responseOnce(j *judge, m *message) {
+	if first := m.Request.Answer(); j.broken(m != first && !sameOnTwoStreams(first, m)) {
+		j.accuse(place(topic(m)), "%s is answered twice", topic(m)).at(first.Moment, m.Moment)
+	}
+}
+
+// silenceShows is when no answer to an invalid request means that none will come.
+const silenceShows = ledger.Attended | ledger.Uncancelled | ledger.VirtualClock | ledger.Responsive | ledger.Unblocked
+
+func answerable(m *message) bool {
+	return requests(m) && transcript.IsID(m.ID) && m.Method != "subscriptions/listen" && m.Method != "tools/call"
+}
+
+func invalidUnanswered(j *judge, m *message) {
+	refused := slices.ContainsFunc(j.Said, func(r *message) bool { return r.Error != nil && r.Request == nil })
+	if j.broken(!answered(m) && !refused) {
+		j.accuse(departures(m.Flaw.Class()), "an invalid request is dropped in silence").at(m.Moment)
 	}
 }

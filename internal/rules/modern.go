@@ -7,6 +7,7 @@ import (
 
 	"github.com/mcpfuzz/mcpfuzz/internal/finding"
 	"github.com/mcpfuzz/mcpfuzz/internal/jsontree"
+	"github.com/mcpfuzz/mcpfuzz/internal/ledger"
 	"github.com/mcpfuzz/mcpfuzz/internal/transcript"
 	"github.com/mcpfuzz/mcpfuzz/schema"
 )
@@ -33,58 +34,58 @@ var modernRules = []*Rule{
 				j.accuse(nil, "the client sends a response").at(m.Moment)
 			}
 		}),
-	modernRule("request-meta", modernClient, "Each request's _meta has the protocol version and the client's capabilities.", meta,
-		func(j *judge, m *message) {
-			if m.Kind == transcript.Request && j.Method(transcript.Target, m.Method) != nil && !j.metaFromApplication(m) && j.broken(lacksMeta(m)) {
+	{
+		ID: "request-meta", Level: finding.Violation, Scope: modernClient,
+		Doc: "Each request's _meta has the protocol version and the client's capabilities.", Source: meta,
+		clauses: owes(outputs(requests, eraKnown|ledger.OwnMeta, func(j *judge, m *message) {
+			if j.Method(transcript.Target, m.Method) != nil && j.broken(lacksMeta(m)) {
 				j.accuse(place(m.Method), "%s lacks the version or the capabilities", m.Method).at(m.Moment)
 			}
-		}),
+		})),
+	},
 	modernRule("result-type", modernServer, "resultType is complete, input_required or that of an extension.", "basic/index § Result Responses",
 		func(j *judge, m *message) {
-			if m.Result != nil && m.Request != nil && j.Method(transcript.Peer, subject(m)) != nil && j.broken(!knownResultType(m) && !j.extended(m)) {
-				j.accuse(place(subject(m)), "the result of %s has the resultType %q", subject(m), m.Result.Get("resultType").Source()).at(m.Moment)
+			if m.Result != nil && m.Request != nil && j.Method(transcript.Peer, topic(m)) != nil && j.broken(!knownResultType(m) && !j.extended(m)) {
+				j.accuse(place(topic(m)), "the result of %s has the resultType %q", topic(m), m.Result.Get("resultType").Source()).at(m.Moment)
 			}
 		}),
 	modernRule("cache-hints", modernServer, "Complete discover, list and read results have ttlMs and cacheScope.", "server/utilities/caching § Cacheable Results",
 		func(j *judge, m *message) {
-			if m.Result != nil && transcript.Cacheable(subject(m)) && j.broken(lacksCacheHints(m)) {
-				j.accuse(place(subject(m)), "the result of %s lacks cache hints", subject(m)).at(m.Moment)
+			if m.Result != nil && transcript.Cacheable(topic(m)) && j.broken(lacksCacheHints(m)) {
+				j.accuse(place(topic(m)), "the result of %s lacks cache hints", topic(m)).at(m.Moment)
 			}
 		}),
 	modernRule("error-code-reserved", modernServer, "No error has the code -32002, or one from -32023 to -32099.", "basic/index § Error Codes",
 		func(j *judge, m *message) {
 			if code, err := strconv.Atoi(m.Code()); err == nil && j.broken(code == -32002 || code <= -32023 && code >= -32099) {
-				j.accuse(place(m.Code()), "%s fails with the reserved code %d", subject(m), code).at(m.Moment)
+				j.accuse(place(m.Code()), "%s fails with the reserved code %d", topic(m), code).at(m.Moment)
 			}
 		}),
 	modernRule("log-opt-in", modernServer, "Nothing is logged for a request without logLevel, or on a listen stream.", "server/utilities/logging § Per-request log level", logOptIn),
 	modernRule("server-cancel-listen", modernServer, "A server's cancellation names a subscriptions/listen request.", "basic/patterns/cancellation § Behavior Requirements",
 		func(j *judge, m *message) {
-			if m.Method == "notifications/cancelled" && j.broken(j.subscription(m.Params.Get("requestId")) == nil) {
+			if m.Method == "notifications/cancelled" && j.broken(j.Subscription(m.Params.Get("requestId")) == nil) {
 				j.accuse(nil, "the server cancels something that is no subscription").at(m.Moment)
 			}
 		}),
 	modernRule("listen-tagged", modernServer, "A notification of a subscription carries the id of its listen request.", meta,
 		func(j *judge, m *message) {
-			if subscribedTo(m) != "" && j.broken(j.subscription(m.Meta("subscriptionId")) == nil) {
+			if m.Filter() != "" && j.broken(j.Subscription(m.Meta("subscriptionId")) == nil) {
 				j.accuse(nil, "%s names no subscription", m.Method).at(m.Moment)
 			}
 		}),
 	modernRule("listen-ack-first", modernServer, "The acknowledgment comes before any other notification of a subscription.", subscriptions+" § Acknowledgment", listenAckFirst),
 	modernRule("listen-filter", modernServer, "No kind of notification is delivered that was not asked for.", subscriptions+" § Opening a Stream",
 		func(j *judge, m *message) {
-			listen, filter := j.subscription(m.Meta("subscriptionId")), subscribedTo(m)
-			if listen == nil || filter == "" || filter == "acknowledged" {
-				return
-			}
-			if wanted := listen.Params.Get("notifications", filter); j.broken(wanted.Source() != "true" && len(wanted.List()) == 0) {
+			listen, filter := j.Subscription(m.Meta("subscriptionId")), m.Filter()
+			if listen != nil && filter != "" && filter != transcript.Acknowledgment && j.broken(!listen.Wants(filter)) {
 				j.accuse(nil, "%s is delivered without %s", m.Method, filter).at(m.Moment)
 			}
 		}),
 	inputRule("input-required-where", "Only tools/call, prompts/get and resources/read get input_required.", " § Supported Requests",
 		func(j *judge, m *message) {
-			if j.Method(transcript.Peer, subject(m)) != nil && j.broken(!slices.Contains([]string{"tools/call", "prompts/get", "resources/read"}, subject(m))) {
-				j.accuse(place(subject(m)), "%s gets input_required", subject(m)).at(m.Moment)
+			if j.Method(transcript.Peer, topic(m)) != nil && j.broken(!slices.Contains([]string{"tools/call", "prompts/get", "resources/read"}, topic(m))) {
+				j.accuse(place(topic(m)), "%s gets input_required", topic(m)).at(m.Moment)
 			}
 		}),
 	inputRule("input-required-content", "An input_required result has inputRequests or requestState.", " § Server Requirements (Basic Workflow)",
@@ -96,51 +97,53 @@ var modernRules = []*Rule{
 	inputRule("input-required-declared", "An input_required result asks for nothing that the client did not declare.", " § Server Requirements (Basic Workflow)",
 		func(j *judge, m *message) {
 			for _, ask := range m.Result.Get("inputRequests").Members() {
-				if need := clientCapability(ask.Get("method").Str()); need != "" && j.broken(m.Request.Meta("clientCapabilities").Get(need) == nil) {
+				name := ask.Get("method").Str()
+				if need := transcript.Capability(name); slices.Contains(clientFeatures, name) && j.broken(m.Request.Meta("clientCapabilities").Get(need) == nil) {
 					j.accuse(place(need), "input_required asks for %s, which the client did not declare", need).at(m.Moment)
 				}
 			}
 		}),
 	{
-		ID: "input-retry", Level: finding.Violation, Scope: modernClient, check: inputRetry,
+		ID: "input-retry", Level: finding.Violation, Scope: modernClient,
 		Doc: "A retry has a new id, and the exact requestState of the result, or none if none came.", Source: rounds + " § Client Requirements (Basic Workflow)",
+		clauses: owes(calls(retriesByItself, ledger.Orderly|ledger.Certain, inputRetry)),
 	},
 	{
 		ID: "discover-reply", Level: finding.Violation, Scope: modernServer,
 		Doc: "server/discover at a supported version gets a result.", Source: "server/discover",
-		check: func(j *judge) {
-			for _, m := range j.asked {
-				if m.Method == "server/discover" && m.Step >= 0 && m.Answer() != nil && j.Ready.Before(m.Moment) && j.inGoodOrder(m) && j.Calm(m.Answer().Moment) &&
-					!m.Answer().InErrorBody() && len(m.Params.Items) == 1 && j.broken(m.Outcome() == nil) {
-					j.accuse(nil, "server/discover fails with %s", m.Answer().Code()).at(m.Answer().Moment)
-				}
+		clauses: owes(inputs(answeredRequests("server/discover"), ledger.WellPut|ledger.Undisturbed|ledger.Established, func(j *judge, m *message) {
+			if m.Step >= 0 && !m.Answer().InErrorBody() && len(m.Params.Items) == 1 && j.broken(m.Outcome() == nil) {
+				j.accuse(nil, "server/discover fails with %s", m.Answer().Code()).at(m.Answer().Moment)
 			}
-		},
+		})),
 	},
 	{
-		ID: "meta-missing-rejected", Level: finding.Violation, Scope: modernServer, check: metaMissingRejected,
+		ID: "meta-missing-rejected", Level: finding.Violation, Scope: modernServer,
 		Doc: "A request whose _meta lacks the client's capabilities gets -32602, over HTTP with 400.", Source: meta,
+		clauses: owes(inputs(answered, refusalDue, metaMissingRejected).with(transcript.BadParams)),
 	},
 	{
-		ID: "version-unsupported", Level: finding.Violation, Scope: modernServer, check: versionUnsupported,
+		ID: "version-unsupported", Level: finding.Violation, Scope: modernServer,
 		Doc: "An unsupported version gets -32022 with data.supported, over HTTP with 400.", Source: "basic/versioning § Protocol Version Negotiation",
+		clauses: owes(inputs(answered, refusalDue, versionUnsupported).with(transcript.OtherVersion)),
 	},
 	{
-		ID: "capability-error", Level: finding.Violation, Scope: modernServer, check: capabilityError,
+		ID: "capability-error", Level: finding.Violation, Scope: modernServer,
 		Doc: "-32021 has data.requiredCapabilities, and over HTTP comes with 400, never inside a 200 stream.", Source: meta,
+		clauses: owes(inputs(func(m *message) bool { return m.Answer().Code() == "-32021" }, ledger.WellPut|ledger.Served, capabilityError)),
 	},
 }
 
+const (
+	// eraKnown: a server cannot know the era before the first request, nor a client before the answer to it.
+	eraKnown = ledger.ValidInput | ledger.Established
+	// refusalDue is a request with one defect, for which the specification names the refusal.
+	refusalDue = ledger.Attended | ledger.Established | ledger.Served
+)
+
 // modernRule checks each message that the target sent in a well-behaved 2026-07-28 session.
 func modernRule(id string, scope Scope, doc, source string, check func(*judge, *message)) *Rule {
-	return &Rule{ID: id, Level: finding.Violation, Scope: scope, Doc: doc, Source: source, check: func(j *judge) {
-		for _, m := range j.said {
-			// A server cannot know the era before the first request, nor a client before the answer to it.
-			if j.Ready.Happened() && (j.Ready.Before(m.Moment) || m.Request != nil) && j.unspoiled(m.Moment) {
-				check(j, m)
-			}
-		}
-	}}
+	return &Rule{ID: id, Level: finding.Violation, Scope: scope, Doc: doc, Source: source, clauses: owes(outputs(every, eraKnown, check))}
 }
 
 func inputRule(id, doc, section string, check func(*judge, *message)) *Rule {
@@ -155,12 +158,6 @@ func lacksMeta(m *message) bool {
 	return m.Meta("protocolVersion") == nil || m.Meta("clientCapabilities") == nil
 }
 
-func (j *judge) metaFromApplication(m *message) bool {
-	return slices.ContainsFunc(j.Calls, func(c *transcript.Call) bool {
-		return c.Method == m.Method && strings.Contains(strings.ToLower(c.Params), "_meta") // Go's decoder ignores letter case
-	})
-}
-
 func knownResultType(m *message) bool {
 	kind := m.Result.Get("resultType").Str()
 	return kind == "complete" || kind == "input_required"
@@ -168,13 +165,13 @@ func knownResultType(m *message) bool {
 
 // extended reports whether a resultType may be that of an extension.
 func (j *judge) extended(m *message) bool {
-	shake := j.handshake()
+	shake := j.Agreement()
 	return m.Result.Get("resultType").Str() != "" && (shake == nil || shake.Outcome().Get("capabilities", "extensions") != nil)
 }
 
 func lacksCacheHints(m *message) bool {
 	ttl := m.Result.Get("ttlMs")
-	return transcript.Cacheable(subject(m)) && m.Result.Get("resultType").Str() == "complete" &&
+	return transcript.Cacheable(topic(m)) && m.Result.Get("resultType").Str() == "complete" &&
 		(!ttl.Is(jsontree.Number) || ttl.Text[0] == '-' || m.Result.Get("cacheScope") == nil)
 }
 
@@ -182,7 +179,7 @@ func logOptIn(j *judge, m *message) {
 	if m.Method != "notifications/message" {
 		return
 	}
-	candidates := j.asked
+	candidates := j.Asked
 	if m.Stream != nil && j.t.Profile.Transport == "http" {
 		candidates = m.Stream.Up
 	}
@@ -192,54 +189,33 @@ func logOptIn(j *judge, m *message) {
 	}
 }
 
-// subscription returns the listen request with the id, or nil.
-func (j *judge) subscription(id *jsonValue) *message {
-	for _, m := range j.Requests(transcript.Peer, id) {
-		if m.Method == "subscriptions/listen" {
-			return m
-		}
-	}
-	return nil
-}
-
-// subscribedTo names the member of the filter that asks for a notification, or is "".
-func subscribedTo(m *message) string {
-	switch m.Method {
-	case "notifications/tools/list_changed", "notifications/prompts/list_changed", "notifications/resources/list_changed":
-		return strings.Split(m.Method, "/")[1] + "ListChanged"
-	case "notifications/resources/updated":
-		return "resourceSubscriptions"
-	case "notifications/subscriptions/acknowledged":
-		return "acknowledged"
-	}
-	return ""
-}
-
 func listenAckFirst(j *judge, m *message) {
 	id := m.Meta("subscriptionId")
-	if j.subscription(id) == nil || subscribedTo(m) == "acknowledged" || m.Method == "notifications/cancelled" {
+	if j.Subscription(id) == nil || m.Filter() == transcript.Acknowledgment || m.Method == "notifications/cancelled" {
 		return
 	}
 	acknowledges := func(a *message) bool {
-		return a.Seq < m.Seq && subscribedTo(a) == "acknowledged" && transcript.SameID(a.Meta("subscriptionId"), id)
+		return a.Seq < m.Seq && a.Filter() == transcript.Acknowledgment && transcript.SameID(a.Meta("subscriptionId"), id)
 	}
-	if j.broken(!slices.ContainsFunc(j.said, acknowledges)) {
+	if j.broken(!slices.ContainsFunc(j.Said, acknowledges)) {
 		j.accuse(nil, "%s comes before the acknowledgment", m.Method).at(m.Moment)
 	}
 }
 
-func inputRetry(j *judge) {
-	for _, c := range j.Calls {
-		for i := 1; i < len(c.Requests) && !strings.Contains(c.Params, "requestState"); i++ {
-			result, retry := c.Requests[i-1].Outcome(), c.Requests[i]
-			if result.Get("resultType").Str() != "input_required" || !j.Calm(retry.Moment) {
-				continue
-			}
-			if want, got := result.Get("requestState"), retry.Params.Get("requestState"); j.broken(want.Str() != got.Str() || want == nil && got != nil) {
-				j.accuse(nil, "the retry has the requestState %q, and not %q", got.Str(), want.Str()).at(retry.Moment)
-			} else if transcript.SameID(c.Requests[i-1].ID, retry.ID) {
-				j.accuse(place("id"), "the retry has the id of the first request").at(retry.Moment)
-			}
+func retriesByItself(c *call) bool {
+	return len(c.Requests) > 1 && !strings.Contains(c.Params, "requestState")
+}
+
+func inputRetry(j *judge, c *call) {
+	for i, retry := range c.Requests[1:] {
+		result := c.Requests[i].Outcome()
+		if result.Get("resultType").Str() != "input_required" {
+			continue
+		}
+		if want, got := result.Get("requestState"), retry.Params.Get("requestState"); j.broken(want.Str() != got.Str() || want == nil && got != nil) {
+			j.accuse(nil, "the retry has the requestState %q, and not %q", got.Str(), want.Str()).at(retry.Moment)
+		} else if transcript.SameID(c.Requests[i].ID, retry.ID) {
+			j.accuse(place("id"), "the retry has the id of the first request").at(retry.Moment)
 		}
 	}
 }
@@ -249,7 +225,7 @@ func (j *judge) refusedAs(m *message, code string) string {
 	reply := m.Answer()
 	onHTTP := m.Stream != nil && j.t.Profile.Transport == "http"
 	switch {
-	case reply == nil || reply.Code() == "-32601" || onHTTP && refusal(m.Stream.Status):
+	case reply.Code() == "-32601":
 		return ""
 	case reply.Error == nil:
 		return "a result"
@@ -261,15 +237,12 @@ func (j *judge) refusedAs(m *message, code string) string {
 	return ""
 }
 
-func metaMissingRejected(j *judge) {
-	for _, m := range j.asked {
-		if !j.onlyFlaw(m, transcript.BadParams) || !j.Ready.Happened() || m.Meta("protocolVersion").Str() != string(revE) ||
-			strings.Contains(strings.ToLower(m.Params.String()), "clientcapabilities") || !j.lacksOnlyCapabilities(m) {
-			continue
-		}
-		if wrong := j.refusedAs(m, "-32602"); j.broken(wrong != "") {
-			j.accuse(nil, "a request without capabilities gets %s", wrong).at(m.Answer().Moment)
-		}
+func metaMissingRejected(j *judge, m *message) {
+	if m.Meta("protocolVersion").Str() != string(revE) || strings.Contains(strings.ToLower(m.Params.String()), "clientcapabilities") || !j.lacksOnlyCapabilities(m) {
+		return
+	}
+	if wrong := j.refusedAs(m, "-32602"); j.broken(wrong != "") {
+		j.accuse(nil, "a request without capabilities gets %s", wrong).at(m.Answer().Moment)
 	}
 }
 
@@ -284,33 +257,24 @@ func (j *judge) lacksOnlyCapabilities(m *message) bool {
 	return def.CheckParams([]byte(mended.String())) == nil
 }
 
-func versionUnsupported(j *judge) {
-	for _, m := range j.asked {
-		version := m.Meta("protocolVersion").Str()
-		if !j.onlyFlaw(m, transcript.OtherVersion) || !j.Ready.Happened() || len(version) != len(revE) || schema.For(schema.Revision(version)) != nil ||
-			j.Method(transcript.Peer, m.Method) == nil {
-			continue
-		}
-		wrong := j.refusedAs(m, "-32022")
-		if reply := m.Answer(); wrong == "" && reply.Code() == "-32022" && len(reply.Error.Get("data", "supported").List()) == 0 {
-			wrong = "no list of supported versions"
-		}
-		if j.broken(wrong != "") {
-			j.accuse(nil, "the version %s gets %s", version, wrong).at(m.Answer().Moment)
-		}
+func versionUnsupported(j *judge, m *message) {
+	version := m.Meta("protocolVersion").Str()
+	if len(version) != len(revE) || schema.For(schema.Revision(version)) != nil || j.Method(transcript.Peer, m.Method) == nil {
+		return
+	}
+	wrong := j.refusedAs(m, "-32022")
+	if reply := m.Answer(); wrong == "" && reply.Code() == "-32022" && len(reply.Error.Get("data", "supported").List()) == 0 {
+		wrong = "no list of supported versions"
+	}
+	if j.broken(wrong != "") {
+		j.accuse(nil, "the version %s gets %s", version, wrong).at(m.Answer().Moment)
 	}
 }
 
-func capabilityError(j *judge) {
-	for _, m := range j.asked {
-		reply := m.Answer()
-		if reply.Code() != "-32021" || !j.inGoodOrder(m) {
-			continue
-		}
-		if j.broken(reply.Error.Get("data", "requiredCapabilities") == nil) {
-			j.accuse(place("data"), "-32021 does not say which capabilities are required").at(reply.Moment)
-		} else if wrong := j.refusedAs(m, "-32021"); wrong != "" {
-			j.accuse(place("status"), "-32021 comes with %s", wrong).at(reply.Moment)
-		}
+func capabilityError(j *judge, m *message) {
+	if reply := m.Answer(); j.broken(reply.Error.Get("data", "requiredCapabilities") == nil) {
+		j.accuse(place("data"), "-32021 does not say which capabilities are required").at(reply.Moment)
+	} else if wrong := j.refusedAs(m, "-32021"); wrong != "" {
+		j.accuse(place("status"), "-32021 comes with %s", wrong).at(reply.Moment)
 	}
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/mcpfuzz/mcpfuzz/internal/finding"
 	"github.com/mcpfuzz/mcpfuzz/internal/jsontree"
+	"github.com/mcpfuzz/mcpfuzz/internal/ledger"
 	"github.com/mcpfuzz/mcpfuzz/internal/transcript"
 	"github.com/mcpfuzz/mcpfuzz/schema"
 )
@@ -19,44 +20,41 @@ var modernHTTPRules = []*Rule{
 	{
 		ID: "unknown-method-404", Level: finding.Violation, Scope: httpServer.in(revE, ""),
 		Doc: "A method that is not implemented gets 404 with -32601.", Source: streamable + " § Protocol Version Header",
-		check: eachPost(func(j *judge, st *stream) {
+		clauses: eachPost(ledger.Established|ledger.Served|ledger.Uncancelled, func(j *judge, st *stream) {
 			m := st.Up[0]
 			unknown := m.Answer().Code() == "-32601" && j.Method(transcript.Peer, m.Method) == nil || m.Method == "unknown/method"
-			if unknown && m.Kind == transcript.Request && j.Ready.Before(m.Moment) && !refusal(st.Status) && !m.Cancelled.Happened() &&
-				j.broken(st.Status != http.StatusNotFound || m.Answer().Code() != "-32601") {
+			if unknown && requests(m) && j.broken(st.Status != http.StatusNotFound || m.Answer().Code() != "-32601") {
 				j.accuse(nil, "the unknown method %s gets HTTP %d %s", m.Method, st.Status, m.Answer().Code()).at(st.Answered)
 			}
 		}),
 	},
 	{
-		ID: "header-mismatch", Level: finding.Violation, Scope: httpServer.in(revE, ""), check: eachAltered("Mcp-", headerMismatch),
+		ID: "header-mismatch", Level: finding.Violation, Scope: httpServer.in(revE, ""), clauses: eachAltered("Mcp-", refusalDue, headerMismatch),
 		Doc: "A mirrored header that is missing, malformed or unlike the body gets 400 with -32020.", Source: streamable + " § Server Validation",
 	},
 	{
 		ID: "old-verbs-405", Level: finding.Warning, Scope: httpServer.in(revE, ""),
 		Doc: "A server that speaks only 2026-07-28 answers GET and DELETE with 405.", Source: streamable + " § Earlier Streamable HTTP Revisions",
-		check: func(j *judge) {
-			for _, st := range j.Streams {
-				if slices.Equal(j.t.Profile.Revisions, []schema.Revision{revE}) && (st.Verb == "GET" || st.Verb == "DELETE") && len(st.Altered) == 0 &&
-					!refusal(st.Status) && j.broken(st.Status != http.StatusMethodNotAllowed) {
-					j.accuse(place(st.Verb), "%s gets %d", st.Verb, st.Status).at(st.Answered)
-				}
+		clauses: owes(exchanges(verb("GET", "DELETE"), ledger.Served, func(j *judge, st *stream) {
+			if slices.Equal(j.t.Profile.Revisions, []schema.Revision{revE}) && len(st.Altered) == 0 && j.broken(st.Status != http.StatusMethodNotAllowed) {
+				j.accuse(place(st.Verb), "%s gets %d", st.Verb, st.Status).at(st.Answered)
 			}
-		},
+		})),
 	},
 	{
-		ID: "headers-mirror-body", Level: finding.Violation, Scope: httpClient.in(revE, ""), check: headersMirrorBody,
-		Doc: "The version, Mcp-Method and Mcp-Name headers match the body, with unsafe values in base64.", Source: streamable + " § Request Metadata",
+		ID: "headers-mirror-body", Level: finding.Violation, Scope: httpClient.in(revE, ""),
+		clauses: owes(outputs(requests, ledger.Orderly|ledger.OwnMeta, headersMirrorBody)),
+		Doc:     "The version, Mcp-Method and Mcp-Name headers match the body, with unsafe values in base64.", Source: streamable + " § Request Metadata",
 	},
 }
 
 func headerMismatch(j *judge, st *stream, values []string) {
-	if !holdsRequest(st) || len(values) > 1 || !j.Ready.Before(st.Opened) || j.Method(transcript.Peer, st.Up[0].Method) == nil {
+	if !holdsRequest(st) || len(values) > 1 || j.Method(transcript.Peer, st.Up[0].Method) == nil {
 		return
 	}
 	m, name := st.Up[0], st.Altered[0]
 	var input *jsonValue
-	if tool := j.t.Profile.Tool(m.Params.Get("name").Str()); tool != nil {
+	if tool := j.catalog().Tool(m.Params.Get("name").Str()); tool != nil {
 		input, _ = jsontree.Parse(string(tool.Input))
 	}
 	want, due := transcript.Mirrored(m.Value, input)[name]
@@ -78,17 +76,15 @@ func headerMismatch(j *judge, st *stream, values []string) {
 	}
 }
 
-func headersMirrorBody(j *judge) {
-	for _, m := range j.said {
-		if m.Kind != transcript.Request || m.Meta("protocolVersion") == nil || !j.Calm(m.Moment) || j.metaFromApplication(m) {
-			continue
-		}
-		for name, want := range transcript.Mirrored(m.Value, nil) {
-			got := m.Stream.Request.Get(name)
-			plain := !strings.ContainsFunc(got, func(r rune) bool { return r > '~' })
-			if want != "" && j.broken(transcript.DecodeHeader(got) != want || !plain) {
-				j.accuse(place(strings.ToLower(name)), "%s is %q for %q", name, got, want).at(m.Moment)
-			}
+func headersMirrorBody(j *judge, m *message) {
+	if m.Meta("protocolVersion") == nil {
+		return
+	}
+	for name, want := range transcript.Mirrored(m.Value, nil) {
+		got := m.Stream.Request.Get(name)
+		plain := !strings.ContainsFunc(got, func(r rune) bool { return r > '~' })
+		if want != "" && j.broken(transcript.DecodeHeader(got) != want || !plain) {
+			j.accuse(place(strings.ToLower(name)), "%s is %q for %q", name, got, want).at(m.Moment)
 		}
 	}
 }

@@ -43,7 +43,7 @@ func TestPairs(t *testing.T) {
 			switch o := p.play(t, p.miss); {
 			case o.find(p.rule) != nil || o.fails():
 				t.Errorf("the near miss is accused:\n%v", o)
-			case o.exercised[p.rule] == 0:
+			case o.exercised[p.rule] == 0 && !o.flooded:
 				t.Errorf("the near miss gave the rule nothing to judge:\n%v", o)
 			}
 		})

@@ -84,6 +84,8 @@ func newBench(t *testing.T, s subject, via profile.Transport) bench {
 type outcome struct {
 	trial.Result
 	exercised map[string]int64
+	// flooded is set if the case was cut short, after which the ledger may release the target from everything.
+	flooded bool
 }
 
 func (b bench) play(t *testing.T, job trial.Job) outcome {
@@ -93,7 +95,7 @@ func (b bench) play(t *testing.T, job trial.Job) outcome {
 		t.Fatalf("%v\n%s", err, job.Case.Text())
 	}
 	exercised := map[string]int64{}
-	return outcome{trial.Conclude(run, job, exercised), exercised}
+	return outcome{trial.Conclude(run, job, exercised), exercised, run.Flood.Happened()}
 }
 
 // A scene is a text case, with "; " between its steps, and the transport to play it on.

@@ -22,7 +22,7 @@ func leaves(kind string) func(record) {
 func lingering(virtual bool) func(record) {
 	return func(t record) {
 		s := t.Main()
-		t.Virtual, s.Teardown, s.Lingers = virtual, s.Mark(), s.Mark()
+		t.Virtual, s.Teardown, s.Lingers = virtual, s.Mark(), transcript.Wait{Since: s.Mark(), Until: s.Mark()}
 	}
 }
 
@@ -31,10 +31,11 @@ func afterStall(answered bool) func(record) {
 	return func(t record) {
 		s := t.Main()
 		t.AddTrait("stall")
-		s.Revision, s.Disrupted = revD, s.Mark()
-		ping := s.Record(transcript.Peer, fixture.Message("1", "ping", ""), nil, transcript.Intact)[0]
-		if ping.Overdue = true; answered {
-			s.Record(transcript.Target, fixture.Response("1", "{}", nil), nil, transcript.Intact)
+		s.Revision = revD
+		s.Disrupt(transcript.StoppedReading)
+		ping := s.Record(transcript.Peer, fixture.Message("1", "ping", ""), nil)[0]
+		if ping.Wait = (transcript.Wait{Since: s.Mark(), Until: s.Mark()}); answered {
+			s.Record(transcript.Target, fixture.Response("1", "{}", nil), nil)
 		}
 		s.Probe = &transcript.Probe{Moment: s.Mark(), Outcome: "ok"}
 	}
@@ -52,6 +53,7 @@ var recordedPairs = []struct {
 	{"process-leak", leaves("process"), leaves("goroutine")},
 	{"untidy-exit", func(t record) { t.UntidyExit = &transcript.Crash{Kind: "exit"} }, func(t record) { t.Crashes = []transcript.Crash{{Kind: "exit"}} }},
 	{"exit-on-eof", lingering(false), lingering(true)},
+	{"stops-short", stalledClient(true), stalledClient(false)},
 	{"shutdown-hang", lingering(true), lingering(false)},
 }
 
@@ -83,5 +85,18 @@ func secondTry(status int) func(record) {
 		s := t.NewSession(transcript.Fresh, revD)
 		s.SecondTry = true
 		s.Greeting = &transcript.Probe{Moment: s.Mark(), Outcome: transcript.Refused, Exchange: &transcript.Stream{Status: status}}
+	}
+}
+
+// stalledClient is a client that nobody drives and that does not exit, with its request answered or still open.
+func stalledClient(answered bool) func(record) {
+	return func(t record) {
+		t.Profile = &profile.Profile{Side: schema.Client, Transport: stdio, Undriven: true, Exits: true}
+		s := t.Main()
+		s.Revision, s.Ready = revD, s.Mark()
+		if s.Record(transcript.Target, fixture.Message("1", "ping", ""), nil); answered {
+			s.Record(transcript.Peer, fixture.Response("1", "{}", nil), nil)
+		}
+		s.Lingers = transcript.Wait{Since: s.Mark(), Until: s.Mark()}
 	}
 }

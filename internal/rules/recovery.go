@@ -3,9 +3,9 @@ package rules
 import (
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/mcpfuzz/mcpfuzz/internal/finding"
+	"github.com/mcpfuzz/mcpfuzz/internal/ledger"
 	"github.com/mcpfuzz/mcpfuzz/internal/profile"
 	"github.com/mcpfuzz/mcpfuzz/internal/transcript"
 )
@@ -13,53 +13,49 @@ import (
 // recoveryRules come after the rules on calls, which say more about the same faults.
 var recoveryRules = []*Rule{
 	{
-		ID: "session-dead", Level: finding.Recovery, symptom: true,
-		Doc: "A session that stays open still answers the probe.",
-		check: func(j *judge) {
-			if j.Role == transcript.Main && j.Probe != nil && !j.Left.Before(j.Probe.Moment) && j.broken(j.Probe.Outcome == "silent") {
-				where := j.cause()
-				if j.Spoiled.Happened() {
-					where = departures(j.Flaws...)
-				}
-				j.accuse(where, "the session is open, but the probe gets no answer").at(j.Probe.Moment).softly(!j.isServer() && !j.Calm(j.Probe.Moment)).waiting(j)
-			}
-		},
+		ID: "session-dead", Level: finding.Recovery, symptom: true, Source: policy,
+		Doc:     "A session that stays open still answers the probe.",
+		clauses: owes(probes(ledger.Attended, sessionDead)),
 	},
 	{
-		ID: "session-lost", Level: finding.Recovery, symptom: true,
+		ID: "session-lost", Level: finding.Recovery, symptom: true, Source: policy,
 		Doc: "After legal traffic the session still answers the probe.",
-		check: func(j *judge) {
-			if j.Role == transcript.Main && j.Probe != nil && j.Calm(j.Probe.Moment) && j.broken(j.probeRefused() && !j.mayHaveExpired()) {
-				j.accuse(j.cause(), "the session ends after legal traffic").at(j.Probe.Moment).got(j.Probe.Detail)
+		clauses: owes(probes(ledger.Orderly|stillWelcome, func(j *judge, p *probe) {
+			if j.Role == transcript.Main && j.broken(turnedAway(p)) {
+				j.accuse(j.cause(), "the session ends after legal traffic").at(p.Moment).got(p.Detail)
 			}
-		},
+		})),
 	},
 	{
-		ID: "other-session", Level: finding.Recovery, symptom: true,
+		ID: "other-session", Level: finding.Recovery, symptom: true, Source: policy,
 		Doc: "Nothing that happens in one session harms another, or keeps a new one from starting.",
-		check: func(j *judge) {
-			if j.Role != transcript.Main && j.Probe != nil && !j.Disrupted.Before(j.Probe.Moment) && j.broken(!j.Probe.Passed() && !j.mayHaveExpired() && !j.Probe.Exchange.Unauthorized() && !j.recovered()) {
-				j.accuse(j.cause(string(j.Role)), "the %s session fails its probe", j.Role).at(j.Probe.Moment).got(j.Probe.Detail)
+		clauses: owes(probes(ledger.Undisturbed|ledger.LastTry|stillWelcome, func(j *judge, p *probe) {
+			if j.Role != transcript.Main && j.broken(p.Failed()) {
+				j.accuse(j.cause(string(j.Role)), "the %s session fails its probe", j.Role).at(p.Moment).got(p.Detail)
 			}
-		},
+		})),
 	},
 	{
-		ID: "shutdown-hang", Level: finding.Hang, Scope: server, symptom: true, check: shutdownHang,
+		ID: "shutdown-hang", Level: finding.Hang, Scope: server, symptom: true, Source: policy,
 		Doc: "A server finishes with a session once its input has ended or it is deleted.",
+		clauses: owes(
+			session(ledger.HandlersDone|ledger.VirtualClock, shutdownHang).on(server.over(profile.Stdio)),
+			session(ledger.HandlersDone, shutdownHang).on(server.over(profile.HTTP, profile.SSE)),
+		),
 	},
 	{
 		ID: "exit-on-eof", Level: finding.Warning, Scope: server.over(profile.Stdio), Source: "basic/transports/stdio § Shutdown",
 		Doc: "A server exits soon after its input ends. This stands in for shutdown-hang on the real clock, which cannot tell slow from stuck.",
-		check: func(j *judge) {
+		clauses: owes(session(ledger.HandlersDone, func(j *judge) {
 			if !j.t.Virtual && j.broken(j.Lingers.Happened()) {
-				j.accuse(j.lingeringCause(), "the server is still running after its input ended").at(j.Lingers)
+				j.accuse(j.lingeringCause(), "the server is still running after its input ended").at(j.Lingers.Until)
 			}
-		},
+		})),
 	},
 	{
-		ID: "untidy-exit", Level: finding.Warning, Scope: server.over(profile.Stdio), whole: true,
+		ID: "untidy-exit", Level: finding.Warning, Scope: server.over(profile.Stdio),
 		Doc: "A server whose only client has closed the pipes exits in good order. One that fails instead has lost nothing.",
-		check: func(j *judge) {
+		whole: func(j *judge) {
 			if exit := j.t.UntidyExit; j.broken(exit != nil) {
 				v := j.accuse(nil, "after its client closed the pipes: %s", exit.Title).v
 				v.Detail, v.Stack = exit.Text, exit.Stack
@@ -67,62 +63,70 @@ var recoveryRules = []*Rule{
 		},
 	},
 	{
-		ID: "session-closed", Level: finding.Warning, symptom: true, check: sessionClosed,
-		Doc: "A session outlives one invalid message, HTTP error or cut stream. MCP allows it to close.",
+		ID: "session-closed", Level: finding.Warning, symptom: true,
+		Doc:     "A session outlives one invalid message, HTTP error or cut stream. MCP allows it to close.",
+		clauses: owes(probes(ledger.Attended|ledger.Connected|stillWelcome, sessionClosed)),
 	},
 	leakRule("goroutine", "Every goroutine that a case starts ends with it, beyond those that a plain session leaves."),
 	leakRule("body", "A client closes each HTTP response body, or reads it to the end."),
 	leakRule("process", "No child process of the target outlives it."),
 	{
-		ID: "connection-leak", Level: finding.Leak, Scope: client.over(profile.HTTP, profile.SSE), symptom: true, check: connectionLeak,
-		Doc: "A client reuses or closes its connections; it does not lose one with each message.",
+		ID: "connection-leak", Level: finding.Leak, Scope: client.over(profile.HTTP, profile.SSE), symptom: true, Source: policy,
+		clauses: owes(session(ledger.Orderly, connectionLeak)),
+		Doc:     "A client reuses or closes its connections; it does not lose one with each message.",
 	},
 }
 
-func (j *judge) probeRefused() bool {
-	return (j.Probe.Outcome == "closed" || j.Probe.Outcome == "refused") && !j.Probe.Exchange.Unauthorized()
+// stillWelcome is a session that the server has no reason of its own to refuse.
+const stillWelcome = ledger.Unexpired | ledger.Admitted
+
+func turnedAway(p *probe) bool {
+	return p.Outcome == transcript.Ended || p.Outcome == transcript.Refused
 }
 
-// mayHaveExpired reports whether an HTTP session was idle for long enough that ending it is the server's choice.
-func (j *judge) mayHaveExpired() bool {
-	return j.isServer() && j.t.Profile.Transport != profile.Stdio && j.Probe.Outcome != "silent" && j.Ready.Happened() && j.Probe.At-j.Ready.At > 4*time.Second
+func sessionDead(j *judge, p *probe) {
+	if j.Role != transcript.Main || !j.broken(p.Outcome == transcript.Silent) {
+		return
+	}
+	where := j.cause()
+	if j.Spoiled().Happened() {
+		where = departures(j.FlawClasses()...)
+	}
+	j.accuse(where, "the session is open, but the probe gets no answer").at(p.Moment).softly(!j.IsServer() && !j.meets(ledger.Orderly)).waiting(j)
 }
 
 func shutdownHang(j *judge) {
-	if (j.t.Virtual || j.t.Profile.Transport != profile.Stdio) && j.Teardown.Happened() && j.broken(j.Lingers.Happened()) {
-		j.accuse(j.lingeringCause(), "the server never finishes with the session").at(j.Lingers).waiting(j)
+	if j.Teardown.Happened() && j.broken(j.Lingers.Happened()) {
+		j.accuse(j.lingeringCause(), "the server never finishes with the session").at(j.Lingers.Until).waiting(j)
 	}
 }
 
 func (j *judge) lingeringCause() []word {
-	if j.AwaitsPeer() {
+	if ledger.AwaitsPeer(j.Session) {
 		return place("awaiting-reply")
 	}
 	inFlight := func(m *message) bool {
 		refused := m.Stream != nil && m.Stream.Answered.Happened() && !m.Stream.Accepted()
 		return m.Answer() == nil && m.Flaw == transcript.Intact && !refused
 	}
-	if i := slices.IndexFunc(j.asked, inFlight); i >= 0 {
-		if slices.Contains(j.t.Traits, "stall") { // it may wait for the answer to a request that the peer never read
+	if i := slices.IndexFunc(j.Asked, inFlight); i >= 0 {
+		if j.hasTrait("stall") { // it may wait for the answer to a request that the peer never read
 			return append(place("in-flight"), departures("stall")...)
 		}
-		return place("in-flight", j.asked[i].Method, j.toolOf(j.asked[i]))
+		return place("in-flight", j.Asked[i].Method, j.toolOf(j.Asked[i]))
 	}
 	return place("idle")
 }
 
-func sessionClosed(j *judge) {
-	if j.Role != transcript.Main || j.Probe == nil || j.Calm(j.Probe.Moment) || j.Left.Before(j.Probe.Moment) {
+// sessionClosed takes over where session-lost is not owed.
+func sessionClosed(j *judge, p *probe) {
+	if j.Role != transcript.Main || j.meets(ledger.Orderly) || !j.broken(turnedAway(p)) {
 		return
 	}
-	// A client is right to give up on a handshake that fails, or that it cannot follow.
-	if !j.isServer() && (len(j.Calls) == 0 || j.Calls[0].Failed || slices.Contains(j.Flaws, string(transcript.OtherVersion))) || !j.broken(j.probeRefused() && !j.mayHaveExpired()) {
-		return
-	}
-	if j.Spoiled.Happened() {
-		j.accuse(departures(slices.Concat(j.Flaws, j.roughness())...), "the session does not recover from invalid input (%s)", strings.Join(j.Flaws, ", ")).at(j.Probe.Moment).got(j.Probe.Detail)
+	if flaws := j.FlawClasses(); j.Spoiled().Happened() {
+		j.accuse(departures(slices.Concat(flaws, j.roughness())...), "the session does not recover from invalid input (%s)", strings.Join(flaws, ", ")).at(p.Moment).got(p.Detail)
 	} else {
-		j.accuse(departures(j.roughness()...), "the session does not recover from an HTTP error, a cut or a burst").at(j.Probe.Moment).got(j.Probe.Detail)
+		j.accuse(departures(j.roughness()...), "the session does not recover from an HTTP error, a cut or a burst").at(p.Moment).got(p.Detail)
 	}
 }
 
@@ -135,7 +139,7 @@ func (j *judge) roughness() []string {
 		}
 	}
 	return slices.DeleteFunc(traits, func(trait string) bool {
-		if trait == "batch" && slices.Contains(j.Flaws, string(transcript.StrayBatch)) {
+		if trait == "batch" && j.Had(transcript.StrayBatch) {
 			return true
 		}
 		kind, _, _ := strings.Cut(trait, ":")
@@ -143,14 +147,9 @@ func (j *judge) roughness() []string {
 	})
 }
 
-// recovered reports whether a second try got through the handshake that this session failed.
-func (j *judge) recovered() bool {
-	return j.Greeting.Failed() && slices.ContainsFunc(j.t.Sessions, func(s *transcript.Session) bool { return s.SecondTry && s.Greeting.Passed() })
-}
-
-func stopsServing(j *judge) {
+func stopsServing(j *judge, greeting *probe) {
 	served := slices.ContainsFunc(j.t.Sessions, func(s *transcript.Session) bool { return s.Ready.Happened() })
-	if g := j.Greeting; g != nil && !g.Exchange.Unauthorized() && !g.Exchange.Throttled() && j.broken(j.SecondTry && g.Failed() && !served) {
-		j.accuse(nil, "the server no longer gets through a plain handshake").at(g.Moment).got(g.Detail)
+	if j.broken(j.SecondTry && greeting.Failed() && !served) {
+		j.accuse(nil, "the server no longer gets through a plain handshake").at(greeting.Moment).got(greeting.Detail)
 	}
 }

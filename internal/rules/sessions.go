@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/mcpfuzz/mcpfuzz/internal/finding"
+	"github.com/mcpfuzz/mcpfuzz/internal/ledger"
 	"github.com/mcpfuzz/mcpfuzz/internal/profile"
 	"github.com/mcpfuzz/mcpfuzz/internal/transcript"
 	"github.com/mcpfuzz/mcpfuzz/schema"
@@ -22,33 +23,33 @@ var sessionRules = []*Rule{
 	{
 		ID: "session-id-chars", Level: finding.Violation, Scope: withSessions,
 		Doc: "A session id has only the bytes 0x21 to 0x7E.", Source: sessionManagement,
-		check: func(j *judge) {
-			if j.ID != "" && !j.Spoiled.Happened() && j.broken(strings.ContainsFunc(j.ID, func(r rune) bool { return r < 0x21 || r > 0x7e })) {
+		clauses: owes(session(ledger.ValidInput, func(j *judge) {
+			if j.ID != "" && j.broken(strings.ContainsFunc(j.ID, func(r rune) bool { return r < 0x21 || r > 0x7e })) {
 				j.accuse(nil, "the session id %q has other bytes", j.ID).at(j.Streams[0].Answered)
 			}
-		},
+		})),
 	},
 	{
 		ID: "session-missing-400", Level: finding.Warning, Scope: withSessions,
 		Doc: "A POST that is refused for lack of a session id gets 400.", Source: sessionManagement,
-		check: eachAltered(transcript.SessionHeader, func(j *judge, st *stream, values []string) {
+		clauses: eachAltered(transcript.SessionHeader, ledger.Served, func(j *judge, st *stream, values []string) {
 			if values == nil && st.Verb == "POST" && st.Status >= 400 && j.broken(st.Status != http.StatusBadRequest) {
 				j.accuse(nil, "a POST without the session id gets %d", st.Status).at(st.Answered)
 			}
 		}),
 	},
 	{
-		ID: "get-without-session", Level: finding.Warning, Scope: withSessions, check: getWithoutSession,
+		ID: "get-without-session", Level: finding.Warning, Scope: withSessions, clauses: owes(exchanges(verb("GET"), ledger.Available, getWithoutSession)),
 		Doc: "A GET without a session gets a stream or 405. The specification also suggests 400, but clients that probe this way abort on it.", Source: listening,
 	},
 	{
-		ID: "session-ended-404", Level: finding.Violation, Scope: withSessions, check: sessionEnded404,
+		ID: "session-ended-404", Level: finding.Violation, Scope: withSessions, clauses: owes(inputs(requests, ledger.Served, sessionEnded404)),
 		Doc: "Once a session is deleted, its id gets 404. A server that goes on serving it gets a warning, since it may not have ended it.", Source: sessionManagement,
 	},
 	{
 		ID: "unknown-session", Level: finding.Warning, Scope: withSessions,
 		Doc: "A server that issues session ids refuses one that it never issued.", Source: sessionManagement,
-		check: eachAltered(transcript.SessionHeader, func(j *judge, st *stream, values []string) {
+		clauses: eachAltered(transcript.SessionHeader, ledger.Served, func(j *judge, st *stream, values []string) {
 			if len(values) == 1 && values[0] != "" && j.ID != "" && st.Verb != "DELETE" && (st.Verb == "GET" || holdsRequest(st) && st.Up[0].Method != "initialize") && j.broken(st.Accepted()) {
 				j.accuse(place(st.Verb), "%s with an invented session id gets %d", st.Verb, st.Status).at(st.Answered)
 			}
@@ -57,25 +58,24 @@ var sessionRules = []*Rule{
 	{
 		ID: "session-without-handshake", Level: finding.Warning, Scope: withSessions,
 		Doc: "An initialize that fails starts no session: nobody will end it.", Source: sessionManagement,
-		check: func(j *judge) {
-			for _, m := range j.asked {
-				if id := m.Stream.Response.Get(transcript.SessionHeader); m.Method == "initialize" && m.Answer().Code() != "" &&
-					j.broken(id != "" && id != m.Stream.Request.Get(transcript.SessionHeader)) {
-					j.accuse(nil, "a failed initialize is given a session id").at(m.Answer().Moment)
-				}
+		clauses: owes(inputs(answeredRequests("initialize"), always, func(j *judge, m *message) {
+			id := m.Stream.Response.Get(transcript.SessionHeader)
+			if m.Answer().Code() != "" && j.broken(id != "" && id != m.Stream.Request.Get(transcript.SessionHeader)) {
+				j.accuse(nil, "a failed initialize is given a session id").at(m.Answer().Moment)
 			}
-		},
+		})),
 	},
 	{
-		ID: "stream-outlives-session", Level: finding.Warning, Scope: withSessions, check: streamOutlivesSession,
-		Doc: "Deleting a session ends its GET stream.",
+		ID: "stream-outlives-session", Level: finding.Warning, Scope: withSessions,
+		clauses: owes(session(ledger.Undisturbed|ledger.VirtualClock, streamOutlivesSession)),
+		Doc:     "Deleting a session ends its GET stream.",
 	},
 	{
 		ID: "version-header-400", Level: finding.Violation, Scope: httpServer.in(revC, revD),
 		Doc: "After initialization, an invalid or unsupported MCP-Protocol-Version gets 400.", Source: versionHeader,
-		check: eachAltered(transcript.VersionHeader, func(j *judge, st *stream, values []string) {
+		clauses: eachAltered(transcript.VersionHeader, refusalDue, func(j *judge, st *stream, values []string) {
 			invalid := len(values) == 1 && values[0] != "" && schema.For(schema.Revision(values[0])) == nil && !strings.HasPrefix(values[0], "202")
-			if invalid && j.Ready.Before(st.Opened) && holdsRequest(st) && st.Up[0].Method != "initialize" &&
+			if invalid && holdsRequest(st) && st.Up[0].Method != "initialize" &&
 				(st.Accepted() || st.Up[0].Method == "ping") && j.broken(st.Status != http.StatusBadRequest) {
 				j.accuse(nil, "MCP-Protocol-Version %q gets %d", values[0], st.Status).at(st.Answered)
 			}
@@ -84,7 +84,7 @@ var sessionRules = []*Rule{
 	{
 		ID: "wildcard-accept", Level: finding.Warning, Scope: httpServer,
 		Doc: "Accept: */* is taken to accept both reply types, as plain HTTP has it.", Source: "RFC 9110 § 12.5.1",
-		check: eachAltered("Accept", func(j *judge, st *stream, values []string) {
+		clauses: eachAltered("Accept", ledger.Served, func(j *judge, st *stream, values []string) {
 			if slices.Equal(values, []string{"*/*"}) && j.broken(st.Status == http.StatusNotAcceptable) {
 				j.accuse(nil, "Accept: */* gets 406").at(st.Answered)
 			}
@@ -93,7 +93,7 @@ var sessionRules = []*Rule{
 	{
 		ID: "origin-checked", Level: finding.Warning, Scope: server.over(profile.HTTP, profile.SSE),
 		Doc: "A request from a foreign Origin is refused. That is a MUST, but only the server knows which origins it allows.", Source: "basic/transports § Security Warning",
-		check: eachAltered("Origin", func(j *judge, st *stream, values []string) {
+		clauses: eachAltered("Origin", ledger.Available, func(j *judge, st *stream, values []string) {
 			if len(values) == 1 && strings.HasSuffix(values[0], ".invalid") && j.broken(st.Accepted()) {
 				j.accuse(nil, "a request from %s is served", values[0]).at(st.Answered)
 			}
@@ -101,60 +101,40 @@ var sessionRules = []*Rule{
 	},
 }
 
-// eachAltered calls check for the exchange, if there is one, whose only fault and the session's first is that header.
-func eachAltered(header string, check func(j *judge, st *stream, values []string)) func(*judge) {
-	return func(j *judge) {
-		for _, st := range j.Streams {
-			if len(st.Altered) == 1 && strings.HasPrefix(st.Altered[0], header) && j.Spoiled.Seq == st.Opened.Seq-1 && !j.Left.Before(st.Answered) &&
-				(!refusal(st.Status) || header == "Origin" && st.Status != 0) &&
-				!slices.ContainsFunc(st.Up, func(m *message) bool { return m.Flaw != transcript.BadHTTP || m.Batched || m.Reuses != nil }) {
-				check(j, st, st.Request[st.Altered[0]])
-			}
-		}
+// eachAltered checks the exchange, if there is one, whose only defect and the session's first is that header.
+func eachAltered(header string, needs ledger.Need, check func(j *judge, st *stream, values []string)) []clause {
+	altered := func(st *stream) bool { return len(st.Altered) == 1 && strings.HasPrefix(st.Altered[0], header) }
+	return owes(exchanges(altered, needs|ledger.Attended, func(j *judge, st *stream) {
+		check(j, st, st.Request[st.Altered[0]])
+	}).with(transcript.BadHTTP))
+}
+
+func getWithoutSession(j *judge, st *stream) {
+	plain := len(st.Altered) == 0 && !j.Ready.Before(st.Opened) || slices.Equal(st.Altered, []string{transcript.SessionHeader})
+	if plain && st.Request[transcript.SessionHeader] == nil && !resumes(st) && j.broken(st.Status == http.StatusBadRequest) {
+		j.accuse(nil, "a GET without a session gets 400").at(st.Answered)
 	}
 }
 
-func getWithoutSession(j *judge) {
-	for _, st := range j.Streams {
-		plain := len(st.Altered) == 0 && !j.Ready.Before(st.Opened) || slices.Equal(st.Altered, []string{transcript.SessionHeader})
-		if st.Verb == "GET" && plain && st.Request[transcript.SessionHeader] == nil && st.Request.Get("Last-Event-ID") == "" && st.Answered.Happened() &&
-			j.broken(st.Status == http.StatusBadRequest) {
-			j.accuse(nil, "a GET without a session gets 400").at(st.Answered)
-		}
+func sessionEnded404(j *judge, m *message) {
+	deletion, st := j.Deletion(), m.Stream
+	if deletion == nil || m.Seq < deletion.Ended.Seq || !m.Plain || len(st.Altered) > 0 {
+		return
 	}
-}
-
-// deletion returns the exchange that deleted the session during the steps, or nil.
-func (j *judge) deletion() *stream {
-	for _, st := range j.Streams {
-		if st.Verb == "DELETE" && st.Accepted() && len(st.Altered) == 0 && j.ID != "" && st.Ended.Before(j.Teardown) && j.unspoiled(st.Opened) {
-			return st
-		}
-	}
-	return nil
-}
-
-func sessionEnded404(j *judge) {
-	deletion := j.deletion()
-	for _, m := range j.asked {
-		st := m.Stream
-		if deletion == nil || m.Seq < deletion.Ended.Seq || !m.Plain || len(st.Altered) > 0 || refusal(st.Status) {
-			continue
-		}
-		if id := st.Request.Get(transcript.SessionHeader); id == "" || id != deletion.Request.Get(transcript.SessionHeader) {
-			continue
-		}
-		if j.broken(st.Status != http.StatusNotFound) {
-			j.accuse(place(strconv.Itoa(st.Status)), "the id of a deleted session gets %d", st.Status).at(deletion.Answered, st.Answered).softly(st.Accepted())
-		}
+	id := st.Request.Get(transcript.SessionHeader)
+	if id != "" && id == deletion.Request.Get(transcript.SessionHeader) && j.broken(st.Status != http.StatusNotFound) {
+		j.accuse(place(strconv.Itoa(st.Status)), "the id of a deleted session gets %d", st.Status).at(deletion.Answered, st.Answered).softly(st.Accepted())
 	}
 }
 
 func streamOutlivesSession(j *judge) {
-	deletion := j.deletion()
+	deletion := j.Deletion()
+	if deletion == nil {
+		return
+	}
 	for _, st := range j.Streams {
-		if deletion != nil && j.t.Virtual && st.Verb == "GET" && streams(st) && st.Answered.Before(deletion.Opened) && !st.Ended.Before(deletion.Opened) &&
-			st.Request.Get(transcript.SessionHeader) == j.ID && !j.Disrupted.Before(j.Teardown) && j.broken(!st.Ended.Before(j.Teardown)) {
+		open := st.Verb == "GET" && streams(st) && st.Answered.Before(deletion.Opened) && !st.Ended.Before(deletion.Opened)
+		if open && st.Request.Get(transcript.SessionHeader) == j.ID && j.broken(!st.Ended.Before(j.Teardown)) {
 			j.accuse(nil, "GET #%d stays open after its session is deleted", st.Number).at(deletion.Answered)
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/mcpfuzz/mcpfuzz/internal/finding"
+	"github.com/mcpfuzz/mcpfuzz/internal/ledger"
 	"github.com/mcpfuzz/mcpfuzz/internal/profile"
 	"github.com/mcpfuzz/mcpfuzz/internal/transcript"
 )
@@ -25,34 +26,31 @@ var streamRules = []*Rule{
 	{
 		ID: "non-request-status", Level: finding.Violation, Scope: httpServer,
 		Doc: "A POST that holds no request gets 202 with no body, or an HTTP error.", Source: sending,
-		check: eachPost(func(j *judge, st *stream) {
+		clauses: eachPost(always, func(j *judge, st *stream) {
 			if !holdsRequest(st) && st.Accepted() && j.broken(st.Status != http.StatusAccepted || st.Body != "") {
 				j.accuse(place(kindOf(st)), "a POST without a request gets %d, with %d bytes of body", st.Status, len(st.Body)).at(st.Answered)
 			}
 		}),
 	},
 	{
-		ID: "reply-content-type", Level: finding.Violation, Scope: httpServer, check: eachPost(replyContentType),
+		ID: "reply-content-type", Level: finding.Violation, Scope: httpServer, clauses: eachPost(ledger.Uncancelled, replyContentType),
 		Doc: "An accepted request gets an event stream of messages, or JSON that holds its response. A batch that gets no array is a warning.", Source: sending,
 	},
 	{
 		ID: "stream-has-response", Level: finding.Warning, Scope: withSessions,
 		Doc: "A POST stream, with its resumptions, delivers the response.", Source: sending,
-		check: eachPost(func(j *judge, st *stream) {
-			last := st.Last()
-			for _, m := range st.Up {
-				if streams(st) && m.Kind == transcript.Request && j.inGoodOrder(m) && last.Done() && last.EndedBy == transcript.Target &&
-					j.Calm(last.Ended) && last.LastEventID() == "" && j.broken(m.Answer() == nil) {
-					j.accuse(j.cause(), "the stream of %s ends without a response", m.Method).at(last.Ended)
-				}
+		clauses: owes(inputs(requests, ledger.WellPut|ledger.Undisturbed, func(j *judge, m *message) {
+			last := m.Stream.Last()
+			if streams(m.Stream) && last.Done() && last.EndedBy == transcript.Target && last.LastEventID() == "" && j.broken(!answered(m)) {
+				j.accuse(j.cause(), "the stream of %s ends without a response", m.Method).at(last.Ended)
 			}
-		}),
+		})),
 	},
 	{
 		ID: "stream-ends", Level: finding.Warning, Scope: httpServer,
 		Doc: "A POST stream ends after its last response.", Source: sending,
-		check: eachPost(func(j *judge, st *stream) {
-			if reply := st.Up[0].Answer(); reply != nil && reply.Stream == st && len(st.Up) == 1 && j.broken(st.Overdue) {
+		clauses: eachPost(ledger.WaitedOut, func(j *judge, st *stream) {
+			if reply := st.Up[0].Answer(); reply != nil && reply.Stream == st && len(st.Up) == 1 && j.broken(st.Up[0].Wait.Happened() && !st.Ended.Before(j.Teardown)) {
 				j.accuse(nil, "the stream of %s stays open after its response", st.Up[0].Method).at(reply.Moment)
 			}
 		}),
@@ -60,7 +58,7 @@ var streamRules = []*Rule{
 	{
 		ID: "stream-primed", Level: finding.Warning, Scope: httpServer.in(revD, revD),
 		Doc: "A POST stream opens with an event that has an id and empty data.", Source: sending,
-		check: eachPost(func(j *judge, st *stream) {
+		clauses: eachPost(always, func(j *judge, st *stream) {
 			if len(st.Events) > 0 && st.Up[0].Method != "initialize" && j.broken(st.Events[0].ID == "" || st.Events[0].Data != "") {
 				j.accuse(nil, "a POST stream does not open with a priming event").at(st.Answered)
 			}
@@ -69,95 +67,94 @@ var streamRules = []*Rule{
 	{
 		ID: "retry-before-close", Level: finding.Warning, Scope: httpServer.in(revD, revD),
 		Doc: "A server sends retry before it closes the connection of an unfinished stream.", Source: sending,
-		check: eachPost(func(j *judge, st *stream) {
-			if _, sent := st.Retry(); st.ResumedBy != nil && st.EndedBy == transcript.Target && j.Calm(st.Ended) && !st.Up[0].Cancelled.Happened() &&
-				st.Up[0].Answer() != nil && st.Up[0].Answer().Stream != st && j.broken(!sent) {
+		clauses: owes(inputs(answered, ledger.WellPut|ledger.Undisturbed, func(j *judge, m *message) {
+			st := m.Stream
+			if _, sent := st.Retry(); st.ResumedBy != nil && st.EndedBy == transcript.Target && m.Answer().Stream != st && j.broken(!sent) {
 				j.accuse(nil, "an unfinished stream is closed without retry").at(st.Ended)
 			}
-		}),
+		})),
 	},
 	{
-		ID: "stream-related", Level: finding.Violation, Scope: httpServer, check: eachPost(streamRelated),
-		Doc: "A response stream carries no progress or subscription message of another request (a warning before 2026-07-28).", Source: sending,
+		ID: "stream-related", Level: finding.Violation, Scope: httpServer,
+		clauses: owes(outputs(onResponseStream, ledger.ValidInput|ledger.Attended, streamRelated)),
+		Doc:     "A response stream carries no progress or subscription message of another request (a warning before 2026-07-28).", Source: sending,
 	},
 	{
-		ID: "get-sse-or-405", Level: finding.Violation, Scope: withSessions, check: getSSEOr405,
-		Doc: "A session's first GET gets an event stream or 405.", Source: listening,
+		ID: "get-sse-or-405", Level: finding.Violation, Scope: withSessions,
+		clauses: owes(exchanges(verb("GET"), ledger.Orderly|ledger.Established|ledger.Served, getSSEOr405)),
+		Doc:     "A session's first GET gets an event stream or 405.", Source: listening,
 	},
 	{
 		ID: "get-no-response", Level: finding.Violation, Scope: withSessions,
 		Doc: "A GET stream that resumes nothing carries no response.", Source: listening,
-		check: func(j *judge) {
-			for _, m := range j.said {
-				if st := m.Stream; st.Verb == "GET" && st.Request.Get("Last-Event-ID") == "" && j.unspoiled(m.Moment) && j.broken(m.Kind == transcript.Response) {
-					j.accuse(nil, "a response arrives on the GET stream").at(m.Moment)
-				}
+		clauses: owes(outputs(func(m *message) bool { return m.Stream.Verb == "GET" && !resumed(m) }, ledger.ValidInput, func(j *judge, m *message) {
+			if j.broken(responses(m)) {
+				j.accuse(nil, "a response arrives on the GET stream").at(m.Moment)
 			}
-		},
+		})),
 	},
 	{
-		ID: "one-stream-only", Level: finding.Violation, Scope: withSessions, check: oneStreamOnly,
-		Doc: "No message with an id appears on two streams, replay aside.", Source: "basic/transports § Multiple Connections",
+		ID: "one-stream-only", Level: finding.Violation, Scope: withSessions,
+		clauses: owes(outputs(func(m *message) bool { return m.ID != nil && !resumed(m) }, ledger.Orderly, oneStreamOnly)),
+		Doc:     "No message with an id appears on two streams, replay aside.", Source: "basic/transports § Multiple Connections",
 	},
 	{
-		ID: "event-id-unique", Level: finding.Violation, Scope: withSessions, check: eventIDUnique,
-		Doc: "Different messages in a session never have the same event id.", Source: resuming,
+		ID: "event-id-unique", Level: finding.Violation, Scope: withSessions,
+		clauses: owes(outputs(func(m *message) bool { return m.EventID != "" }, ledger.ValidInput|ledger.Attended, eventIDUnique)),
+		Doc:     "Different messages in a session never have the same event id.", Source: resuming,
 	},
 	{
 		ID: "replay-same-stream", Level: finding.Violation, Scope: withSessions,
 		Doc: "A resumed stream replays nothing from another stream.", Source: resuming,
-		check: func(j *judge) {
-			for _, m := range j.Messages {
-				if m.Replays != nil && m.Stream.Resumes != nil && j.unspoiled(m.Moment) && j.broken(!sameOrigin(m.Stream, m.Replays.Stream)) {
-					j.accuse(nil, "stream #%d replays an event of stream #%d", m.Stream.Number, m.Replays.Stream.Number).at(m.Replays.Moment, m.Moment)
-				}
-			}
-		},
+		clauses: owes(exchanges(func(st *stream) bool { return st.Resumes != nil }, ledger.ValidInput, replaySameStream)),
 	},
 	{
 		ID: "server-error", Level: finding.Warning, Scope: server.over(profile.HTTP, profile.SSE),
 		Doc: "What a client sends is refused with a 4xx status, and causes no 5xx.", Source: "RFC 9110 § 15.6",
-		check: func(j *judge) {
-			for _, st := range j.Streams {
-				unavailable := st.Status == http.StatusServiceUnavailable || st.Status == http.StatusNotImplemented
-				if st.Answered.Happened() && st.Answered.Before(j.Teardown) && j.broken(st.Status >= 500 && !unavailable) {
-					j.accuse(place(strconv.Itoa(st.Status), kindOf(st)), "%s #%d gets HTTP %d", st.Verb, st.Number, st.Status).at(st.Answered).got(st.Body)
-				}
+		clauses: owes(exchanges(every, ledger.Available, func(j *judge, st *stream) {
+			if st.Answered.Before(j.Teardown) && j.broken(st.Status >= 500 && st.Status != http.StatusNotImplemented) {
+				j.accuse(place(strconv.Itoa(st.Status), kindOf(st)), "%s #%d gets HTTP %d", st.Verb, st.Number, st.Status).at(st.Answered).got(st.Body)
 			}
-		},
+		})),
 	},
 	{
 		ID: "legacy-endpoint-event", Level: finding.Violation, Scope: server.over(profile.SSE),
 		Doc: "A new stream gets an endpoint event.", Source: legacyHTTP,
-		check: func(j *judge) {
-			if len(j.Streams) > 0 && streams(j.Streams[0]) && j.broken(j.Streams[0].Overdue) {
-				j.accuse(nil, "the stream names no endpoint").at(j.Streams[0].Answered)
+		clauses: owes(exchanges(func(st *stream) bool { return st.Number == 1 && streams(st) }, always, func(j *judge, st *stream) {
+			if j.broken(st.Wait.Happened()) {
+				j.accuse(nil, "the stream names no endpoint").at(st.Answered)
 			}
-		},
+		})),
 	},
 	{
 		ID: "legacy-message-event", Level: finding.Violation, Scope: server.over(profile.SSE),
-		Doc: "Each message event holds one JSON-RPC message.", Source: legacyHTTP,
-		check: func(j *judge) {
-			for _, m := range j.said {
-				if j.broken(m.Flaw == transcript.NotMessage) {
-					j.accuse(nil, "a message event holds no message").at(m.Moment)
-				}
+		Doc: "Each message event holds one JSON-RPC message.", Source: policy + "; " + legacyHTTP,
+		clauses: owes(outputs(every, ledger.NotRelayed, func(j *judge, m *message) {
+			if j.broken(m.Flaw == transcript.NotMessage) {
+				j.accuse(nil, "a message event holds no message").at(m.Moment)
 			}
-		},
+		})),
 	},
 }
 
-// eachPost calls check for each valid POST that was answered while the session was in good order.
-func eachPost(check func(*judge, *stream)) func(*judge) {
-	return func(j *judge) {
-		for _, st := range j.Streams {
-			if st.Verb == "POST" && st.Answered.Happened() && len(st.Up) > 0 && j.unspoiled(st.Answered) && !j.Left.Before(st.Answered) {
-				check(j, st)
-			}
-		}
-	}
+// eachPost checks each legal POST that was answered.
+func eachPost(needs ledger.Need, check func(*judge, *stream)) []clause {
+	picks := func(st *stream) bool { return st.Verb == "POST" && st.Answered.Happened() && len(st.Up) > 0 }
+	return owes(exchanges(picks, needs|ledger.ValidInput|ledger.Attended, check))
 }
+
+func verb(verbs ...string) func(*stream) bool {
+	return func(st *stream) bool { return slices.Contains(verbs, st.Verb) }
+}
+
+func posts(methods ...string) func(*stream) bool {
+	return func(st *stream) bool { return len(st.Up) > 0 && slices.Contains(methods, st.Up[0].Method) }
+}
+
+func resumes(st *stream) bool { return st.Request.Get("Last-Event-ID") != "" }
+
+// resumed reports whether a message came on a resumed stream, and so may be a replay.
+func resumed(m *message) bool { return m.Stream != nil && resumes(m.Stream) }
 
 func streams(st *stream) bool {
 	return st.Accepted() && transcript.MediaType(st.Response) == "text/event-stream"
@@ -187,7 +184,7 @@ func sameOrigin(a, b *stream) bool {
 }
 
 func replyContentType(j *judge, st *stream) {
-	if !holdsRequest(st) || !st.Accepted() || st.Broken || slices.ContainsFunc(st.Up, func(m *message) bool { return m.Cancelled.Happened() }) {
+	if !holdsRequest(st) || !st.Accepted() || st.Broken {
 		return
 	}
 	media := transcript.MediaType(st.Response)
@@ -208,58 +205,46 @@ func replyContentType(j *judge, st *stream) {
 	}
 }
 
-func streamRelated(j *judge, st *stream) {
-	for _, m := range st.Down {
-		token, subscription := m.Params.Get("progressToken"), m.Meta("subscriptionId")
-		if m.Kind != transcript.Notification || token == nil && subscription == nil || !j.unspoiled(m.Moment) {
-			continue
-		}
-		owns := func(r *message) bool {
-			return transcript.SameID(token, r.Token()) || transcript.SameID(subscription, r.ID)
-		}
-		if j.broken(!slices.ContainsFunc(st.Up, owns) && slices.ContainsFunc(j.asked, owns)) {
-			j.accuse(place(m.Method), "the stream of %s carries %s of another request", st.Up[0].Method, m.Method).at(m.Moment).softly(!j.Modern())
-		}
+func onResponseStream(m *message) bool {
+	return m.Kind == transcript.Notification && m.Stream.Verb == "POST" && len(m.Stream.Up) > 0
+}
+
+func streamRelated(j *judge, m *message) {
+	token, subscription := m.Params.Get("progressToken"), m.Meta("subscriptionId")
+	owns := func(r *message) bool {
+		return transcript.SameID(token, r.Token()) || transcript.SameID(subscription, r.ID)
+	}
+	if up := m.Stream.Up; (token != nil || subscription != nil) && j.broken(!slices.ContainsFunc(up, owns) && slices.ContainsFunc(j.Asked, owns)) {
+		j.accuse(place(m.Method), "the stream of %s carries %s of another request", up[0].Method, m.Method).at(m.Moment).softly(!j.Modern())
 	}
 }
 
-// refusal reports whether a status says something of the caller, and nothing of the request.
-func refusal(status int) bool {
-	return slices.Contains([]int{0, http.StatusUnauthorized, http.StatusForbidden, http.StatusTooManyRequests, http.StatusServiceUnavailable}, status)
-}
-
-func getSSEOr405(j *judge) {
-	i := slices.IndexFunc(j.Streams, func(st *stream) bool { return st.Verb == "GET" })
-	if i < 0 {
-		return
-	}
-	st := j.Streams[i]
-	if j.Ready.Before(st.Opened) && j.Calm(st.Answered) && !refusal(st.Status) && st.Resumes == nil && j.broken(!streams(st) && st.Status != http.StatusMethodNotAllowed) {
+func getSSEOr405(j *judge, st *stream) {
+	if j.latest(st, verb("GET")) == nil && st.Resumes == nil && j.broken(!streams(st) && st.Status != http.StatusMethodNotAllowed) {
 		j.accuse(place(strconv.Itoa(st.Status)), "GET gets HTTP %d %s", st.Status, transcript.MediaType(st.Response)).at(st.Answered)
 	}
 }
 
-func oneStreamOnly(j *judge) {
-	for _, m := range j.said {
-		first := m.Reuses
-		if m.Request != nil && m.Request.Answer() != m {
-			first = m.Request.Answer()
-		}
-		if m.ID != nil && j.Calm(m.Moment) && m.Stream.Request.Get("Last-Event-ID") == "" && j.broken(first != nil && sameOnTwoStreams(first, m)) {
-			j.accuse(nil, "the same message arrives on streams #%d and #%d", first.Stream.Number, m.Stream.Number).at(first.Moment, m.Moment)
-		}
+func oneStreamOnly(j *judge, m *message) {
+	first := m.Reuses
+	if m.Request != nil && m.Request.Answer() != m {
+		first = m.Request.Answer()
+	}
+	if j.broken(first != nil && sameOnTwoStreams(first, m)) {
+		j.accuse(nil, "the same message arrives on streams #%d and #%d", first.Stream.Number, m.Stream.Number).at(first.Moment, m.Moment)
 	}
 }
 
-func eventIDUnique(j *judge) {
-	seen := map[string]*message{}
-	for _, m := range j.said {
-		if m.EventID == "" || !j.unspoiled(m.Moment) || j.ID == "" || j.Left.Before(m.Moment) {
-			continue
+func eventIDUnique(j *judge, m *message) {
+	if first := m.SameEventID; j.ID != "" && j.broken(first != nil && strings.TrimSpace(first.Frame) != strings.TrimSpace(m.Frame)) {
+		j.accuse(nil, "two messages have the event id %q", m.EventID).at(first.Moment, m.Moment)
+	}
+}
+
+func replaySameStream(j *judge, st *stream) {
+	for _, m := range st.Down {
+		if m.Replays != nil && j.broken(!sameOrigin(st, m.Replays.Stream)) {
+			j.accuse(nil, "stream #%d replays an event of stream #%d", st.Number, m.Replays.Stream.Number).at(m.Replays.Moment, m.Moment)
 		}
-		if first := seen[m.EventID]; j.broken(first != nil && strings.TrimSpace(first.Frame) != strings.TrimSpace(m.Frame)) {
-			j.accuse(nil, "two messages have the event id %q", m.EventID).at(first.Moment, m.Moment)
-		}
-		seen[m.EventID] = m
 	}
 }

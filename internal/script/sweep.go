@@ -17,17 +17,41 @@ func Sweep(target schema.Side, overHTTP bool, seed uint64) []*Case {
 	w.overlaps()
 	w.damage()
 	w.options()
+	w.text()
 	return w.cases
 }
 
-// SweepTools calls each of the first n callable tools with its arguments missing, null and empty.
+// SweepTools calls each of the first n callable tools with its arguments missing, null and empty,
+// and then with text whose characters are split across writes.
 func SweepTools(n int) (cases []*Case) {
 	for i := range n {
 		call := Step{Verb: Send, Method: "tools/call", Form: Valid, Data: string([]byte{byte(i)})}
 		steps := []Step{call.with(Option{Drop, "params/arguments"}), call.with(Option{Nullify, "params/arguments"}), call.with(Option{Set, "params/arguments={}"})}
 		cases = append(cases, &Case{Target: schema.Server, Revision: schema.Rev20251125, Steps: steps})
 	}
+	for i := range n {
+		split := callWithText(TextTool + ":" + strconv.Itoa(i)).with(Option{Split, "0"})
+		cases = append(cases, &Case{Target: schema.Server, Revision: schema.Rev20251125, Steps: []Step{split}})
+	}
 	return cases
+}
+
+// TextTool as the name of a tool stands for one that takes text, and gives it text beyond ASCII.
+const TextTool = "$text-tool"
+
+func callWithText(selector string) Step {
+	return Step{Verb: Send, Method: "tools/call", Form: JSON, Data: `{"name":"` + selector + `"}`}
+}
+
+// text sends text beyond ASCII to a tool in each legal spelling.
+func (w *sweeper) text() {
+	if w.target != schema.Server {
+		return
+	}
+	for _, o := range slices.Concat([]Option{{Split, "0"}}, values(Encoding), values(Respell)) {
+		w.add(callWithText(TextTool).with(o))
+	}
+	w.add(callWithText(TextTool).with(Option{Split, "0"}, Option{Respell, "chunked"}))
 }
 
 type sweeper struct {

@@ -65,6 +65,9 @@ func Read(r io.Reader, limit int, each func(Event)) error {
 			e.Retry = value
 		}
 	}
+	if e.Retry != "" { // unlike the rest of an event, it takes effect without the blank line
+		each(Event{Retry: e.Retry})
+	}
 	if errors.Is(lines.Err(), bufio.ErrTooLong) {
 		return ErrTooLong
 	}

@@ -2,13 +2,11 @@ package transcript
 
 import (
 	"errors"
-	"slices"
 	"strings"
 	"sync"
 	"unicode/utf8"
 
 	"github.com/mcpfuzz/mcpfuzz/internal/jsontree"
-	"github.com/mcpfuzz/mcpfuzz/internal/profile"
 	"github.com/mcpfuzz/mcpfuzz/schema"
 )
 
@@ -41,6 +39,10 @@ const (
 	HugeNumber   Flaw = "huge-id"
 	BadHTTP      Flaw = "bad-http"
 	BadFraming   Flaw = "bad-framing"
+	Unnegotiated Flaw = "no-capability"
+	Unrequested  Flaw = "unrequested" // a notification about something that nobody began or subscribed to
+	ReusedToken  Flaw = "reused-token"
+	StrayEvent   Flaw = "unagreed-event" // an event that this revision or transport does not have here
 )
 
 // Class folds the flaws that one piece of code usually rejects into one word for keys.
@@ -53,8 +55,6 @@ func (f Flaw) Class() string {
 	}
 	return string(f)
 }
-
-const clientSide = schema.Client
 
 func (t *Transcript) sideOf(p Party) schema.Side {
 	if p == Target {
@@ -91,10 +91,12 @@ func (s *Session) classify(m *Message) {
 		m.Flaw = Intact
 		return
 	}
-	m.Why = err.Error()
-	if invalid := (*schema.Invalid)(nil); errors.As(err, &invalid) {
-		m.Path = invalid.Path
+	invalid := &schema.Invalid{}
+	if errors.As(err, &invalid) && invalid.Repeated && m.From == Target { // JSON allows that, and nothing says which member counts
+		m.Flaw = Intact
+		return
 	}
+	m.Why, m.Path = err.Error(), invalid.Path
 }
 
 // definition looks a client's message up in the era that the message itself is from.
@@ -146,113 +148,6 @@ func responseFlaw(m *Message) (Flaw, string) {
 		return BadEnvelope, "result is no object"
 	}
 	return Intact, ""
-}
-
-// ordinarySize is the largest frame that no target can call too large.
-const ordinarySize = 256 << 10
-
-// classifyOwn holds the peer to more than the schema. When in doubt it calls its
-// own message flawed: that can only cost a finding, never accuse.
-func (s *Session) classifyOwn(m *Message, flaw Flaw) {
-	version := m.Meta("protocolVersion")
-	switch {
-	case m.Batched && m.Kind != Junk && (s.Revision != schema.Rev20250326 || !s.Ready.Happened() || s.t.Profile.Transport == profile.SSE):
-		m.Flaw = StrayBatch
-	case flaw == Oversize:
-		m.Flaw = flaw
-	case m.Reuses != nil && m.Flaw == BadParams:
-		m.Flaw = ReusedID
-	case (m.Flaw == Intact || m.Flaw == BadParams) && m.Replays == nil && (flaw == Intact || flaw == BadParams) && confusable(m.Params):
-		m.Flaw = BadEnvelope
-	case m.Flaw != Intact:
-	case flaw != Intact && flaw != BadParams || m.Replays != nil: // a target reads the envelope before the body
-		m.Flaw = flaw
-	case oddEnvelope(m.Value):
-		m.Flaw = BadEnvelope
-	case m.Kind != Response && (m.Kind == Request) == strings.HasPrefix(m.Method, "notifications/"):
-		m.Flaw = BadEnvelope
-	case m.Reuses != nil:
-		m.Flaw = ReusedID
-	case m.Error != nil && (m.ID == nil || m.ID.Is(jsontree.Null)):
-		m.Flaw = Complaint
-	case m.Kind == Response && !IsID(m.ID):
-		m.Flaw = BadID
-	case m.Kind == Response && (m.Request == nil || len(m.Request.Answers) > 1):
-		m.Flaw = Stray
-	case m.Kind == Request && s.Modern() && s.t.Profile.Side == schema.Client: // a server of this era asks nothing
-		m.Flaw = Early
-	case HugeID(m.ID) || HugeID(m.Params.Get("_meta", "progressToken")):
-		m.Flaw = HugeNumber
-	case m.Kind == Request && m.ID.Is(jsontree.Number) && strings.ContainsAny(m.ID.Text, ".eE"):
-		m.Flaw = HugeNumber // 1e2 is an integer to JSON Schema, and none to many a decoder
-	case len(m.Frame) > ordinarySize:
-		m.Flaw = Oversize
-	case version != nil && (!s.Modern() || version.Str() != string(s.Revision)):
-		m.Flaw = OtherVersion
-	case s.Modern() && m.Kind == Request && m.Params.Get("task") != nil:
-		m.Flaw = OtherVersion // it asks for a result of 2025-11-25
-	case flaw == BadParams || m.Kind != Response && !s.validWhereKnown(m):
-		m.Flaw = BadParams
-	}
-	if m.Flaw != Intact {
-		s.Spoil(m.Flaw)
-	}
-}
-
-// validWhereKnown checks a method that this revision lacks against the newest that has it:
-// a target that speaks both may well do the same.
-func (s *Session) validWhereKnown(m *Message) bool {
-	if s.definition(m) != nil {
-		return true
-	}
-	for _, rev := range slices.Backward(schema.Revisions()) {
-		for _, side := range []schema.Side{schema.Client, schema.Server} {
-			if def := schema.For(rev).Method(side, m.Method); def != nil {
-				return check(def, false, m.Params) == nil
-			}
-		}
-	}
-	// No revision has the method, but _meta is the same for all.
-	if def := s.Method(Peer, "tools/list"); def != nil && m.Kind == Request && (s.Modern() || m.Params.Get("_meta") != nil) {
-		meta := m.Params.Get("_meta")
-		return meta != nil && check(def, false, jsontree.MustParse(`{"_meta":`+meta.String()+"}")) == nil
-	}
-	return true
-}
-
-// OrderMatters reports whether a message has, at any depth, two members of which a decoder may keep only the last.
-func (m *Message) OrderMatters() (found bool) {
-	m.Value.Walk(func(v *jsontree.Value) { found = found || confusable(v) })
-	return found
-}
-
-// confusable reports whether a strict decoder may take two members for one, or a member for _meta.
-func confusable(params *jsontree.Value) bool {
-	if !params.Is(jsontree.Object) {
-		return false
-	}
-	seen := make(map[string]bool, len(params.Keys))
-	for _, key := range params.Keys {
-		folded := strings.ToLower(key)
-		if seen[folded] || folded == "_meta" && key != folded {
-			return true
-		}
-		seen[folded] = true
-	}
-	return false
-}
-
-var envelopeNames = []string{"jsonrpc", "id", "method", "params", "result", "error"}
-
-// oddEnvelope reports a member that is repeated or unknown. Decoders differ on
-// those, and some read one in another letter case as the real thing.
-func oddEnvelope(v *jsontree.Value) bool {
-	for i, key := range v.Keys {
-		if !slices.Contains(envelopeNames, key) || slices.Index(v.Keys, key) < i {
-			return true
-		}
-	}
-	return false
 }
 
 // verdicts caches validation: handshakes, probes and lists repeat in every case.

@@ -5,7 +5,6 @@ import (
 	"net/http"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/mcpfuzz/mcpfuzz/internal/finding"
 	"github.com/mcpfuzz/mcpfuzz/internal/textsafe"
@@ -38,7 +37,7 @@ func (s *Session) add(e event) Moment {
 			t.Watch(turn)
 		}
 	}
-	return Moment{len(t.events), time.Since(t.start)}
+	return Moment{len(t.events), t.Now()}
 }
 
 // Mark returns the present moment.
@@ -61,6 +60,9 @@ const resumeHeader = "Last-Event-Id"
 func (s *Session) Open(from Party, verb, path string, header http.Header, altered []string) *Stream {
 	st := &Stream{Number: len(s.Streams) + 1, Verb: verb, Path: path, Request: header, Altered: altered}
 	s.Streams = append(s.Streams, st)
+	if slices.ContainsFunc(altered, func(what string) bool { return what != "cut" }) {
+		s.addBadInput(BadInput{Flaws: []Flaw{BadHTTP}, Stream: st})
+	}
 	st.Opened = s.add(event{from: from, routine: verb == "POST" && len(altered) == 0, text: func() string {
 		shown := altered
 		if header.Get(resumeHeader) != "" && !slices.Contains(shown, resumeHeader) {

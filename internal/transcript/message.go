@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/mcpfuzz/mcpfuzz/internal/jsontree"
+	"github.com/mcpfuzz/mcpfuzz/schema"
 )
 
 // A Kind is what a message is, judged by its members.
@@ -36,7 +37,9 @@ type Message struct {
 	ID, Params, Result, Error *jsontree.Value
 	Method                    string
 
-	// Flaw says what is wrong with the message. Path and Why say where, and how.
+	// Flaws are all the defects of a message of the peer, and Flaw the most basic of them. A message
+	// of the target has only a Flaw of shape. Path and Why say where its shape is wrong, and how.
+	Flaws     []Flaw
 	Flaw      Flaw
 	Path, Why string
 
@@ -45,15 +48,18 @@ type Message struct {
 	Answers []*Message
 	// Reuses is an earlier request of the same sender with the same id.
 	Reuses *Message
-	// EventID is the id of the event that carried the message.
-	EventID string
+	// EventID is the id of the event that carried the message, and SameEventID an earlier message that had it too.
+	EventID     string
+	SameEventID *Message
 	// Replays is set if the message came again on a resumed stream.
 	Replays   *Message
 	Cancelled Moment
 	// Plain marks what the peer sent without any departure.
 	Plain bool
-	// Overdue is set when the peer waited for an answer as long as any can take.
-	Overdue bool
+	// Progress holds the notifications that named the request's token.
+	Progress []*Message
+	// Wait is for the answer, or for the end of the exchange.
+	Wait Wait
 }
 
 // Answer returns the first response to a request, or nil.
@@ -143,14 +149,18 @@ func (s *Session) Requests(from Party, id *jsontree.Value) []*Message {
 	return s.requests[requestKey{from, IDKey(id)}]
 }
 
-// Record adds a frame and returns its messages. The peer passes a flaw that the
-// text does not show, such as being sent too early; it passes Intact otherwise.
-func (s *Session) Record(from Party, frame string, st *Stream, flaw Flaw) []*Message {
-	return s.RecordEvent(from, frame, st, flaw, "")
+// Record adds a frame and returns its messages. The peer passes the flaws that
+// the text does not show, such as being cut short on the wire.
+func (s *Session) Record(from Party, frame string, st *Stream, unseen ...Flaw) []*Message {
+	return s.record(from, frame, st, "", unseen)
 }
 
-// RecordEvent is Record for a frame that came in an event with an id.
-func (s *Session) RecordEvent(from Party, frame string, st *Stream, flaw Flaw, eventID string) []*Message {
+// RecordEvent adds a frame of the target that came in an event, which may have an id.
+func (s *Session) RecordEvent(frame string, st *Stream, eventID string) []*Message {
+	return s.record(Target, frame, st, eventID, nil)
+}
+
+func (s *Session) record(from Party, frame string, st *Stream, eventID string, unseen []Flaw) []*Message {
 	var messages []*Message
 	for m := range parseFrame(frame) {
 		m.From, m.Stream, m.EventID, m.Step = from, st, eventID, s.t.Step
@@ -159,16 +169,20 @@ func (s *Session) RecordEvent(from Party, frame string, st *Stream, flaw Flaw, e
 			s.classify(m)
 		}
 		if from == Peer {
-			s.classifyOwn(m, flaw)
+			s.prove(m, unseen)
 		}
 		m.Moment = s.add(event{from: from, message: m})
 		s.Messages = append(s.Messages, m)
-		if st != nil && s.t.sideOf(from) == clientSide {
+		if st != nil && s.t.sideOf(from) == schema.Client {
 			st.Up = append(st.Up, m)
 		} else if st != nil {
 			st.Down = append(st.Down, m)
 		}
-		s.noteCancellation(m)
+		if m.Replays == nil {
+			s.noteCancellation(m)
+			s.noteProgress(m)
+			s.noteHandshake(m)
+		}
 		messages = append(messages, m)
 		if s.weigh(m); s.t.bulk > s.t.Room {
 			break
@@ -189,7 +203,7 @@ func (s *Session) replayed(m *Message) bool {
 	if s.eventIDs == nil {
 		s.eventIDs = map[string]*Message{}
 	}
-	s.eventIDs[m.EventID] = m
+	m.SameEventID, s.eventIDs[m.EventID] = first, m
 	return false
 }
 
@@ -235,6 +249,67 @@ func (s *Session) noteCancellation(m *Message) {
 	}
 }
 
+// Offering returns the requests of a party that have this progress token.
+func (s *Session) Offering(from Party, token *jsontree.Value) []*Message {
+	return s.tokens[requestKey{from, IDKey(token)}]
+}
+
+func (s *Session) noteProgress(m *Message) {
+	if token := m.Token(); m.Kind == Request && token != nil {
+		if s.tokens == nil {
+			s.tokens = map[requestKey][]*Message{}
+		}
+		key := requestKey{m.From, IDKey(token)}
+		s.tokens[key] = append(s.tokens[key], m)
+	}
+	if r := s.reportedOn(m); r != nil {
+		r.Progress = append(r.Progress, m)
+	}
+}
+
+// reportedOn returns the latest request whose token a progress notification names, or nil.
+func (s *Session) reportedOn(m *Message) *Message {
+	if m.Method != "notifications/progress" {
+		return nil
+	}
+	if requests := s.Offering(1-m.From, m.Params.Get("progressToken")); len(requests) > 0 {
+		return requests[len(requests)-1]
+	}
+	return nil
+}
+
+// Amount returns how far a progress notification says that the work has got.
+func (m *Message) Amount() float64 {
+	n, _ := strconv.ParseFloat(m.Params.Get("progress").Source(), 64)
+	return n
+}
+
+func (s *Session) noteHandshake(m *Message) {
+	if r := m.Request; r != nil && r.Answer() == m && m.Result != nil && (r.Method == "initialize" || r.Method == "server/discover") {
+		s.Handshakes = append(s.Handshakes, r)
+	}
+}
+
+// Depth returns how deeply the frame is nested.
+func (m *Message) Depth() (deepest int) {
+	depth, inString := 0, false
+	for i := 0; i < len(m.Frame); i++ {
+		switch c := m.Frame[i]; {
+		case c == '\\':
+			i++
+		case c == '"':
+			inString = !inString
+		case inString:
+		case c == '[' || c == '{':
+			depth++
+			deepest = max(deepest, depth)
+		case c == ']' || c == '}':
+			depth--
+		}
+	}
+	return deepest
+}
+
 func parseFrame(frame string) iter.Seq[*Message] {
 	return func(yield func(*Message) bool) {
 		v, _ := jsontree.Parse(frame) // nil if it is no JSON
@@ -274,12 +349,3 @@ func Tag(n int) string { return "reply-" + strconv.Itoa(n) + "-" }
 
 // TagPattern finds the marks that Tag makes.
 var TagPattern = regexp.MustCompile(`reply-\d+-`)
-
-// AwaitsPeer reports whether a request of the target has no proper answer from the peer.
-func (s *Session) AwaitsPeer() bool {
-	return slices.ContainsFunc(s.Messages, func(m *Message) bool {
-		a := m.Answer()
-		return m.From == Target && m.Kind == Request && m.Replays == nil && !m.Cancelled.Happened() &&
-			(a == nil || a.Flaw != Intact || a.Batched || a.Stream != nil && (len(a.Stream.Altered) > 0 || a.Stream.Status >= 300) || s.Left.Before(a.Moment))
-	})
-}

@@ -1,7 +1,5 @@
 package transcript
 
-import "net/http"
-
 // A Probe is a plain request that shows whether a target works.
 type Probe struct {
 	// Moment is when the outcome was known, and Began when the first request was about to be sent.
@@ -29,16 +27,3 @@ func (p *Probe) Passed() bool { return p != nil && p.Outcome == Answered }
 
 // Failed reports whether the probe was made and not answered.
 func (p *Probe) Failed() bool { return p != nil && p.Outcome != Answered }
-
-// Unauthorized reports whether the status refuses the caller's credentials.
-func (st *Stream) Unauthorized() bool {
-	return st != nil && (st.Status == http.StatusUnauthorized || st.Status == http.StatusForbidden)
-}
-
-// Throttled reports whether the server asks its caller to come back later.
-func (st *Stream) Throttled() bool {
-	if st == nil {
-		return false
-	}
-	return st.Status == http.StatusTooManyRequests || st.Status == http.StatusServiceUnavailable && st.Response.Get("Retry-After") != ""
-}

@@ -1,16 +1,14 @@
 // Package transcript records all that passes between the peer and a target, and
-// classes each message. It draws no conclusions; package rules does.
+// classes each message. It draws no conclusions; packages ledger and rules do.
 package transcript
 
 import (
-	"net/http"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/mcpfuzz/mcpfuzz/internal/finding"
 	"github.com/mcpfuzz/mcpfuzz/internal/profile"
-	"github.com/mcpfuzz/mcpfuzz/internal/sse"
 	"github.com/mcpfuzz/mcpfuzz/schema"
 )
 
@@ -36,6 +34,12 @@ func (m Moment) Before(other Moment) bool {
 	return m.Happened() && (!other.Happened() || m.Seq < other.Seq)
 }
 
+// A Wait is a span in which the peer waited for something in vain. The zero Wait means that it never had to.
+type Wait struct{ Since, Until Moment }
+
+// Happened reports whether the peer waited, and gave up.
+func (w Wait) Happened() bool { return w.Until.Happened() }
+
 // A Transcript is the record of one case.
 type Transcript struct {
 	Profile  *profile.Profile
@@ -50,16 +54,40 @@ type Transcript struct {
 	Spinning, Deadlocked []finding.Frame
 	// Waiting is the stack of the code that an overdue answer was waiting for, if that is known.
 	Waiting []finding.Frame
-	// Virtual says that the case ran on the virtual clock.
-	Virtual bool
+	Clock
 	// Flood is set when there was more traffic than the peer takes, and the case was cut short.
 	Flood Moment
-	// Bulky says that it was cut short for the size of its messages, which may take up Room.
+	// Bulky says that it was cut short for the size of its messages.
 	Bulky bool
-	Room  int
-	// Twins are runs of the same case without its re-encodings. Racy says that its steps overlap in time.
-	Twins []*Transcript
-	Racy  bool
+	// Upstream is what passed on the other side, if the target is a proxy and this is the side of its client.
+	Upstream *Transcript
+
+	Comparison
+	Recorder
+}
+
+// A Clock says how the time in a transcript is to be read.
+type Clock struct {
+	// Virtual time passes only while the target is idle.
+	Virtual bool
+	// Hasty waits on the real clock are short, and can only make a suspect.
+	Hasty bool
+	// Patience is how long an answer may take if no handler has to run for it.
+	Patience time.Duration
+}
+
+// A Comparison holds the further runs of a case that has re-encodings.
+type Comparison struct {
+	// Twins are runs without the re-encodings. Repeats come after those, and have them again.
+	Twins, Repeats []*Transcript
+	// Racy says that the steps overlap in time.
+	Racy bool
+}
+
+// A Recorder is what a transcript needs while it is being written. No verdict rests on it.
+type Recorder struct {
+	// Room is how much memory the messages may take.
+	Room int
 	// Schema, if set, stands in for the built-in description of its revision.
 	Schema *schema.Protocol
 	// Routine marks what is recorded now as the peer's ordinary behaviour.
@@ -94,8 +122,11 @@ type Leak struct {
 
 // New starts a transcript now.
 func New(p *profile.Profile) *Transcript {
-	return &Transcript{Profile: p, Step: -1, Room: MaxBulk, start: time.Now(), events: make([]event, 0, 32)}
+	return &Transcript{Profile: p, Recorder: Recorder{Step: -1, Room: MaxBulk, start: time.Now(), events: make([]event, 0, 32)}}
 }
+
+// Now returns the time since the case began.
+func (t *Transcript) Now() time.Duration { return time.Since(t.start) }
 
 // Edited is the trait of a message that was changed after it was made.
 const Edited = "edited"
@@ -136,7 +167,7 @@ func (t *Transcript) Sent() (n int) {
 			}
 		}
 	}
-	for _, twin := range t.Twins {
+	for _, twin := range slices.Concat(t.Twins, t.Repeats) {
 		n += twin.Sent()
 	}
 	return n
@@ -148,204 +179,4 @@ func (t *Transcript) Protocol(rev schema.Revision) *schema.Protocol {
 		return t.Schema
 	}
 	return schema.For(rev)
-}
-
-// A Role is what a session is for.
-type Role string
-
-const (
-	Main      Role = "main"
-	Bystander Role = "bystander" // opened before the steps, probed after them
-	Fresh     Role = "fresh"     // opened after them
-)
-
-// A Session is one connection to a server, or the life of one client.
-type Session struct {
-	Role Role
-	// Revision is the one asked for, until a handshake settles on another.
-	Revision schema.Revision
-	// ID is the Mcp-Session-Id in force.
-	ID       string
-	Messages []*Message
-	Streams  []*Stream
-	Calls    []*Call
-
-	Ready Moment // the handshake ended well
-	// Spoiled is the peer's first invalid or irregular input. After it the target
-	// may close or stay silent, and may echo what it was sent.
-	Spoiled Moment
-	Flaw    Flaw     // of that input
-	Flaws   []string // the classes of all such inputs
-	// Disrupted is the peer's first legal but rough act, such as an HTTP error or a cut stream.
-	Disrupted Moment
-	Left      Moment // the peer ended the session
-	Closed    Moment // the target did
-	ClosedHow string
-	Teardown  Moment // the peer began to say goodbye
-	// Lingers is set if the target was still running, long after the peer had left.
-	Lingers Moment
-	// Cleanup is the time from Teardown until the target had let go.
-	Cleanup time.Duration
-	// Greeting is how a handshake without any departure went, if there was one.
-	Greeting *Probe
-	// SecondTry marks a session that was opened, after a quiet wait, because the greeting of the one before had failed.
-	SecondTry bool
-	Probe     *Probe
-	// Connections counts those that a client opened, and Idle the ones that it never used again nor closed.
-	Connections, Idle int
-
-	t *Transcript
-	// inherited counts the messages that Continue copied from an earlier case.
-	inherited int
-	requests  map[requestKey][]*Message
-	eventIDs  map[string]*Message
-}
-
-// NewSession adds a session.
-func (t *Transcript) NewSession(role Role, rev schema.Revision) *Session {
-	s := &Session{Role: role, Revision: rev, t: t, requests: map[requestKey][]*Message{}}
-	t.Sessions = append(t.Sessions, s)
-	return s
-}
-
-// Continue adds a session that goes on from one of an earlier case, with its handshake.
-func (t *Transcript) Continue(old *Session) *Session {
-	s := t.NewSession(Main, old.Revision)
-	routine := t.Routine
-	t.Routine = true
-	for _, m := range old.Messages {
-		if m.Before(old.Ready) {
-			s.Record(m.From, m.Value.Source(), nil, Intact)
-		}
-	}
-	s.Ready, s.inherited, t.Routine = s.Mark(), len(s.Messages), routine
-	return s
-}
-
-// Modern reports whether the session speaks a revision without a handshake.
-func (s *Session) Modern() bool { return s.Revision >= schema.Rev20260728 }
-
-// Spoil records that the peer sent something with a flaw.
-func (s *Session) Spoil(flaw Flaw) {
-	s.t.AddTrait(flaw.Class())
-	if !slices.Contains(s.Flaws, flaw.Class()) && !s.Closed.Happened() {
-		s.Flaws = append(s.Flaws, flaw.Class())
-	}
-	if !s.Spoiled.Happened() {
-		s.Spoiled, s.Flaw = s.Mark(), flaw
-	}
-}
-
-// Once sets a moment of the session, unless it is set.
-func (s *Session) Once(m *Moment) {
-	if !m.Happened() {
-		*m = s.Mark()
-	}
-}
-
-// Over reports whether either side has ended the session.
-func (s *Session) Over() bool { return s.Left.Happened() || s.Closed.Happened() }
-
-// Calm reports whether the peer had done nothing invalid or rough by the moment m, or at all if m is zero.
-func (s *Session) Calm(m Moment) bool {
-	return !s.Spoiled.Before(m) && !s.Disrupted.Before(m) && !s.Left.Before(m)
-}
-
-// A Stream is one HTTP exchange.
-type Stream struct {
-	Number     int
-	Verb, Path string
-	Request    http.Header
-	Opened     Moment
-	// Altered names the headers that the peer changed, or "verb", "status" or "cut".
-	Altered []string
-
-	Status   int
-	Response http.Header
-	Answered Moment
-	// Body is a response body that is no event stream.
-	Body   string
-	Events []StreamEvent
-	// Up are the messages of the request, and Down those of the response.
-	Up, Down []*Message
-
-	Ended   Moment
-	EndedBy Party
-	Broken  bool // it ended in an error, and not at the end of the body
-	// Overdue is set when the peer waited all it would for the end.
-	Overdue            bool
-	Resumes, ResumedBy *Stream
-}
-
-// A StreamEvent is one block of an event stream.
-type StreamEvent struct {
-	sse.Event
-	Moment
-}
-
-// Accepted reports whether the status is 2xx.
-func (st *Stream) Accepted() bool { return st.Status/100 == 2 }
-
-// Done reports whether the exchange has ended.
-func (st *Stream) Done() bool { return st.Ended.Happened() }
-
-// Last returns the end of the chain of resumptions.
-func (st *Stream) Last() *Stream {
-	for st.ResumedBy != nil {
-		st = st.ResumedBy
-	}
-	return st
-}
-
-// LastEventID returns the id that a client would resume from.
-func (st *Stream) LastEventID() string {
-	for _, e := range slices.Backward(st.Events) {
-		if e.HasID {
-			return e.ID
-		}
-	}
-	if st.Resumes != nil {
-		return st.Request.Get("Last-Event-ID")
-	}
-	return ""
-}
-
-// Retry returns the reconnection time that the stream set last.
-func (st *Stream) Retry() (time.Duration, bool) {
-	for _, e := range slices.Backward(st.Events) {
-		if d, err := time.ParseDuration(e.Retry + "ms"); err == nil {
-			return d, true
-		}
-	}
-	return 0, false
-}
-
-// Pseudo-methods of a Call.
-const (
-	Connect = "connect"
-	Close   = "close"
-)
-
-// A Call is one use of the client under test.
-type Call struct {
-	Method, Params string
-	Step           int
-	Started        Moment
-	Timeout        time.Duration
-	// Requests are the messages that the call put on the wire.
-	Requests  []*Message
-	Cancelled Moment
-
-	Returned    Moment
-	Result, Err string
-	Failed      bool
-	Unsupported bool
-	// Overdue is set when the call was still running long after its deadline, at Late.
-	Overdue bool
-	Late    Moment
-}
-
-// TimedOut reports whether the call failed, and no sooner than its deadline.
-func (c *Call) TimedOut() bool {
-	return c.Failed && !c.Cancelled.Happened() && c.Returned.At-c.Started.At >= c.Timeout
 }

@@ -3,6 +3,8 @@ package trial
 import (
 	"context"
 	"fmt"
+	"maps"
+	"reflect"
 	"slices"
 	"strings"
 	"time"
@@ -88,7 +90,7 @@ func (l *learner) revisions(wanted []schema.Revision) error {
 		if first && silent && rev < schema.Rev20260728 {
 			continue // it would ignore this initialize too
 		}
-		result, err := l.run(Job{Case: c, Explore: first, Quick: true, Patient: first, Untried: true})
+		result, err := l.run(Job{Case: c, Explore: first || l.p.Side == schema.Server, Quick: true, Patient: first, Untried: true})
 		if err != nil {
 			return err
 		}
@@ -104,12 +106,15 @@ func (l *learner) revisions(wanted []schema.Revision) error {
 			l.p.Catalog, l.p.SDK, l.p.Undriven = result.Catalog, result.SDK, result.Undriven
 			l.p.Latency, l.p.Startup = result.Latency, result.Startup
 			l.p.Stateless, l.p.JSONReplies = result.Stateless, result.JSONReplies
+			l.p.Exits = result.Undriven && result.Exits
+		} else {
+			l.noteCatalog(rev, result.Catalog)
 		}
 		l.p.Residue = append(slices.Clip(l.p.Residue), result.Left...)
 		if len(result.Findings) > 0 {
 			l.suspects = append(l.suspects, c.With(idle))
 		}
-		if len(result.Findings) > 0 && first && l.p.Side == schema.Server { // they may come of what it listed
+		if len(result.Findings) > 0 && l.p.Side == schema.Server { // they may come of what it listed
 			for _, method := range []string{"tools/list", "prompts/list", "resources/list", "resources/templates/list"} {
 				l.suspects = append(l.suspects, c.With([]script.Step{{Verb: script.Send, Method: method}}))
 			}
@@ -119,6 +124,18 @@ func (l *learner) revisions(wanted []schema.Revision) error {
 		return handshakeError(failure, wanted)
 	}
 	return nil
+}
+
+// noteCatalog keeps what a server lists in a further revision, if that is not what it listed first.
+func (l *learner) noteCatalog(rev schema.Revision, catalog profile.Catalog) {
+	first := l.p.Catalog
+	first.Cursors = catalog.Cursors // which may belong to a session
+	if l.p.Side != schema.Server || reflect.DeepEqual(first, catalog) {
+		return
+	}
+	catalogs := map[schema.Revision]*profile.Catalog{rev: &catalog}
+	maps.Copy(catalogs, l.p.Catalogs)
+	l.p.Catalogs = catalogs
 }
 
 func handshakeError(failure Result, wanted []schema.Revision) error {
@@ -151,6 +168,7 @@ func (l *learner) tools() error {
 			return err
 		}
 		timed[tool.Name] = &profile.Tool{Name: tool.Name, ReadOnly: tool.ReadOnly, Input: tool.Input, Output: tool.Output, Takes: result.Takes, Asks: result.Asks}
+		timed[tool.Name].PlainArguments = jsontree.MustParse(c.Steps[0].Data).Get("arguments").String()
 		if len(result.Findings) > 0 {
 			l.suspects = append(l.suspects, result.Case)
 		}

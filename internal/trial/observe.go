@@ -51,8 +51,10 @@ func (r *Result) observe(s *transcript.Session) {
 		r.Latency = (s.Ready.At - s.Messages[0].At) / 2 // a client that takes no orders shows only its handshake
 	}
 	if s.Probe != nil {
-		kind("probe", string(s.Probe.Outcome), s.Flaw.Class())
+		flaws := append(s.FlawClasses(), "")
+		kind("probe", string(s.Probe.Outcome), flaws[0])
 	}
+	r.Exits = s.Closed.Before(s.Teardown)
 	slices.Sort(r.Kinds)
 	r.Kinds = slices.Compact(r.Kinds)
 }

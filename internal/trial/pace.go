@@ -32,6 +32,8 @@ func (j Job) Pace(p *profile.Profile) peer.Pace {
 		pace.Patience, pace.Call, pace.Longest = 6*time.Second+pace.Patience, 3*pace.Call, 6*time.Second
 		pace.Respite = 5 * time.Second
 	}
+	// To shut down, an interpreter may need several times what it needs to start.
+	pace.Exit = pace.Patience + 3*p.Startup
 	if len(p.Revisions) == 0 { // nothing is known yet
 		pace.Start = firstStart
 	}

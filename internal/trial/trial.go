@@ -92,9 +92,8 @@ type Sighting struct {
 	Longest time.Duration
 	// Unauthorized is set if a plain handshake or probe got 401 or 403, and no later one got through.
 	Unauthorized bool
-	Undriven     bool
 	// These are as in profile.Profile.
-	Stateless, JSONReplies bool
+	Undriven, Exits, Stateless, JSONReplies bool
 }
 
 // Config returns the peer's settings for the job.

@@ -3,14 +3,15 @@ package trial
 import (
 	"slices"
 
+	"github.com/mcpfuzz/mcpfuzz/internal/ledger"
 	"github.com/mcpfuzz/mcpfuzz/internal/peer"
 	"github.com/mcpfuzz/mcpfuzz/internal/rules"
 	"github.com/mcpfuzz/mcpfuzz/internal/script"
 	"github.com/mcpfuzz/mcpfuzz/internal/transcript"
 )
 
-// AddTwins plays a case that has re-encodings again without them: once, and once
-// more if that differs, to show that the plain outcome is a steady one.
+// AddTwins plays a case that has re-encodings again without them: once, and once more if that differs,
+// to show that the plain outcome is a steady one. A last run with them shows that the target's state is not the cause.
 func AddTwins(run *peer.Run, play func(*script.Case) *peer.Run) {
 	steps, reencoded := slices.Clone(run.Case.Steps), false
 	for i, s := range steps {
@@ -40,37 +41,28 @@ func AddTwins(run *peer.Run, play func(*script.Case) *peer.Run) {
 	if len(run.Spellings()) == 0 {
 		return // the re-encoded step was never played
 	}
-	if main.Spoiled.Happened() {
-		return // after invalid input no outcome is owed, and stray bytes join each encoding differently
+	book := ledger.Of(run.Transcript, main)
+	if !book.Holds(ledger.Comparable) {
+		return
 	}
-	if slices.ContainsFunc(main.Messages, func(m *transcript.Message) bool { return leftToResume(m, main) }) {
-		return // there an event id is no mere spelling
-	}
-	if slices.ContainsFunc(main.Messages, (*transcript.Message).OrderMatters) {
-		return // a re-encoding may change which of the two is last
-	}
-	if (run.Racy || !main.Calm(main.Teardown)) && rules.Healthy(run.Transcript) {
+	if (run.Racy || !book.Holds(ledger.Orderly)) && rules.Healthy(run.Transcript) {
 		return // only a symptom could differ; asked last, because it judges the whole run
 	}
+	stillDiffers := func(steps []script.Step, runs *[]*transcript.Transcript) bool {
+		c := run.Case.With(steps)
+		c.Tamed = true // taming the values that were generated would change them
+		again := play(c)
+		if again == nil || again.Flood.Happened() {
+			return false
+		}
+		*runs = append(*runs, again.Transcript)
+		name, _, _ := rules.Differs(run.Transcript)
+		return name != ""
+	}
 	for range 2 {
-		plain := run.Case.With(steps)
-		plain.Tamed = true // taming the values that were generated would change them
-		twin := play(plain)
-		if twin == nil || twin.Flood.Happened() {
-			return
-		}
-		run.Twins = append(run.Twins, twin.Transcript)
-		if name, _, _ := rules.Differs(run.Transcript); name == "" {
+		if !stillDiffers(steps, &run.Twins) {
 			return
 		}
 	}
-}
-
-// leftToResume reports whether a client's request got an event id, and then the end of its stream in place of an answer.
-func leftToResume(m *transcript.Message, s *transcript.Session) bool {
-	if m.From != transcript.Target || m.Kind != transcript.Request || m.Stream == nil || !slices.Contains(m.Stream.Up, m) {
-		return false
-	}
-	answer := m.Answer()
-	return m.Stream.LastEventID() != "" && m.Stream.Ended.Before(s.Teardown) && (answer == nil || answer.Flaw != transcript.Intact)
+	stillDiffers(run.Case.Steps, &run.Repeats)
 }

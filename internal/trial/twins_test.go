@@ -35,9 +35,9 @@ func TestOnlyComparableRunsGetATwin(t *testing.T) {
 			run.AddTrait(test.trait)
 			s := run.NewSession(transcript.Main, c.Revision)
 			if test.spoiled {
-				s.Once(&s.Spoiled)
+				s.Spoil(transcript.BadFraming)
 			} else if test.params != "" {
-				s.Record(transcript.Peer, `{"jsonrpc":"2.0","id":1,"method":"ping","params":`+test.params+"}", nil, transcript.Intact)
+				s.Record(transcript.Peer, `{"jsonrpc":"2.0","id":1,"method":"ping","params":`+test.params+"}", nil)
 			}
 			got := false
 			trial.AddTwins(run, func(*script.Case) *peer.Run {

@@ -1,0 +1,167 @@
+package ledger
+
+import "github.com/mcpfuzz/mcpfuzz/internal/transcript"
+
+// A Need is a set of conditions. The table below says what each means.
+type Need uint64
+
+const (
+	ValidInput Need = 1 << iota
+	Undisturbed
+	Attended
+	Legal
+	Uncancelled
+	Live
+	Established
+	Agreed
+	Connected
+	Open
+	Admitted
+	Available
+	Unblocked
+	Unhindered
+	Delivered
+	WaitedOut
+	HandlersDone
+	InGoodTime
+	Unexpired
+	LastTry
+	Responsive
+	VirtualClock
+	Certain
+	OneRound
+	AllWritten
+	NoneFailed
+	OwnParams
+	OwnMeta
+	NotRelayed
+	KnownCatalog
+	PlainReplies
+	PlainFraming
+	NoBatch
+	OnlyStalled
+	Unprovoked
+	Undisputed
+	Comparable
+
+	// Orderly is a session in which the peer has been correct and gentle, and is still there.
+	Orderly = ValidInput | Undisturbed | Attended
+	// WellPut is a legal request that the peer still wants answered.
+	WellPut = ValidInput | Attended | Uncancelled
+	// Served is an exchange whose status says something of the request, and not only of the caller or the server.
+	Served = Admitted | Available
+	// AnswerDue is a request that has to be answered by now.
+	AnswerDue = Orderly | Uncancelled | Live | Unblocked | Delivered | WaitedOut
+)
+
+// A Condition is one thing that an obligation can depend on.
+type Condition struct {
+	Need Need
+	Name string
+	// Otherwise is the entry of an obligation that needs the condition, where it does not hold.
+	Otherwise Entry
+	holds     func(*Ledger, *Subject) bool
+}
+
+// Conditions returns those of the set.
+func (n Need) Conditions() (some []Condition) {
+	for _, c := range conditions {
+		if n&c.Need != 0 {
+			some = append(some, c)
+		}
+	}
+	return some
+}
+
+// conditions are in the order of their bits. They are set in init, since some of them consult the ledger.
+var conditions []Condition
+
+func init() {
+	conditions = []Condition{
+		{
+			ValidInput, "valid input", Entry{Released, "the peer had sent something that is not legal"},
+			func(l *Ledger, s *Subject) bool { return !l.spoiled.Before(s.settled) },
+		},
+		{
+			Undisturbed, "no disruption", Entry{Released, "the peer had cut a stream, sent an HTTP error or been rough in another way"},
+			func(l *Ledger, s *Subject) bool { return !l.disrupted.Before(s.settled) },
+		},
+		{
+			Attended, "the peer present", Entry{Released, "the peer had ended the session"},
+			func(l *Ledger, s *Subject) bool { return !l.Left.Before(s.settled) },
+		},
+		{
+			Legal, "a legal message", Entry{Released, "the message itself is not legal"},
+			func(_ *Ledger, s *Subject) bool { return s.Message.Flaw == transcript.Intact },
+		},
+		{Uncancelled, "no cancellation", Entry{Released, "the request was cancelled"}, (*Ledger).uncancelled},
+		{
+			Live, "a live session", Entry{Released, "the target had ended the session"},
+			func(l *Ledger, _ *Subject) bool { return !l.Closed.Before(l.Teardown) },
+		},
+		{Established, "a finished handshake", Entry{Released, "the handshake had not ended"}, (*Ledger).established},
+		{
+			Agreed, "one handshake", Entry{Unknown, "no handshake succeeded, or two did"},
+			func(l *Ledger, _ *Subject) bool { return l.Agreement() != nil },
+		},
+		{Connected, "a client that connected", Entry{Released, "the client could not follow the handshake"}, (*Ledger).connected},
+		{Open, "a client in use", Entry{Released, "the application had closed the client"}, (*Ledger).open},
+		{
+			Admitted, "an admitted caller", Entry{Released, "the server refused the credentials, or asked for a pause"},
+			func(_ *Ledger, s *Subject) bool { return !s.Stream.Unauthorized() && !s.Stream.Throttled() },
+		},
+		{Available, "an HTTP response", Entry{Unknown, "the exchange got no response, or 503"}, (*Ledger).available},
+		{
+			Unblocked, "no debt of the peer", Entry{Released, "the target was waiting for an answer from the peer"},
+			func(l *Ledger, _ *Subject) bool { return !l.IsServer() || !AwaitsPeer(l.Session) },
+		},
+		{Unhindered, "nothing left to wait for", Entry{Released, "the client had reason to go on waiting"}, (*Ledger).unhindered},
+		{Delivered, "certain delivery", Entry{Unknown, "the client hung up on the stream as the request went out"}, (*Ledger).delivered},
+		{WaitedOut, "enough time", Entry{Unknown, "the peer did not wait as long as the answer may take"}, (*Ledger).waitedOut},
+		{
+			HandlersDone, "time for the handlers", Entry{Unknown, "a handler may still have been doing what it was asked"},
+			(*Ledger).handlersDone,
+		},
+		{InGoodTime, "a timely reply", Entry{Unknown, "the reply may have lost a race with the call's deadline"}, (*Ledger).inGoodTime},
+		{Unexpired, "no long idleness", Entry{Released, "the session was idle for long enough to expire"}, (*Ledger).unexpired},
+		{LastTry, "a lasting failure", Entry{Released, "a second try got through"}, (*Ledger).lastTry},
+		{
+			Responsive, "a passed probe", Entry{Unknown, "the session failed its probe, which says more"},
+			func(l *Ledger, _ *Subject) bool { return l.Probe.Passed() },
+		},
+		{
+			VirtualClock, "the virtual clock", Entry{Unknown, "the real clock cannot tell slow from stuck"},
+			func(l *Ledger, _ *Subject) bool { return l.Case.Virtual },
+		},
+		{Certain, "certain attribution", Entry{Unknown, "it is a guess which call sent the request"}, (*Ledger).certain},
+		{OneRound, "one request and response", Entry{Unknown, "the call had several requests or responses"}, (*Ledger).oneRound},
+		{
+			AllWritten, "every request seen", Entry{Unknown, "a request may have been given up before it was written"},
+			(*Ledger).allWritten,
+		},
+		{NoneFailed, "no failed call", Entry{Unknown, "the client may have given up a call without saying so"}, (*Ledger).noneFailed},
+		{OwnParams, "the target's own params", Entry{Released, "the application supplied the params"}, (*Ledger).ownParams},
+		{OwnMeta, "the target's own _meta", Entry{Released, "the application supplied _meta"}, (*Ledger).ownMeta},
+		{
+			NotRelayed, "nothing relayed", Entry{Unknown, "a proxy may have passed on what the peer sent"},
+			func(l *Ledger, s *Subject) bool { return !l.Case.Profile.Relays || !l.spoiled.Before(s.settled) },
+		},
+		{KnownCatalog, "a known catalog", Entry{Unknown, "a list has changed, or could not be had"}, (*Ledger).knownCatalog},
+		{
+			PlainReplies, "ordinary replies", Entry{Unknown, "an earlier reply may have changed what the client expects"},
+			(*Ledger).plainReplies,
+		},
+		{
+			PlainFraming, "ordinary framing", Entry{Unknown, "the client may have misread the framing of an event"},
+			func(l *Ledger, _ *Subject) bool { return !l.hasTrait("sse:") },
+		},
+		{
+			NoBatch, "no batch", Entry{Unknown, "the response may be the refusal of a batch"},
+			func(l *Ledger, _ *Subject) bool { return !l.hasTrait("batch") },
+		},
+		{OnlyStalled, "no disruption but a stall", Entry{Released, "the peer had been rough in another way too"}, (*Ledger).onlyStalled},
+		{Unprovoked, "traffic that nobody asked for", Entry{Released, "the peer had asked for that much traffic"}, (*Ledger).unprovoked},
+		{Undisputed, "no reason to go on", Entry{Unknown, "the peer may have given the target reason to go on"}, (*Ledger).undisputed},
+		{Comparable, "a comparable run", Entry{Unknown, "the re-encoding may rightly change the outcome"}, (*Ledger).comparable},
+	}
+}
