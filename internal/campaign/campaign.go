@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/mcpfuzz/mcpfuzz/internal/console"
+	"github.com/mcpfuzz/mcpfuzz/internal/control"
 	"github.com/mcpfuzz/mcpfuzz/internal/finding"
 	"github.com/mcpfuzz/mcpfuzz/internal/profile"
 	"github.com/mcpfuzz/mcpfuzz/internal/report"
@@ -42,6 +43,8 @@ type Subject struct {
 	Replay func(casePath string) string
 	// Unit is what its Fuzzer counts as coverage.
 	Unit string
+	// FindControl, if set, returns the SDK of the learned target and a control on it, or "" and nil. Its caller closes the control.
+	FindControl func(context.Context, *profile.Profile) (sdk string, c *control.Control, err error)
 	// Learned, if set, is called once the desk knows the target, before any other runner is made.
 	Learned func(context.Context, *triage.Desk)
 	// Fuzz starts fuzzing, paused.
@@ -111,6 +114,7 @@ func Run(ctx context.Context, subjects []*Subject, opts Options, out io.Writer) 
 		if err != nil {
 			return nil, err
 		}
+		defer func() { e.control.Close() }()
 		c.entries = append(c.entries, e)
 	}
 	if err := os.MkdirAll(c.Out, 0o777); err != nil { // better now than after an hour

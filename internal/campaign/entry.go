@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/mcpfuzz/mcpfuzz/internal/baseline"
+	"github.com/mcpfuzz/mcpfuzz/internal/control"
 	"github.com/mcpfuzz/mcpfuzz/internal/finding"
 	"github.com/mcpfuzz/mcpfuzz/internal/pass"
 	"github.com/mcpfuzz/mcpfuzz/internal/report"
@@ -27,6 +28,7 @@ import (
 type entry struct {
 	*Subject
 	desk     *triage.Desk
+	control  *control.Control
 	fuzzer   Fuzzer
 	passSize int
 	// undecided says that a suspect on which the verdict may depend was left unexamined.
@@ -53,13 +55,23 @@ func (s *Subject) NewDesk(opts Options, say func(format string, args ...any)) (*
 	return &triage.Desk{Runner: s.Runner, Target: s.Name, Thorough: true, Unowned: s.Unowned, Policy: policy, Say: say}, err
 }
 
-// learn has a desk learn the subject.
-func (s *Subject) learn(ctx context.Context, desk *triage.Desk) error {
-	err := desk.Learn(ctx, s.Base)
-	if err == nil && s.Learned != nil {
+// learn has a desk learn the subject. It returns the control that it gave the desk, if any, for the caller to close.
+func (s *Subject) learn(ctx context.Context, desk *triage.Desk) (c *control.Control, err error) {
+	if err := desk.Learn(ctx, s.Base); err != nil {
+		return nil, err
+	}
+	if s.FindControl != nil {
+		var sdk string
+		if sdk, c, err = s.FindControl(ctx, desk.Profile()); c != nil {
+			desk.UseControl(sdk, c)
+		} else if err != nil && ctx.Err() == nil {
+			desk.Say("its SDK could not be found out, so every fault counts as its own: %s", textsafe.Line(err.Error()))
+		}
+	}
+	if s.Learned != nil {
 		s.Learned(ctx, desk)
 	}
-	return err
+	return c, nil
 }
 
 func (c *campaign) newEntry(s *Subject) (e *entry, err error) {
@@ -95,11 +107,15 @@ func (s *Subject) Dir(out, kind string) string {
 // prepare learns the subject, and starts its fuzzer.
 func (c *campaign) prepare(ctx context.Context, e *entry) error {
 	defer e.Runner.Close()
-	if err := e.learn(ctx, e.desk); err != nil {
+	var err error
+	if e.control, err = e.learn(ctx, e.desk); err != nil {
 		if ctx.Err() != nil {
 			return errors.New("interrupted before the first case")
 		}
 		return err
+	}
+	if e.control != nil {
+		e.control.Prepare(e.desk.Profile())
 	}
 	start := Start{Options: c.Options, Desk: e.desk}
 	start.Cores = c.coresEach()

@@ -54,9 +54,11 @@ func replay(ctx context.Context, s *Subject, files []script.File, opts Options, 
 	if err != nil {
 		return err
 	}
-	if err := s.learn(ctx, desk); err != nil {
+	control, err := s.learn(ctx, desk)
+	if err != nil {
 		return err
 	}
+	defer control.Close()
 	color := console.Color(out)
 	var barred []error
 	for _, file := range files {

@@ -8,7 +8,6 @@ package control
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"sync"
 
@@ -69,8 +68,11 @@ func (c *Control) Prepare(target *profile.Profile) {
 
 var errClosed = errors.New("the control is closed")
 
-// Close ends the build, any experiment and the control's processes.
+// Close ends the build, any experiment and the control's processes. A nil control has none.
 func (c *Control) Close() {
+	if c == nil {
+		return
+	}
 	c.end()
 	c.once.Do(func() { close(c.ready) })
 	<-c.ready
@@ -104,7 +106,7 @@ func (c *Control) Shows(ctx context.Context, target *profile.Profile, played *sc
 		return false, errClosed
 	}
 	if c.err != nil {
-		return false, fmt.Errorf("no control on %s: %w", target.SDK, c.err)
+		return false, c.err
 	}
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()

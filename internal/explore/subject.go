@@ -6,7 +6,10 @@ import (
 	"context"
 
 	"github.com/mcpfuzz/mcpfuzz/internal/campaign"
+	"github.com/mcpfuzz/mcpfuzz/internal/control"
+	"github.com/mcpfuzz/mcpfuzz/internal/control/proccontrol"
 	"github.com/mcpfuzz/mcpfuzz/internal/process"
+	"github.com/mcpfuzz/mcpfuzz/internal/profile"
 	"github.com/mcpfuzz/mcpfuzz/internal/triage"
 	"github.com/mcpfuzz/mcpfuzz/internal/trial"
 	"github.com/mcpfuzz/mcpfuzz/schema"
@@ -24,6 +27,13 @@ func Subject(site *process.Site, lanes int) *campaign.Subject {
 		Runner: site.NewRunner(), NewRunner: func() trial.RunCloser { return site.NewRunner() },
 	}
 	s.Close = func() { s.Runner.Close(); site.Close() }
+	s.FindControl = func(ctx context.Context, target *profile.Profile) (string, *control.Control, error) {
+		sdk, err := proccontrol.Find(ctx, site, target)
+		if sdk == nil {
+			return "", nil, err
+		}
+		return sdk.Name, sdk.Control(), nil
+	}
 	s.Learned = func(ctx context.Context, desk *triage.Desk) {
 		if site.TryTwoInstances(ctx, desk.Profile()) {
 			desk.Say("a second process does not work beside the first, so there is one at a time")

@@ -18,10 +18,13 @@ import (
 	"time"
 
 	"github.com/mcpfuzz/mcpfuzz/internal/campaign"
+	"github.com/mcpfuzz/mcpfuzz/internal/control"
+	"github.com/mcpfuzz/mcpfuzz/internal/control/gocontrol"
 	"github.com/mcpfuzz/mcpfuzz/internal/explore"
 	"github.com/mcpfuzz/mcpfuzz/internal/gosource"
 	"github.com/mcpfuzz/mcpfuzz/internal/gosource/harvest"
 	"github.com/mcpfuzz/mcpfuzz/internal/gotest"
+	"github.com/mcpfuzz/mcpfuzz/internal/profile"
 	"github.com/mcpfuzz/mcpfuzz/internal/script"
 	"github.com/mcpfuzz/mcpfuzz/internal/testbin"
 	"github.com/mcpfuzz/mcpfuzz/internal/textsafe"
@@ -218,6 +221,12 @@ func NewSubject(ctx context.Context, opts Options, pkg gosource.Package, runner 
 		Replay: func(casePath string) string {
 			return textsafe.Command(slices.Concat([]string{"mcpfuzz", "replay", "--case", casePath, "--func", "^" + runner.Func + "$"}, opts.ReplayFlags, []string{relative(pkg)})...)
 		},
+	}
+	s.FindControl = func(_ context.Context, target *profile.Profile) (string, *control.Control, error) {
+		if target.SDK == "" {
+			return "", nil, nil
+		}
+		return target.SDK, gocontrol.ForFunction(pkg.Dir, opts.BuildFlags), nil
 	}
 	s.Fuzz = func(start campaign.Start) (campaign.Fuzzer, error) {
 		if start.Check { // a finite list needs no engine

@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/mcpfuzz/mcpfuzz/internal/baseline"
+	"github.com/mcpfuzz/mcpfuzz/internal/control/gocontrol"
 	"github.com/mcpfuzz/mcpfuzz/internal/engine"
 	"github.com/mcpfuzz/mcpfuzz/internal/gosource/harvest"
 	"github.com/mcpfuzz/mcpfuzz/internal/inproc"
@@ -132,11 +133,17 @@ func (s *session) run(target *inproc.Target) error {
 	defer runner.Close()
 	strict := s.settings.Strict || os.Getenv("MCPFUZZ_STRICT") != ""
 	s.desk = &triage.Desk{Runner: runner, Target: s.f.Name(), Say: s.say, Policy: baseline.Policy{Accepted: accepted.For(s.f.Name()), Strict: strict}}
+	control := gocontrol.ForRunningTest()
+	defer control.Close()
+	s.desk.Control = control
 	if path := os.Getenv("MCPFUZZ_CASE"); path != "" {
 		return s.debug(ctx, target, path)
 	}
 	if err := s.learn(ctx); err != nil {
 		return err
+	}
+	if p := s.desk.Profile(); s.fuzzing && p.SDK != "" { // a replay builds it only if a finding would fail
+		control.Prepare(p)
 	}
 	given, err := shipped.Cases()
 	if err != nil {

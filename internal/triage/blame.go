@@ -17,6 +17,13 @@ type Control interface {
 	Shows(ctx context.Context, target *profile.Profile, c *script.Case, f finding.Finding) (bool, error)
 }
 
+// UseControl names the SDK of the learned target, and gives the desk a control on it. It must be called before any examination.
+func (d *Desk) UseControl(sdk string, c Control) {
+	p := d.Profile().Clone()
+	p.SDK, d.Control = sdk, c
+	d.profile.Store(p)
+}
+
 // blame sets the owner of a finding. It returns an error only if the context has ended.
 func (x *examination) blame(found *Confirmed) error {
 	sdk, err := x.isSDKs(*found)

@@ -13,6 +13,8 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/sync/semaphore"
+
 	"github.com/mcpfuzz/mcpfuzz/internal/profile"
 )
 
@@ -27,6 +29,9 @@ type request struct {
 	function bool
 }
 
+// building is held for each build, so that the targets of a run which need the same control do not each compile it.
+var building = semaphore.NewWeighted(1)
+
 // build returns the path of the control's executable, which is in the cache.
 func (r request) build(ctx context.Context, target *profile.Profile) (string, error) {
 	path, version, _ := strings.Cut(target.SDK, "@")
@@ -34,6 +39,10 @@ func (r request) build(ctx context.Context, target *profile.Profile) (string, er
 	if s == nil {
 		return "", errors.New("the target runs on no known SDK")
 	}
+	if err := building.Acquire(ctx, 1); err != nil {
+		return "", err
+	}
+	defer building.Release(1)
 	scratch, err := os.MkdirTemp("", "mcpfuzz-control-")
 	if err != nil {
 		return "", err

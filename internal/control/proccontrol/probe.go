@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/mcpfuzz/mcpfuzz/internal/process"
+	"github.com/mcpfuzz/mcpfuzz/internal/profile"
 	"github.com/mcpfuzz/mcpfuzz/internal/script"
 	"github.com/mcpfuzz/mcpfuzz/internal/trial"
 	"github.com/mcpfuzz/mcpfuzz/schema"
@@ -36,7 +37,7 @@ const reportEnv = "MCPFUZZ_PROBE"
 
 // probe plays a plain session on the target, with a probe in each Node and Python process that its command
 // starts. That tells what really runs, whatever shims and wrappers are in between.
-func probe(ctx context.Context, site *process.Site) ([]report, error) {
+func probe(ctx context.Context, site *process.Site, target *profile.Profile) ([]report, error) {
 	dir, err := os.MkdirTemp("", "mcpfuzz-probe-")
 	if err != nil {
 		return nil, err
@@ -52,7 +53,7 @@ func probe(ctx context.Context, site *process.Site) ([]report, error) {
 		"NODE_OPTIONS=--require "+strconv.Quote(filepath.Join(dir, "probe.cjs"))+" "+lookUp(env, "NODE_OPTIONS"),
 		"PYTHONPATH="+strings.TrimSuffix(dir+listSeparator+lookUp(env, "PYTHONPATH"), listSeparator))
 	site.Close() // it may have a server on the port that the probe's needs, and starts another when it has to
-	if err := playPlainly(ctx, t); err != nil {
+	if err := playPlainly(ctx, t, target); err != nil {
 		return nil, err
 	}
 	lines, _ := os.ReadFile(log) // there is none if nothing was reported
@@ -79,7 +80,7 @@ func lookUp(env []string, name string) string {
 }
 
 // playPlainly has the target handle a request. The wait lets a probe report before its process is ended.
-func playPlainly(ctx context.Context, t process.Target) error {
+func playPlainly(ctx context.Context, t process.Target, target *profile.Profile) error {
 	if t.Upstream != "" || t.URL == "" {
 		t.Transport = "" // an open site has it set, but only a URL may be given one
 	}
@@ -91,14 +92,13 @@ func playPlainly(ctx context.Context, t process.Target) error {
 	runner := site.NewRunner()
 	defer runner.Close()
 
-	p := site.Base()
+	p := target.Clone()
 	c := &script.Case{Target: p.Side, Revision: p.Nearest(schema.Rev20251125)}
 	if p.Side == schema.Server {
 		c.Steps = []script.Step{{Verb: script.Send, Method: "tools/list"}}
 	}
 	c.Steps = append(c.Steps, script.Step{Verb: script.Wait, Options: []script.Option{{Key: script.For, Value: "100ms"}}})
-	// With no revision known, the first start gets its long wait. A client is not driven: its handshake is proof enough.
-	p.Revisions, p.Undriven = nil, p.Side == schema.Client
+	p.Revisions = nil // a probe slows the start, and with no revision known that gets its long wait
 	_, err = runner.Run(ctx, p, trial.Job{Case: c, Quick: true})
 	return err
 }

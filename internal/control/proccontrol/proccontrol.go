@@ -26,14 +26,14 @@ type SDK struct {
 
 // Find returns the SDK of a site's target. It returns nil for a target that is hand-written, bundled,
 // a proxy or a bare URL. Unless it is a Go executable with an SDK, Find starts it once, so call it
-// while no runner of the site has a process: before the target is learned.
-func Find(ctx context.Context, site *process.Site) (*SDK, error) {
+// before runners work side by side. target is the learned profile.
+func Find(ctx context.Context, site *process.Site, target *profile.Profile) (*SDK, error) {
 	if len(site.Command.Args) == 0 || site.Proxy {
 		return nil, nil
 	}
 	sdk := findInGo(site)
 	if sdk == nil {
-		reports, err := probe(ctx, site)
+		reports, err := probe(ctx, site, target)
 		if err != nil {
 			return nil, err
 		}
