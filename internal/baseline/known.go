@@ -81,7 +81,8 @@ func asSemver(version string) string {
 	return "v" + pythonPrerelease.ReplaceAllString(version, "$1-$2")
 }
 
-func compareVersions(a, b string) int { return semver.Compare(asSemver(a), asSemver(b)) }
+// CompareVersions orders two releases of a Go, npm or Python package.
+func CompareVersions(a, b string) int { return semver.Compare(asSemver(a), asSemver(b)) }
 
 // nearestSeen returns the single version whose faults stand for those of a release: the first
 // listed one that is no older, or else the newest. An open fault seldom starts or ends with one release.
@@ -92,9 +93,9 @@ func nearestSeen(module, version string) (nearest string) {
 			listed = append(listed, fault.seenIn)
 		}
 	}
-	slices.SortFunc(listed, compareVersions)
+	slices.SortFunc(listed, CompareVersions)
 	for _, nearest = range listed {
-		if compareVersions(nearest, version) >= 0 {
+		if CompareVersions(nearest, version) >= 0 {
 			break
 		}
 	}
@@ -106,8 +107,8 @@ func (k knownFault) rangeHolds(version string) bool {
 	if !semver.IsValid(asSemver(version)) {
 		return k.fixed == ""
 	}
-	started := k.first == "" || compareVersions(version, k.first) >= 0
-	return started && (k.fixed == "" || compareVersions(version, k.fixed) < 0)
+	started := k.first == "" || CompareVersions(version, k.first) >= 0
+	return started && (k.fixed == "" || CompareVersions(version, k.fixed) < 0)
 }
 
 // faultsOf returns the known faults of the target's release, side and transport.
@@ -171,19 +172,19 @@ func Explanation(f finding.Finding, target *profile.Profile) string {
 	return ""
 }
 
-// cause names the target's SDK, with what is known of its fault.
-func cause(f finding.Finding, target *profile.Profile) string {
+// cause names the target's SDK, with what is known of its fault, and the release that fixes it if that is known.
+func cause(f finding.Finding, target *profile.Profile) (text, fixedBy string) {
 	module, version := splitSDK(target.SDK)
 	if !strings.HasPrefix(module, "@") { // the last element of a scoped npm name says too little
 		_, module = path.Split(module)
 	}
-	text := strings.TrimSpace(module + " " + version)
+	text = strings.TrimSpace(module + " " + version)
 	fault, _ := lookUp(f, target)
-	if fault != nil {
-		text += ": " + fault.Comment
+	if fault == nil {
+		return text, ""
 	}
-	if fault != nil && fault.fixed != "" {
-		text += " (fixed in " + fault.fixed + ")"
+	if text += ": " + fault.Comment; fault.fixed != "" {
+		text += " (fixed by " + fault.fixed + ")"
 	}
-	return text
+	return text, fault.fixed
 }

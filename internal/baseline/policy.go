@@ -18,11 +18,11 @@ type Policy struct {
 	FailOn finding.Level
 }
 
-// Apply sets Failing, Excuse and Cause. It takes Owner, and the excuse of a finding that was seen once, as given.
+// Apply sets Failing, Excuse, Cause and FixedBy. It takes Owner, and the excuse of a finding that was seen once, as given.
 func (p Policy) Apply(f finding.Finding, target *profile.Profile) finding.Finding {
-	f.Cause = ""
+	f.Cause, f.FixedBy = "", ""
 	if f.Owner == finding.OwnerSDK {
-		f.Cause = cause(f, target)
+		f.Cause, f.FixedBy = cause(f, target)
 	}
 	switch {
 	case p.Accepted.Excuses(f):

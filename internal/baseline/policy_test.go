@@ -17,7 +17,7 @@ func TestApply(t *testing.T) {
 		return finding.Finding{Level: level, Key: key, Owner: finding.OwnerSDK}
 	}
 	once := finding.Finding{Level: finding.Hang, Key: "spin mine", Excuse: finding.SeenOnce}
-	const mended = "sdk v1.2.0: it looped for a while (fixed in v1.3.0)"
+	const mended = "sdk v1.2.0: it looped for a while (fixed by v1.3.0)"
 	for name, c := range map[string]struct {
 		policy  Policy
 		given   finding.Finding

@@ -17,6 +17,7 @@ const (
 	maxTurns       = 16
 	maxUserFrames  = 12
 	maxLibraryRun  = 3
+	maxRelated     = 5
 )
 
 // PrintFinding writes what went wrong, what led to it, and how to repeat it.
@@ -34,15 +35,16 @@ func PrintFinding(w io.Writer, f finding.Finding, color bool) {
 	if excuse := Excuse(f); excuse != "" {
 		p.printf("  does not fail: %s", textsafe.Line(excuse))
 	} else {
-		p.field("cause", f.Cause)
+		p.field("cause", SDKFault(f))
 	}
 	if flaky := Recurrence(f); flaky != "" {
 		p.printf("  %s", Yellow.Paint(flaky, color))
 	}
-	p.field("target", f.Target)
+	p.field("target", strings.Join(append([]string{f.Target}, f.Also...), ", "))
 	p.field("key", string(f.Key))
 	p.field("case", f.Case)
 	p.field("repeat", f.Replay)
+	p.related(f.Related)
 	p.flush(w)
 }
 
@@ -68,6 +70,18 @@ func (p *printer) flush(w io.Writer) { _, _ = w.Write(p.text) }
 func (p *printer) field(label, value string) {
 	if value != "" {
 		p.printf("  %s %s", Dim.Paint(fmt.Sprintf("%-7s", label+":"), p.color), textsafe.Line(value))
+	}
+}
+
+func (p *printer) related(symptoms []finding.Finding) {
+	if len(symptoms) > 0 {
+		p.printf("  The same cause also shows as:")
+	}
+	for _, f := range symptoms[:min(len(symptoms), maxRelated)] {
+		p.printf("    %s %s", clip(f.Title), Dim.Paint("["+textsafe.Line(string(f.Key))+"]", p.color))
+	}
+	if n := len(symptoms) - maxRelated; n > 0 {
+		p.printf("    … %s", Count(n, "more symptom"))
 	}
 }
 

@@ -36,7 +36,7 @@ func TestPrintFinding(t *testing.T) {
      library mcp.(*Server).call  sdk.test@v1/mcp/server.go:9
      library mcp.(*Server).call  sdk.test@v1/mcp/server.go:9
      … 4 more library frames
-  does not fail: a known fault of the SDK: sdk v1
+  does not fail: a fault of the SDK, sdk v1
   recurred 2 of 3 times
   target: FuzzStdio
   key:    crash notes.get

@@ -29,12 +29,23 @@ func Excuse(f finding.Finding) string {
 	switch {
 	case f.Excuse == finding.Accepted:
 		return "accepted in the baseline"
-	case f.Excuse == finding.SDKFault && f.Cause != "":
-		return "a known fault of the SDK: " + f.Cause
 	case f.Excuse == finding.SDKFault:
-		return "a known fault of the SDK"
+		return SDKFault(f)
+	case f.Excuse == finding.SeenOnce:
+		return "it was seen once, and has not been confirmed"
 	}
 	return string(f.Excuse)
+}
+
+// SDKFault says that f is a fault of the SDK, and what is known of it, or returns "" if it is not.
+func SDKFault(f finding.Finding) string {
+	switch {
+	case f.Cause != "":
+		return "a fault of the SDK, " + f.Cause
+	case f.Excuse == finding.SDKFault:
+		return "a fault of the SDK"
+	}
+	return ""
 }
 
 // Recurrence says how often f came back, or returns "" if it always did.

@@ -25,8 +25,10 @@ type Finding struct {
 	Owner      Owner `json:"owner"`
 	// Excuse says why a finding of a failing level does not fail, if it does not.
 	Excuse Excuse `json:"excuse,omitempty"`
-	// Cause names the SDK and its fault, for a known finding.
-	Cause    string  `json:"cause,omitempty"`
+	// Cause names the SDK whose fault it is, with the explanation if one is known.
+	Cause string `json:"cause,omitempty"`
+	// FixedBy is a later release of the SDK that is known not to have the fault.
+	FixedBy  string  `json:"fixedBy,omitempty"`
 	Dialogue []Line  `json:"dialogue,omitempty"`
 	Stack    []Frame `json:"stack,omitempty"`
 	// Replay is a shell command that repeats the finding.
@@ -54,6 +56,9 @@ func Compare(a, b Finding) int {
 	words := strings.Count(string(a.Key), " ") - strings.Count(string(b.Key), " ")
 	return cmp.Or(a.Level.Rank()-b.Level.Rank(), words, cmp.Compare(a.Key, b.Key))
 }
+
+// Symptoms returns f and the findings that are related to it.
+func (f Finding) Symptoms() []Finding { return append([]Finding{f}, f.Related...) }
 
 // An Owner says whose code has the fault.
 type Owner string

@@ -13,7 +13,6 @@ import (
 
 	"github.com/mcpfuzz/mcpfuzz/internal/campaign"
 	"github.com/mcpfuzz/mcpfuzz/internal/engine"
-	"github.com/mcpfuzz/mcpfuzz/internal/pass"
 	"github.com/mcpfuzz/mcpfuzz/internal/tail"
 	"github.com/mcpfuzz/mcpfuzz/internal/testbin"
 	"github.com/mcpfuzz/mcpfuzz/internal/textsafe"
@@ -42,7 +41,7 @@ func startFuzzer(runner *testbin.Runner, start campaign.Start) (campaign.Fuzzer,
 		return nil, err
 	}
 	p := start.Desk.Profile()
-	monitor, err := engine.NewMonitor(start.Desk, engine.SeedsFor(p, pass.Cases(p, nil), start.Seeds, start.Seed))
+	monitor, err := engine.NewMonitor(start.Desk, engine.SeedsFor(p, start.Pass, start.Seeds, start.Seed))
 	if err != nil {
 		return nil, err
 	}

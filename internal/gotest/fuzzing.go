@@ -7,6 +7,7 @@ import (
 	"os/signal"
 	"time"
 
+	"github.com/mcpfuzz/mcpfuzz/internal/console"
 	"github.com/mcpfuzz/mcpfuzz/internal/engine"
 	"github.com/mcpfuzz/mcpfuzz/internal/pass"
 	"github.com/mcpfuzz/mcpfuzz/internal/script"
@@ -74,10 +75,11 @@ func (s *session) fuzz(ctx context.Context, cases []*script.Case) error {
 		}
 	}
 	tally, _ := monitor.Progress()
-	if !s.report() && tally.Cases > 0 {
-		s.say("%d cases, %d messages; in %.0f%% of the cases the target parsed a mutated message", tally.Cases, tally.Messages, 100*float64(tally.Parsed)/float64(tally.Cases))
+	if s.report() {
+		return nil
 	}
-	return nil
+	s.say("%s and %s", console.Count(tally.Cases, "case"), console.Count(tally.Messages, "message"))
+	return errors.Join(s.desk.Profile().Unlisted(), tally.Insufficient("-fuzztime"))
 }
 
 // every calls do until it fails or ctx ends.

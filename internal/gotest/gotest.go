@@ -202,6 +202,9 @@ func (s *session) replay(ctx context.Context, files []script.File, budget time.D
 			break
 		}
 		own := budget > shippedBudget
+		if tool := trial.BarredTool(s.desk.Profile(), file.Case); own && tool != "" {
+			return fmt.Errorf("%s cannot be played: it calls %s, which is not marked readOnlyHint. fuzz.Tools(%q) allows that", file.Path, textsafe.Line(tool), tool)
+		}
 		result, err := s.desk.Try(ctx, trial.Job{Case: file.Case, Quick: !own, Mutated: !own, Patient: own})
 		if err != nil {
 			return fmt.Errorf("%s: %w", file.Path, err)
@@ -210,9 +213,6 @@ func (s *session) replay(ctx context.Context, files []script.File, budget time.D
 			if _, known := s.origins[string(f.Key)]; own && !known {
 				s.origins[string(f.Key)] = file.Path
 			}
-		}
-		if own && len(result.Barred) > 0 {
-			s.say("%s: not calling %s, which is not marked readOnlyHint", file.Path, textsafe.Line(result.Barred[0]))
 		}
 	}
 	return nil
@@ -224,12 +224,16 @@ func (s *session) finishReplay(ctx context.Context, given, saved []script.File) 
 	if err := s.settle(ctx); err != nil || s.report() {
 		return err
 	}
+	if err := s.desk.Profile().Unlisted(); err != nil {
+		return err
+	}
 	if s.fuzzing { // what seemed to fail did not hold up
 		return s.fuzz(ctx, script.Cases(append(given, saved...)))
 	}
 	s.f.Fuzz(func(t *testing.T, data []byte) {
 		c := trial.Trim(script.Decode(data, s.desk.Profile().Side))
-		if _, err := s.desk.Try(ctx, trial.Job{Case: c, Mutated: true}); errors.Join(err, s.settle(ctx)) != nil {
+		_, err := s.desk.Try(ctx, trial.Job{Case: c, Mutated: true})
+		if err = errors.Join(err, s.settle(ctx)); err != nil {
 			t.Fatal("mcpfuzz: the case could not be run: ", err)
 		}
 		for _, text := range s.failures() {

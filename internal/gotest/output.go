@@ -26,12 +26,14 @@ func (s *session) report() bool {
 	for _, c := range s.desk.Findings() {
 		if excused[c.Excuse]++; c.Excuse == "" {
 			s.say("%s: %s [%s]", c.Level, textsafe.Line(c.Title), c.Key)
+		} else if c.Excuse == finding.SeenOnce {
+			s.say("seen once, and not confirmed: %s [%s]", textsafe.Line(c.Title), c.Key)
 		} else {
 			s.f.Logf("%s: %s [%s] %s", c.Level, textsafe.Line(c.Title), c.Key, console.Excuse(c.Finding))
 		}
 	}
 	if n := excused[finding.SDKFault]; n > 0 {
-		s.say("met %s of %s, which do not fail; -v lists them", console.Count(n, "known fault"), s.desk.Profile().SDK)
+		s.say("met %s of %s, which fail only with fuzz.Strict; -v lists them", console.Count(n, "fault"), s.desk.Profile().SDK)
 	}
 	if n := excused[finding.Accepted]; n > 0 {
 		s.say("met %s in %s", console.Count(n, "accepted finding"), s.settings.Baseline)

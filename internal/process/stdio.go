@@ -107,7 +107,7 @@ func (st *stdioStage) play(ctx context.Context, cfg peer.Config, job Job) (*take
 		}
 		n := len(run.Crashes)
 		st.site.inquest(run, p, licenceOf(run.Transcript, s))
-		if hungUp := s != nil && s.Left.Before(s.Closed); hungUp && len(run.Crashes) > n {
+		if hungUp := s != nil && s.Left.Before(s.Closed); hungUp && len(run.Crashes) > n && p.Wait().OutOfMemory == 0 {
 			exit := run.Crashes[n]
 			run.Crashes, run.UntidyExit = run.Crashes[:n], &exit
 		}

@@ -4,6 +4,7 @@ package profile
 import (
 	"cmp"
 	"encoding/json"
+	"errors"
 	"regexp"
 	"slices"
 	"strings"
@@ -11,6 +12,7 @@ import (
 	"time"
 	"unicode"
 
+	"github.com/mcpfuzz/mcpfuzz/internal/textsafe"
 	"github.com/mcpfuzz/mcpfuzz/schema"
 )
 
@@ -215,4 +217,12 @@ func (p *Profile) Clone() *Profile {
 		Latency: p.Latency, Startup: p.Startup, Undriven: p.Undriven, Relays: p.Relays, SDK: p.SDK,
 		Catalogs: p.Catalogs, Exits: p.Exits, Deadline: p.Deadline, Stateless: p.Stateless, JSONReplies: p.JSONReplies,
 	}
+}
+
+// Unlisted returns an error if the target's tools could not be listed, since it then earns no pass.
+func (p *Profile) Unlisted() error {
+	if why := p.ListErrors["tools/list"]; why != "" {
+		return errors.New("no tool was tested, since tools/list fails: " + textsafe.Line(textsafe.Clip(why, 300)))
+	}
+	return nil
 }

@@ -44,6 +44,8 @@ func (r *Report) html() ([]byte, error) {
 		"number":     console.Number[int64],
 		"count":      console.Count[int],
 		"excuse":     console.Excuse,
+		"sdkFault":   console.SDKFault,
+		"gaps":       Target.gaps,
 		"recurrence": console.Recurrence,
 		"join":       strings.Join,
 		"duration":   duration,
@@ -116,8 +118,10 @@ func (r *Report) rulesExercised(exercised bool) []Rule {
 func (r *Report) hits(rule string) int {
 	n := 0
 	for _, f := range r.Findings {
-		if f.Rule == rule {
-			n++
+		for _, symptom := range f.Symptoms() {
+			if symptom.Rule == rule {
+				n++
+			}
 		}
 	}
 	return n

@@ -83,7 +83,7 @@ func (r *Report) junit() ([]byte, error) {
 func targetCase(t Target) junitCase {
 	c := junitCase{Name: "run", Output: console.Count(t.Cases, "case") + ", " + console.Count(t.Messages, "message")}
 	if t.Error != "" {
-		c.Error = &junitOutcome{Message: "could not run", Text: textsafe.Block(t.Error)}
+		c.Error = &junitOutcome{Message: "not tested", Text: textsafe.Block(t.Error)}
 	}
 	return c
 }

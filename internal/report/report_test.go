@@ -148,9 +148,9 @@ func TestSARIF(t *testing.T) {
 
 func TestHTML(t *testing.T) {
 	page := written(t, sample("/src"))["report.html"]
-	wantInOrder(t, page, "1 failing finding, 1 target could not run", "got status 401",
+	wantInOrder(t, page, "1 failing finding, 1 target not tested", "got status 401",
 		"Failing", `class="peer blamed"`, "1 library frame", `class="own"`, "2 library frames", "mcpfuzz replay",
-		"Warnings", "sdk v1.0.0 drops a reused id", "recurred 1 of 3 times", "leak notes.watch",
+		"Warnings", "sdk v1.0.0: it drops a reused id", FixedBy: "v1.2.0", "recurred 1 of 3 times", "leak notes.watch",
 		"3,180 edges, last gain at 44s", "<svg", "4 of 5 exercised", "resources/subscribe", "1 of 4 exercised", "search", "--tools", "add_note",
 		"Not exercised", "sse-resume", "Exercised", "2 findings")
 	for _, banned := range []string{"<script", "<link", "src=", "url(", "@import", "ZgotmplZ"} {
@@ -200,8 +200,10 @@ func TestPrintSummary(t *testing.T) {
   error-code  prompts/get: got 0, want -32602 (FuzzHTTP)
               tools/call: got -32603, want -32602 (FuzzStdio)
 
-Known faults of the SDK (1):
-  unanswered  ping is never answered (FuzzHTTP)
+Faults of the SDK, which fail only with --strict (1):
+  sdk v1.0.0: unanswered
+  An upgrade to v1.2.0 fixes 1 of them.
+  report.html shows each.
 
 Accepted in the baseline (1):
   leak  a goroutine outlives the case (FuzzHTTP)
@@ -213,11 +215,11 @@ Tools not called, because they are not marked read-only:
   add_note, delete_note
   Fuzzing runs their real handlers. If that is safe, add --tools NAME, or --tools '*' for all.
 
-Could not run FuzzHTTP:
+No verdict on FuzzHTTP:
   no handshake:
   got status 401
 
-1 failing finding, 1 target could not run: 51,200 cases and 410,000 messages in 1m0s, 4 other findings, seed 7
+1 failing finding, 1 target not tested: 51,200 cases and 410,000 messages in 1m0s, 4 other findings, seed 7
 `
 	if b.String() != want {
 		t.Errorf("got:\n%s\nwant:\n%s", &b, want)

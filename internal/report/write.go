@@ -74,10 +74,12 @@ func standing(f finding.Finding) int {
 		return 0
 	case f.Excuse == "":
 		return 1
-	case f.Excuse == finding.SDKFault:
+	case f.Excuse == finding.SeenOnce:
 		return 2
+	case f.Excuse == finding.SDKFault:
+		return 3
 	}
-	return 3
+	return 4
 }
 
 // marshal returns indented JSON that is safe to show on a terminal:

@@ -137,7 +137,7 @@ func (e event) turn() Turn {
 		return turn
 	}
 	if turn.Text = textsafe.Clip(turn.Text, lineLimit); e.role != Main {
-		turn.Text = fmt.Sprintf("(%s session) %s", e.role, turn.Text)
+		turn.Text = fmt.Sprintf("%s session: %s", e.role, turn.Text)
 	}
 	if !e.aside {
 		turn.From = [...]string{"peer", "target"}[e.from]

@@ -1,6 +1,7 @@
 package trial
 
 import (
+	"fmt"
 	"net/http"
 	"slices"
 
@@ -86,4 +87,18 @@ func (t *Tally) Add(other *Tally) {
 			pair[0][name] += n
 		}
 	}
+}
+
+// leastServed is how many cases a pass has to rest on.
+const leastServed = 10
+
+// Insufficient says why the cases are too few for a pass, or returns nil. timeFlag names the flag that gives a run more.
+func (t *Tally) Insufficient(timeFlag string) error {
+	switch {
+	case t.Unserved > t.Served:
+		return fmt.Errorf("the target failed a plain handshake in %d of %d cases", t.Unserved, t.Cases)
+	case t.Served < leastServed:
+		return fmt.Errorf("too little was tested: the target served %d of the %d cases that a pass takes. Give it more %s, or use mcpfuzz check", t.Served, leastServed, timeFlag)
+	}
+	return nil
 }

@@ -115,7 +115,11 @@ func edgesOverTime(targets []report.Target, seconds float64) (sums []report.Samp
 // evidence returns the findings of warning or above, one for each target that has the fault.
 // The report lists a shared fault once, but each target has saved a case of its own.
 func (c campaign) evidence() (all []evidence, err error) {
+	var symptoms []finding.Finding
 	for _, f := range c.report.Findings {
+		symptoms = append(symptoms, f.Symptoms()...)
+	}
+	for _, f := range symptoms {
 		if !f.Level.AtLeast(finding.Warning) {
 			continue
 		}
