@@ -8,6 +8,7 @@ import (
 	"github.com/mcpfuzz/mcpfuzz/internal/rules"
 	"github.com/mcpfuzz/mcpfuzz/internal/script"
 	"github.com/mcpfuzz/mcpfuzz/internal/triage"
+	"github.com/mcpfuzz/mcpfuzz/internal/trial"
 )
 
 // A sighting is a finding on one target.
@@ -51,6 +52,7 @@ func sameCause(a, b sighting) bool {
 		return false
 	}
 	stuck := func(s sighting) bool { return rules.Unresponsive(s.Rule) || s.Level == finding.Leak }
+	outage := func(s sighting) bool { return s.Rule == trial.StopsServing || s.Rule == "other-session" }
 	sameSteps := len(a.Script.Steps) > 0 && script.SameSteps(a.Script.Steps, b.Script.Steps)
 	switch {
 	case a.Rule == "session-closed" && b.Rule == a.Rule:
@@ -59,6 +61,8 @@ func sameCause(a, b sighting) bool {
 		return true
 	case stuck(a) && stuck(b) && sameSteps:
 		return true
+	case a.on == b.on && outage(a) && outage(b) && a.Rule != b.Rule:
+		return true // to a session that is open at the time, a server that stops serving is one that harms it
 	}
 	explanation := baseline.Explanation(a.Finding, a.on.desk.Profile())
 	return a.Owner == finding.OwnerSDK && explanation != "" && explanation == baseline.Explanation(b.Finding, b.on.desk.Profile())

@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/mcpfuzz/mcpfuzz/internal/tail"
@@ -34,6 +35,7 @@ type Process struct {
 	done      chan struct{}
 	exit      Exit
 	maxMemory int64
+	starved   atomic.Int64
 
 	mu            sync.Mutex
 	group         *group // nil once it is empty, when its number may go to another
@@ -97,7 +99,7 @@ func Start(c Command) (*Process, error) {
 	limit := cmp.Or(c.MaxMemory, DefaultMaxMemory)
 	p := &Process{In: inW, Out: outR, done: make(chan struct{}), maxMemory: limit, group: newGroup(cmd.Process, limit)}
 	running.processes.Store(p, nil)
-	watchMemory()
+	watchUsage()
 	go p.reap(cmd, logR, outR)
 	return p, nil
 }

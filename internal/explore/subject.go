@@ -15,8 +15,8 @@ import (
 	"github.com/mcpfuzz/mcpfuzz/schema"
 )
 
-// Lanes spend most of their time waiting. Those of a client spend more of it starting processes.
-const serverLanes, clientLanes, maxLanes = 4, 2, 32
+// The lanes for an HTTP server spend most of their time waiting. The others spend more of it starting processes.
+const httpLanes, startingLanes, maxLanes = 4, 2, 32
 
 // Subject returns a site as the subject of a campaign, which takes over closing it. The caller adds
 // Baseline and Replay. lanes is how many cases are played side by side, or 0 for what suits the site.
@@ -45,10 +45,10 @@ func Subject(site *process.Site, lanes int) *campaign.Subject {
 		case site.Serial():
 			n = 1
 		case n > 0:
-		case site.Side() == schema.Server:
-			n = min(serverLanes*start.Cores, maxLanes)
+		case site.Side() == schema.Server && site.URL != "":
+			n = min(httpLanes*start.Cores, maxLanes)
 		default:
-			n = min(clientLanes*start.Cores, maxLanes)
+			n = min(startingLanes*start.Cores, maxLanes)
 		}
 		return Start(s, start, n, site.Rate > 0 || site.AllowRemote), nil
 	}

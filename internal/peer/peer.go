@@ -87,6 +87,8 @@ type Config struct {
 	Avoid func(script.Step) bool
 	// Waiting, if set, returns the stack of the target's code that an overdue answer waits for.
 	Waiting func() []finding.Frame
+	// Starved, if set, returns how long the target has had to wait for a core so far.
+	Starved func() time.Duration
 	// OnStep and OnTurn follow a run as it goes, for a process that may die.
 	OnStep func(index int, resolved script.Step)
 	OnTurn func(transcript.Turn)

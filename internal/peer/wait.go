@@ -27,8 +27,28 @@ func (p *Peer) later(d time.Duration, do func()) {
 	}()
 }
 
-// await handles news until done holds or the time is up, and returns done.
+// maxStretch bounds how many times longer a wait gets on a busy machine, since a target that spins is starved for ever.
+const maxStretch = 8
+
+// await handles news until done holds or the time is up, and returns done. In a wait that is long enough
+// to accuse the target, the time that the target had to wait for a core does not count.
 func (p *Peer) await(limit time.Duration, done func() bool) bool {
+	if p.Starved == nil || limit <= p.Pace.Step {
+		return p.awaitFor(limit, done)
+	}
+	began, starvedBefore := time.Now(), p.Starved()
+	for left := limit; !p.awaitFor(left, done); {
+		left = min(limit+p.Starved()-starvedBefore, maxStretch*limit) - time.Since(began)
+		if left <= 0 || p.flooded() {
+			return false
+		}
+		left = max(left, p.Pace.Step)
+	}
+	return true
+}
+
+// awaitFor is await by the clock alone.
+func (p *Peer) awaitFor(limit time.Duration, done func() bool) bool {
 	if done() {
 		return true
 	}
@@ -50,7 +70,7 @@ func (p *Peer) await(limit time.Duration, done func() bool) bool {
 	return false
 }
 
-func (p *Peer) sleep(d time.Duration) { p.await(d, func() bool { return false }) }
+func (p *Peer) sleep(d time.Duration) { p.awaitFor(d, func() bool { return false }) }
 
 func (p *Peer) settle() { p.sleep(p.Pace.Settle) }
 

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strconv"
 	"sync"
+	"sync/atomic"
+	"time"
 
 	"github.com/mcpfuzz/mcpfuzz/internal/child"
 	"github.com/mcpfuzz/mcpfuzz/internal/peer"
@@ -30,6 +32,7 @@ type visit struct {
 	brood
 	drivers []*driver
 	fronts  []*front
+	latest  atomic.Pointer[child.Process]
 	// helpers end with ctx.
 	helpers sync.WaitGroup
 }
@@ -38,7 +41,7 @@ func (st *clientStage) play(ctx context.Context, cfg peer.Config, job Job) (*tak
 	v := &visit{site: st.site, cfg: cfg, job: job}
 	var cancel func()
 	v.ctx, cancel = context.WithCancel(ctx)
-	cfg.Target.Start = v.start
+	cfg.Target.Start, cfg.Starved = v.start, func() time.Duration { return v.latest.Load().Starved() }
 	p := peer.New(cfg)
 	run := perform(ctx, p, job.Case)
 	processes := v.end()
@@ -102,6 +105,7 @@ func (v *visit) start() (*peer.Client, error) {
 			hangUp()
 			return nil, err
 		}
+		v.latest.Store(p)
 		v.helpers.Go(func() { p.Wait(); hangUp() })
 		if client.Exited = v.site.obituary(p); v.site.Proxy {
 			v.fronts = append(v.fronts, v.newFront(client, p, e))

@@ -109,7 +109,7 @@ func (sv *server) play(ctx context.Context, cfg peer.Config, job Job) (*take, er
 		if err != nil {
 			return nil, err
 		}
-		cfg.Target = sv.site.targetAt(ctx, l.endpoint)
+		cfg.Target, cfg.Starved = sv.site.targetAt(ctx, l.endpoint), l.process.Starved
 		cfg.Target.Dial = func(context.Context) (net.Conn, error) {
 			conn, err := l.dial(ctx)
 			if errors.Is(err, syscall.ECONNREFUSED) {

@@ -2,6 +2,8 @@ package process
 
 import (
 	"context"
+	"sync/atomic"
+	"time"
 
 	"github.com/mcpfuzz/mcpfuzz/internal/child"
 	"github.com/mcpfuzz/mcpfuzz/internal/peer"
@@ -15,6 +17,8 @@ type stdioStage struct {
 	// spare is started ahead of need, and has been sent nothing.
 	spare *child.Process
 	kept  stay
+	// latest is the process that the peer talks to.
+	latest atomic.Pointer[child.Process]
 }
 
 // A stay is a server whose session lasts from case to case.
@@ -61,19 +65,20 @@ func (st *stdioStage) play(ctx context.Context, cfg peer.Config, job Job) (*take
 	if job.Fresh && job.Reuse || !job.Reuse && !st.site.sideBySide {
 		st.kept.end()
 	}
-	cfg.Reuse = job.Reuse
+	cfg.Reuse, cfg.Starved = job.Reuse, func() time.Duration { return st.latest.Load().Starved() }
 	cfg.Target.Spawn = func() (*peer.Pipes, error) {
-		p, err := started.add(func() (*child.Process, error) { return st.next(st.site.sideBySide) })
+		p, err := started.add(func() (*child.Process, error) { return st.next(st.site.sideBySide && job.Crowd == 0) })
 		if err != nil {
 			return nil, err
 		}
+		st.latest.Store(p)
 		return &peer.Pipes{In: p.In, Out: p.Out, Exited: st.site.obituary(p), Kill: p.Kill}, nil
 	}
 	own := &stay{}
 	if cfg.Reuse {
 		own = &st.kept
 	}
-	if own.peer == nil {
+	if st.latest.Store(own.process); own.peer == nil {
 		own.peer = peer.New(cfg)
 	}
 	own.peer.Config = cfg

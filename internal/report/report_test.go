@@ -150,7 +150,7 @@ func TestHTML(t *testing.T) {
 	page := written(t, sample("/src"))["report.html"]
 	wantInOrder(t, page, "1 failing finding, 1 target not tested", "got status 401",
 		"Failing", `class="peer blamed"`, "1 library frame", `class="own"`, "2 library frames", "mcpfuzz replay",
-		"Warnings", "sdk v1.0.0: it drops a reused id", FixedBy: "v1.2.0", "recurred 1 of 3 times", "leak notes.watch",
+		"Warnings", "sdk v1.0.0: it drops a reused id", "recurred 1 of 3 times", "leak notes.watch",
 		"3,180 edges, last gain at 44s", "<svg", "4 of 5 exercised", "resources/subscribe", "1 of 4 exercised", "search", "--tools", "add_note",
 		"Not exercised", "sse-resume", "Exercised", "2 findings")
 	for _, banned := range []string{"<script", "<link", "src=", "url(", "@import", "ZgotmplZ"} {

@@ -40,7 +40,7 @@ func sample(root string) *Report {
 			{Rule: "leak", Level: finding.Leak, Target: "FuzzHTTP", Key: "leak notes.poll", Title: "a goroutine outlives the case", Excuse: finding.Accepted, Recurred: 1, Reruns: 3},
 			crash,
 			{Rule: "error-code", Level: finding.Warning, Target: "FuzzHTTP", Key: "error-code prompts/get", Title: "prompts/get: got 0, want -32602", Case: "out/cases/b.txt"},
-			{Rule: "unanswered", Level: finding.Hang, Target: "FuzzHTTP", Key: "unanswered ping", Title: "ping is never answered", Excuse: finding.SDKFault, Cause: "sdk v1.0.0 drops a reused id", Case: "out/cases/c.txt"},
+			{Rule: "unanswered", Level: finding.Hang, Target: "FuzzHTTP", Key: "unanswered ping", Title: "ping is never answered", Excuse: finding.SDKFault, Cause: "sdk v1.0.0: it drops a reused id", FixedBy: "v1.2.0", Case: "out/cases/c.txt"},
 		},
 		Targets: []Target{
 			{

@@ -29,7 +29,10 @@ func (d *Desk) servesPlainSession(ctx context.Context, runner trial.Runner) (fir
 	p := d.Profile()
 	revisions := []schema.Revision{p.Nearest(schema.Rev20251125), p.Revisions[0], p.Nearest(schema.Rev20260728)}
 	for i, rev := range revisions {
-		job := trial.Job{Case: &script.Case{Target: p.Side, Revision: rev}, Fresh: true, Patient: true, Quick: true, Trace: true}
+		if slices.Index(revisions, rev) < i {
+			continue
+		}
+		job := trial.Job{Case: &script.Case{Target: p.Side, Revision: rev}, Fresh: true, Patient: true, Quick: true, Trace: true, Untried: i > 0}
 		result, err := d.RunOn(ctx, runner, job)
 		if err != nil || result.Revision != "" {
 			return result, err == nil, err

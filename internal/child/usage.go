@@ -11,8 +11,15 @@ const DefaultMaxMemory = 1536 << 20
 // fastestGrowth is more bytes than a process can touch in a millisecond.
 const fastestGrowth = 8 << 20
 
-// watchMemory starts the one goroutine that looks at all processes, since a look costs the same for one as for many.
-var watchMemory = sync.OnceFunc(func() {
+// A usage is what the processes of a group have had from the machine.
+type usage struct {
+	memory int64
+	// starved is how long they were ready to run and had to wait for a core. Only Linux tells.
+	starved time.Duration
+}
+
+// watchUsage starts the one goroutine that looks at all processes, since a look costs the same for one as for many.
+var watchUsage = sync.OnceFunc(func() {
 	go func() {
 		for {
 			time.Sleep(enforceMemoryLimits())
@@ -35,8 +42,9 @@ func enforceMemoryLimits() time.Duration {
 	if len(owners) == 0 {
 		return pause
 	}
-	for g, used := range memoryOf(owners) {
-		if room := owners[g].maxMemory - used; room < 0 {
+	for g, used := range usageOf(owners) {
+		owners[g].noteStarved(used.starved)
+		if room := owners[g].maxMemory - used.memory; room < 0 {
 			owners[g].killForMemory()
 		} else if room/fastestGrowth < pause.Milliseconds() {
 			pause = time.Duration(room/fastestGrowth) * time.Millisecond
@@ -52,4 +60,19 @@ func (p *Process) killForMemory() {
 		p.outOfMemory = true
 		p.group.kill()
 	}
+}
+
+// noteStarved keeps the greatest figure, since a group's falls when one of its processes ends.
+func (p *Process) noteStarved(d time.Duration) {
+	if int64(d) > p.starved.Load() {
+		p.starved.Store(int64(d))
+	}
+}
+
+// Starved returns how long the command has had to wait for a core so far. It is zero for a nil Process.
+func (p *Process) Starved() time.Duration {
+	if p == nil {
+		return 0
+	}
+	return time.Duration(p.starved.Load())
 }

@@ -10,9 +10,9 @@ import (
 
 const shortestPause, longestPause = 10 * time.Millisecond, 100 * time.Millisecond
 
-// memoryOf returns the resident memory of each group. It leaves out mapped files, which its processes share.
-func memoryOf(groups map[*group]*Process) map[*group]int64 {
-	byID, used := groupsByID(groups), map[*group]int64{}
+// usageOf returns the usage of each group. Its resident memory leaves out mapped files, which its processes share.
+func usageOf(groups map[*group]*Process) map[*group]usage {
+	byID, used := groupsByID(groups), map[*group]usage{}
 	proc, err := os.Open("/proc")
 	if err != nil {
 		return used
@@ -28,7 +28,11 @@ func memoryOf(groups map[*group]*Process) map[*group]int64 {
 			data, _ := os.ReadFile("/proc/" + name + "/statm") // it may have ended since
 			var size, resident, shared int64
 			_, _ = fmt.Sscan(string(data), &size, &resident, &shared)
-			used[byID[id]] += (resident - shared) * int64(os.Getpagesize())
+			data, _ = os.ReadFile("/proc/" + name + "/schedstat")
+			var running, waiting time.Duration
+			_, _ = fmt.Sscan(string(data), &running, &waiting)
+			sum := used[byID[id]]
+			used[byID[id]] = usage{sum.memory + (resident-shared)*int64(os.Getpagesize()), sum.starved + waiting}
 		}
 	}
 	return used

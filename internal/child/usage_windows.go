@@ -16,14 +16,14 @@ func jobMemoryLimit(maxMemory int64) uintptr {
 	return uintptr(min(uint64(maxMemory)+uint64(maxMemory)/8, math.MaxInt))
 }
 
-// memoryOf returns the most memory that each job has committed.
-func memoryOf(groups map[*group]*Process) map[*group]int64 {
-	used := map[*group]int64{}
+// usageOf returns the most memory that each job has committed.
+func usageOf(groups map[*group]*Process) map[*group]usage {
+	used := map[*group]usage{}
 	for g := range groups {
 		var info windows.JOBOBJECT_EXTENDED_LIMIT_INFORMATION
 		class, size := int32(windows.JobObjectExtendedLimitInformation), uint32(unsafe.Sizeof(info))
 		if windows.QueryInformationJobObject(g.job, class, uintptr(unsafe.Pointer(&info)), size, nil) == nil {
-			used[g] = int64(info.PeakJobMemoryUsed)
+			used[g] = usage{memory: int64(info.PeakJobMemoryUsed)}
 		}
 	}
 	return used
