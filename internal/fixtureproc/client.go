@@ -120,6 +120,9 @@ func script(fault string, args []string) {
 		fmt.Println("nothing to do")
 		return
 	}
+	if fault == "no-start-later" && launches() > limit() {
+		check(errors.New("the quota is used up"))
+	}
 	session, err := connect(faultyClient(fault), args[0], args[1])
 	check(err)
 	result, err := session.Call(context.Background(), "tools/call", json.RawMessage(`{"name":"echo"}`))
