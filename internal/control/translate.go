@@ -10,19 +10,44 @@ import (
 	"github.com/mcpfuzz/mcpfuzz/schema"
 )
 
-// translations returns the cases that do to the control what c does to the target. The first calls
-// the tools that behave as the target's. A quick tool may still be in flight at the next step, or
-// report progress, so a second case calls the slow tool in place of the quick one.
+// translations returns the cases that may do to the control what c does to the target. The first calls the tools
+// that behave as the target's. The others stand for what the profile does not tell of the target.
 func translations(c *script.Case, target, control *profile.Profile) []*script.Case {
 	if target.Side == schema.Client {
 		return []*script.Case{c.With(c.Steps)}
 	}
 	like := translator{target, control, quickTool}.translate(c)
-	slower := translator{target, control, slowTool}.translate(c)
-	if like.Hash() == slower.Hash() {
-		return []*script.Case{like}
+	// A quick tool may still be in flight at the next step, or report progress.
+	cases := []*script.Case{like, translator{target, control, slowTool}.translate(c), withStrayReplies(like)}
+	if slices.ContainsFunc(c.Steps, func(s script.Step) bool { return s.Verb == script.Cut }) {
+		cases = append(cases, withCallInFlight(like))
 	}
-	return []*script.Case{like, slower}
+	seen := map[string]bool{}
+	return slices.DeleteFunc(cases, func(c *script.Case) bool {
+		repeated := seen[c.Hash()]
+		seen[c.Hash()] = true
+		return repeated
+	})
+}
+
+// withStrayReplies stands for a target that had asked nothing. The control never sends a ping, so these replies answer nothing either.
+func withStrayReplies(c *script.Case) *script.Case {
+	stray := c.With(slices.Clone(c.Steps))
+	for i, step := range stray.Steps {
+		if step.Verb == script.Reply {
+			stray.Steps[i].Method = "ping"
+		}
+	}
+	return stray
+}
+
+// withCallInFlight stands for a target that has something to send of its own accord when its client goes.
+func withCallInFlight(c *script.Case) *script.Case {
+	call := script.Step{
+		Verb: script.Send, Method: "tools/call", Form: script.JSON, Data: `{"name":"` + slowTool + `","arguments":{}}`,
+		Options: []script.Option{{Key: script.Hold}},
+	}
+	return c.With(append([]script.Step{call}, c.Steps...))
 }
 
 // A translator puts the control's tools, prompt and resource in place of the target's.

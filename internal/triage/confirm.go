@@ -136,7 +136,7 @@ func (x *examination) conclude(found *Confirmed) (held bool, err error) {
 		job.RealClock = true
 	}
 	found.Recurred, found.Reruns = 0, 0
-	for began := time.Now(); found.Reruns == 0 || time.Since(began) < slowRun && wantsRerun(*found, failing || steady || x.tries > 1); {
+	for began := time.Now(); found.Reruns == 0 || (time.Since(began) < slowRun || found.Recurred == 0 && found.Reruns < reruns) && wantsRerun(*found, failing || steady || x.tries > 1); {
 		result, err := x.play(job)
 		if err != nil {
 			return false, err
