@@ -27,7 +27,7 @@ if (flags.transport === "stdio") {
   await api.newServer().connect(new StdioServerTransport());
 } else if (flags.transport === "http") {
   const { StreamableHTTPServerTransport } = await import("@modelcontextprotocol/sdk/server/streamableHttp.js");
-  listen(streamable((options) => new StreamableHTTPServerTransport(options), api.newServer));
+  listen(streamable((/** @type {import("./routing.mjs").Options} */ options) => new StreamableHTTPServerTransport(options), api.newServer));
 } else {
   await serveSSE();
 }

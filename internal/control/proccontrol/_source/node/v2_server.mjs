@@ -41,6 +41,8 @@ if (flags.transport === "stdio" && flags.modern) {
   await newServer().connect(new StdioServerTransport());
 } else {
   const { NodeStreamableHTTPServerTransport, toNodeHandler } = await import("@modelcontextprotocol/node");
-  const byHand = () => streamable((options) => new NodeStreamableHTTPServerTransport(options), newServer);
+  /** @param {import("./routing.mjs").Options} options */
+  const newTransport = (options) => new NodeStreamableHTTPServerTransport(options);
+  const byHand = () => streamable(newTransport, newServer);
   listen(flags.modern && flags.stateless ? toNodeHandler(createMcpHandler(newServer)) : byHand());
 }
