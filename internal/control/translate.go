@@ -30,12 +30,12 @@ func translations(c *script.Case, target, control *profile.Profile) []*script.Ca
 	})
 }
 
-// withStrayReplies stands for a target that had asked nothing. The control never sends a ping, so these replies answer nothing either.
+// withStrayReplies stands for a target that had asked nothing. No server asks for tools/list, so these replies answer nothing either.
 func withStrayReplies(c *script.Case) *script.Case {
 	stray := c.With(slices.Clone(c.Steps))
 	for i, step := range stray.Steps {
 		if step.Verb == script.Reply {
-			stray.Steps[i].Method = "ping"
+			stray.Steps[i].Method = "tools/list"
 		}
 	}
 	return stray
