@@ -48,8 +48,11 @@ func (c *campaign) elsewhere(e *entry, f finding.Finding) *triage.Confirmed {
 
 // sameCause reports whether two different findings are symptoms of one cause.
 func sameCause(a, b sighting) bool {
-	if !sameCode(a.on, b.on) || a.Level == finding.Crash || b.Level == finding.Crash {
+	if a.Level == finding.Crash || b.Level == finding.Crash {
 		return false
+	}
+	if !sameCode(a.on, b.on) { // an SDK's client and server share the code that reads messages
+		return a.Owner == finding.OwnerSDK && a.on.desk.Profile().SDK == b.on.desk.Profile().SDK && a.Key == b.Key
 	}
 	stuck := func(s sighting) bool { return rules.Unresponsive(s.Rule) || s.Level == finding.Leak }
 	outage := func(s sighting) bool { return s.Rule == trial.StopsServing || s.Rule == "other-session" }
@@ -63,14 +66,22 @@ func sameCause(a, b sighting) bool {
 		return true
 	case a.on == b.on && outage(a) && outage(b) && a.Rule != b.Rule:
 		return true // to a session that is open at the time, a server that stops serving is one that harms it
+	case a.Owner != finding.OwnerSDK:
+		return false
 	}
 	explanation := baseline.Explanation(a.Finding, a.on.desk.Profile())
-	return a.Owner == finding.OwnerSDK && explanation != "" && explanation == baseline.Explanation(b.Finding, b.on.desk.Profile())
+	return explanation != "" && explanation == baseline.Explanation(b.Finding, b.on.desk.Profile())
 }
 
 // byCause returns one finding for each cause, the worst of its symptoms, with the others in Also and Related.
-// Symptoms that the verdict treats differently stay apart.
+// Symptoms that the verdict treats differently stay apart. What was seen once needs no entry if another target confirmed it.
 func byCause(all []sighting) (findings []finding.Finding) {
+	all = slices.DeleteFunc(slices.Clone(all), func(s sighting) bool {
+		confirms := func(other sighting) bool {
+			return other.Excuse != finding.SeenOnce && sameFault(other.on, other.Finding, s.on, s.Finding)
+		}
+		return s.Excuse == finding.SeenOnce && slices.ContainsFunc(all, confirms)
+	})
 	slices.SortStableFunc(all, func(a, b sighting) int { return finding.Compare(a.Finding, b.Finding) })
 	alike := func(a, b sighting) bool { return a.Failing == b.Failing && a.Excuse == b.Excuse && a.Owner == b.Owner }
 	var faults []sighting

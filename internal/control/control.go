@@ -128,8 +128,10 @@ func (c *Control) experiment(ctx context.Context, target *profile.Profile, playe
 				return false, err
 			}
 			for _, translated := range translations(played, target, s.profile) {
-				if shown, err := s.shows(ctx, target, translated, f); shown || err != nil {
-					return shown, err
+				for _, view := range views(translated, target, s.profile) {
+					if shown, err := s.shows(ctx, target, view, translated, f); shown || err != nil {
+						return shown, err
+					}
 				}
 			}
 		}
@@ -138,7 +140,7 @@ func (c *Control) experiment(ctx context.Context, target *profile.Profile, playe
 }
 
 // shows plays one translated case.
-func (s *setup) shows(ctx context.Context, target *profile.Profile, c *script.Case, f finding.Finding) (bool, error) {
+func (s *setup) shows(ctx context.Context, target, view *profile.Profile, c *script.Case, f finding.Finding) (bool, error) {
 	c.Finds = f.Rule
 	job := trial.Job{
 		Case: c, Fresh: true, RealClock: target.RealClock != "",
@@ -153,7 +155,7 @@ func (s *setup) shows(ctx context.Context, target *profile.Profile, c *script.Ca
 		times = 2
 	}
 	for range times {
-		result, err := s.play(ctx, job)
+		result, err := s.play(ctx, view, job)
 		if err != nil || !slices.ContainsFunc(result.Findings, func(other finding.Finding) bool { return sameFault(f, other) }) {
 			return false, err
 		}

@@ -98,11 +98,11 @@ func describe(tool *profile.Tool) {
 }
 
 // play plays a job, on the real clock if the virtual one freezes.
-func (s *setup) play(ctx context.Context, job trial.Job) (trial.Result, error) {
-	result, err := s.runner.Run(ctx, s.profile, job)
+func (s *setup) play(ctx context.Context, view *profile.Profile, job trial.Job) (trial.Result, error) {
+	result, err := s.runner.Run(ctx, view, job)
 	if err != nil || result.Frozen == "" || job.RealClock {
 		return result, err
 	}
 	job.RealClock = true
-	return s.runner.Run(ctx, s.profile, job)
+	return s.runner.Run(ctx, view, job)
 }

@@ -18,7 +18,7 @@ func translations(c *script.Case, target, control *profile.Profile) []*script.Ca
 	}
 	like := translator{target, control, quickTool}.translate(c)
 	// A quick tool may still be in flight at the next step, or report progress.
-	cases := []*script.Case{like, translator{target, control, slowTool}.translate(c), withStrayReplies(like)}
+	cases := []*script.Case{like, translator{target, control, slowTool}.translate(c)}
 	if slices.ContainsFunc(c.Steps, func(s script.Step) bool { return s.Verb == script.Cut }) {
 		cases = append(cases, withCallInFlight(like))
 	}
@@ -30,15 +30,17 @@ func translations(c *script.Case, target, control *profile.Profile) []*script.Ca
 	})
 }
 
-// withStrayReplies stands for a target that had asked nothing. No server asks for tools/list, so these replies answer nothing either.
-func withStrayReplies(c *script.Case) *script.Case {
-	stray := c.With(slices.Clone(c.Steps))
-	for i, step := range stray.Steps {
-		if step.Verb == script.Reply {
-			stray.Steps[i].Method = "tools/list"
-		}
+// views returns the profiles under which to play c on the control. A reply step first has a tool ask something, if one
+// can. So where none of the target's can, the control's are hidden as well, unless the target asked of its own accord.
+func views(c *script.Case, target, control *profile.Profile) []*profile.Profile {
+	asks := func(t *profile.Tool) bool { return t.Asks != "" }
+	replies := slices.ContainsFunc(c.Steps, func(s script.Step) bool { return s.Verb == script.Reply })
+	if target.Side == schema.Client || !replies || slices.ContainsFunc(target.Callable(), asks) {
+		return []*profile.Profile{control}
 	}
-	return stray
+	silent := control.Clone()
+	silent.Tools, silent.Catalogs = slices.DeleteFunc(slices.Clone(control.Tools), asks), nil
+	return []*profile.Profile{silent, control}
 }
 
 // withCallInFlight stands for a target that has something to send of its own accord when its client goes.

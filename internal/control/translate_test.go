@@ -17,7 +17,7 @@ func TestTranslations(t *testing.T) {
 		"send ping":                         {"send ping"},
 		`send tools/call {"name":"search"}`: {`send tools/call {"name":"` + quickTool + `"}`, `send tools/call {"name":"` + slowTool + `"}`},
 		`send tools/call {"name":"other"}`:  {`send tools/call {"name":"other"}`},
-		"reply * enc=trailing":              {"reply * enc=trailing", "reply tools/list enc=trailing"},
+		"reply * enc=trailing":              {"reply * enc=trailing"},
 		"cut":                               {"cut", `send tools/call hold {"name":"` + slowTool + `","arguments":{}}; cut`},
 	} {
 		c, err := script.Parse("case.txt", []byte("-- case --\nformat 1\ntarget server\nrevision 2025-11-25\n-- steps --\n"+steps+"\n"))
