@@ -26,12 +26,12 @@ func Count[N int | int64](n N, noun string) string {
 
 // Excuse says why f does not fail the run, or returns "" if it has no excuse.
 func Excuse(f finding.Finding) string {
-	switch {
-	case f.Excuse == finding.Accepted:
+	switch f.Excuse {
+	case finding.Accepted:
 		return "accepted in the baseline"
-	case f.Excuse == finding.SDKFault:
+	case finding.SDKFault:
 		return SDKFault(f)
-	case f.Excuse == finding.SeenOnce:
+	case finding.SeenOnce:
 		return "it was seen once, and has not been confirmed"
 	}
 	return string(f.Excuse)

@@ -11,6 +11,6 @@ func TestAnOldSDKIsBlamedByExperiment(t *testing.T) {
 	for _, function := range []string{"FuzzCalc", "FuzzBlock"} {
 		p.write("testdata/mcpfuzz/"+function+"/batch.txt", batch)
 	}
-	p.passes("test", "-v", "-run", "FuzzCalc").has(`(?s)go-sdk v1\.1\.0.*request-answered`)
+	p.passes("test", "-v", "-run", "FuzzCalc").has(`request-answered batch. a fault of the SDK, go-sdk v1\.1\.0`)
 	p.fails("test", "-run", "FuzzBlock").has(`(?s)hang: .*at tools\.Block`)
 }
