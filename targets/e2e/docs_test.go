@@ -127,7 +127,7 @@ func (r *reader) follow(page, command string) {
 		{`> docs/rules.md`, "| cmp - docs/rules.md"},
 		{`--case out --seeds --out \S+ .*`, "--case " + r.dir + "/case.txt --func ^FuzzStdioServer --out " + scratch + "/grown.cases ./gosdk"},
 		{`--shipped`, "--case case.txt"},
-		{`(go test -modfile.*) \./gosdk`, "$1 -run ^FuzzStdioServer ./gosdk | grep 'key: *same-meaning enc:crlf'"},
+		{`(go test -modfile.*) \./gosdk`, "$1 -run ^FuzzStdioServer ./gosdk | grep 'key: *crash'"},
 		{`-mod=mod (.*) \./\.\.\.`, "$1 ./gosdk"},
 		{`(mcpfuzz record .*--url .*)`, "$1 >said 2>&1 & while kill -0 $$! && ! grep -q http said; do sleep 0.1; done; " +
 			"mcpfuzz replay --case case.txt --revision 2025-11-25 --url $$(grep -o 'http://[^ ]*' said | head -n 1) && kill -INT $$! && wait $$!"},
