@@ -2,6 +2,7 @@ package triage
 
 import (
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/mcpfuzz/mcpfuzz/internal/finding"
@@ -55,12 +56,24 @@ func (x *examination) shrink(found Confirmed, alone bool) (Confirmed, error) {
 }
 
 func (s *shrinker) sameSymptom(f finding.Finding) bool {
-	return f.Symptom() == s.best.Symptom() && f.SamePlace(s.best.Finding) && f.Level.AtLeast(s.best.Level)
+	return f.Symptom() == s.best.Symptom() && f.SamePlace(s.best.Finding) && f.Level.AtLeast(s.best.Level) &&
+		!swapsDeparture(s.best.Finding, f)
+}
+
+// swapsDeparture reports whether to has another variant of one of from's departures, as cut:close is of cut:stall.
+// That is another act and not a smaller one, and its fault may be another too.
+func swapsDeparture(from, to finding.Finding) bool {
+	return slices.ContainsFunc(to.Departures, func(word string) bool {
+		kind, _, _ := strings.Cut(word, ":")
+		variant := func(other string) bool { return strings.HasPrefix(other, kind+":") }
+		return !slices.Contains(from.Departures, word) && slices.ContainsFunc(from.Departures, variant)
+	})
 }
 
 // asUnresponsive lets a warning become a failure, and never the reverse.
 func (s *shrinker) asUnresponsive(f finding.Finding) bool {
-	return unresponsive(f) && (f.Level.AtLeast(finding.Violation) || !s.best.Level.AtLeast(finding.Violation))
+	return unresponsive(f) && !swapsDeparture(s.best.Finding, f) &&
+		(f.Level.AtLeast(finding.Violation) || !s.best.Level.AtLeast(finding.Violation))
 }
 
 // tryReuse lets the tries share a stdio server, if the fault shows in a session that is not ended.

@@ -95,12 +95,13 @@ var bugs = []bug{
 		id: "G19", what: "An event with an id and no data breaks the session", in: v11, targets: httpClient,
 		cause: every(
 			either(ended, rule("both-reply-types", "reply-delivered")),
-			either(word("sse:primed"), every(word("sse:poll(-retry)?"), said(`unexpected end of JSON input`))),
+			either(word("sse:primed"), every(word("unagreed-event"), step(`^reply `, ` sse=primed`)), every(word("sse:poll(-retry)?"), said(`unexpected end of JSON input`))),
 		),
 	},
 	{
 		id: "G20", what: "One JSON-RPC error under a 4xx status closes the session", in: v11v17, targets: httpClient,
-		cause: every(ended, word("status:4.*"), step(`^reply `, ` status=4`, ` error=`)),
+		// In 2026-07-28 some error codes come with such a status, and no step has to ask for it.
+		cause: every(ended, step(`^reply `, ` error=`), either(word("status:4.*"), every(word("error"), said(`\b40[04]\b`)))),
 	},
 	{
 		id: "G21", what: "A listening stream that keeps ending is reopened with no pause", in: v11, targets: httpClient,
