@@ -1,6 +1,9 @@
 package e2e
 
-import "testing"
+import (
+	"strings"
+	"testing"
+)
 
 // fuzzing returns the arguments that fuzz one function for so many inputs, with no help from earlier runs.
 func (p project) fuzzing(name, inputs string) []string {
@@ -31,4 +34,12 @@ func TestMutexLeftLocked(t *testing.T) {
 func TestNoHandshakeIsAnError(t *testing.T) {
 	t.Parallel()
 	newProject(t, sdks[0]).fails("test", "-run", "FuzzMute").has(`got through no handshake`)
+}
+
+func TestASavedCaseThatCannotBePlayedFails(t *testing.T) {
+	t.Parallel()
+	p := newProject(t, "gosdk")
+	p.write("server.go", strings.Replace(p.read("server.go"), "ReadOnlyHint: true", "ReadOnlyHint: false", 1))
+	p.write("testdata/mcpfuzz/FuzzCalc/saved.txt", "-- case --\nformat 1\ntarget server\nrevision 2025-11-25\n-- steps --\nsend tools/call {\"name\":\"run\"}\n")
+	p.fails("test", "-run", "FuzzCalc").has(`saved.txt cannot be played.*fuzz.Tools\("run"\) allows that`)
 }
