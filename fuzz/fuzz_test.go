@@ -4,7 +4,7 @@ import (
 	"testing"
 
 	"github.com/mcpfuzz/mcpfuzz/fuzz"
-	"github.com/mcpfuzz/mcpfuzz/internal/fixture"
+	"github.com/mcpfuzz/mcpfuzz/internal/testutil/fixture"
 )
 
 // Each front door, with a correct target behind it: a failed handshake or any accusation fails.

@@ -8,11 +8,11 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/mcpfuzz/mcpfuzz/internal/gotest"
-	"github.com/mcpfuzz/mcpfuzz/internal/inproc"
-	"github.com/mcpfuzz/mcpfuzz/internal/libfuzzer"
-	"github.com/mcpfuzz/mcpfuzz/internal/profile"
-	"github.com/mcpfuzz/mcpfuzz/internal/testbin"
+	"github.com/mcpfuzz/mcpfuzz/internal/engine/gotest"
+	"github.com/mcpfuzz/mcpfuzz/internal/engine/libfuzzer"
+	"github.com/mcpfuzz/mcpfuzz/internal/target/gofunc/inproc"
+	"github.com/mcpfuzz/mcpfuzz/internal/target/gofunc/testbin"
+	"github.com/mcpfuzz/mcpfuzz/internal/target/profile"
 )
 
 // A Target is a server or client to fuzz.

@@ -8,9 +8,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/mcpfuzz/mcpfuzz/internal/script"
-	"github.com/mcpfuzz/mcpfuzz/internal/shipped"
-	"github.com/mcpfuzz/mcpfuzz/internal/store"
+	"github.com/mcpfuzz/mcpfuzz/internal/corpus/store"
+	"github.com/mcpfuzz/mcpfuzz/internal/testcase"
+	"github.com/mcpfuzz/mcpfuzz/internal/testcase/shipped"
 	"github.com/mcpfuzz/mcpfuzz/schema"
 )
 
@@ -68,7 +68,7 @@ func (s *sourceFlags) given() bool { return len(s.paths) > 0 || s.shipped }
 func (s *sourceFlags) entries() ([]store.Entry, error) {
 	entries, err := store.Read(s.paths...)
 	if err == nil && s.shipped {
-		var files []script.File
+		var files []testcase.File
 		files, err = shipped.Cases()
 		entries = append(store.Entries(files), entries...)
 	}
@@ -79,7 +79,7 @@ func (s *sourceFlags) entries() ([]store.Entry, error) {
 }
 
 // cases returns the cases in paths, as text.
-func (s *sourceFlags) cases(cmd *cobra.Command, paths []string) ([]script.File, error) {
+func (s *sourceFlags) cases(cmd *cobra.Command, paths []string) ([]testcase.File, error) {
 	if s.paths = slices.Concat(s.paths, paths); !s.given() {
 		return nil, usageError(cmd, "no cases: give a path, or --shipped")
 	}
@@ -94,7 +94,7 @@ func (s *sourceFlags) cases(cmd *cobra.Command, paths []string) ([]script.File, 
 }
 
 // readCases returns the cases in paths, in whatever form they are.
-func readCases(paths []string) ([]script.File, error) {
+func readCases(paths []string) ([]testcase.File, error) {
 	entries, err := store.Read(paths...)
 	if err != nil {
 		return nil, err

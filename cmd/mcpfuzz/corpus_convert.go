@@ -8,10 +8,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/mcpfuzz/mcpfuzz/internal/console"
-	"github.com/mcpfuzz/mcpfuzz/internal/script"
-	"github.com/mcpfuzz/mcpfuzz/internal/store"
-	"github.com/mcpfuzz/mcpfuzz/internal/textsafe"
+	"github.com/mcpfuzz/mcpfuzz/internal/corpus/store"
+	"github.com/mcpfuzz/mcpfuzz/internal/report/console"
+	"github.com/mcpfuzz/mcpfuzz/internal/testcase"
+	"github.com/mcpfuzz/mcpfuzz/internal/text/textsafe"
 )
 
 func mergeCommand() *cobra.Command {
@@ -43,19 +43,19 @@ func addingCommand(cmd *cobra.Command, list bool) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		var held []script.File
+		var held []testcase.File
 		if _, err := os.Stat(out); store.IsFile(out) && !errors.Is(err, fs.ErrNotExist) {
 			if held, err = store.ReadOwn(out); err != nil {
 				return err
 			}
 		}
-		if err := store.WriteText(out, script.Cases(append(held, files...))); err != nil {
+		if err := store.WriteText(out, testcase.Cases(append(held, files...))); err != nil {
 			return err
 		}
 		for i := 0; list && i < len(files); i++ {
 			printf(cmd, "%s -> %s\n", textsafe.Line(files[i].Path), filepath.Join(out, store.TextName(files[i].Case)))
 		}
-		printf(cmd, "wrote %s to %s\n", console.Count(len(store.Distinct(script.Cases(files))), "case"), out)
+		printf(cmd, "wrote %s to %s\n", console.Count(len(store.Distinct(testcase.Cases(files))), "case"), out)
 		return nil
 	}
 	return cmd
@@ -73,7 +73,7 @@ func showCommand() *cobra.Command {
 			return err
 		}
 		if summary {
-			printf(cmd, "%s", textsafe.Block(store.Summary(script.Cases(files))))
+			printf(cmd, "%s", textsafe.Block(store.Summary(testcase.Cases(files))))
 			return nil
 		}
 		for _, f := range files {

@@ -8,11 +8,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/mcpfuzz/mcpfuzz/internal/console"
-	"github.com/mcpfuzz/mcpfuzz/internal/export"
-	"github.com/mcpfuzz/mcpfuzz/internal/gofuzz"
-	"github.com/mcpfuzz/mcpfuzz/internal/script"
-	"github.com/mcpfuzz/mcpfuzz/internal/store"
+	"github.com/mcpfuzz/mcpfuzz/internal/corpus/export"
+	"github.com/mcpfuzz/mcpfuzz/internal/corpus/store"
+	"github.com/mcpfuzz/mcpfuzz/internal/report/console"
+	"github.com/mcpfuzz/mcpfuzz/internal/search/gofuzz"
+	"github.com/mcpfuzz/mcpfuzz/internal/testcase"
 )
 
 const exportHelp = `Write cases for another tool. The formats are:
@@ -61,12 +61,12 @@ func exportCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return do(cmd, args, store.Distinct(script.Cases(files)))
+		return do(cmd, args, store.Distinct(testcase.Cases(files)))
 	}
 	return cmd
 }
 
-func (f *exportFlags) convert(cmd *cobra.Command, _ []string, cases []*script.Case) error {
+func (f *exportFlags) convert(cmd *cobra.Command, _ []string, cases []*testcase.Case) error {
 	written, err := f.write(cmd, cases)
 	if err == nil {
 		printf(cmd, "wrote %s to %s\n", console.Count(written, "case"), f.out)
@@ -74,7 +74,7 @@ func (f *exportFlags) convert(cmd *cobra.Command, _ []string, cases []*script.Ca
 	return err
 }
 
-func (f *exportFlags) write(cmd *cobra.Command, cases []*script.Case) (written int, err error) {
+func (f *exportFlags) write(cmd *cobra.Command, cases []*testcase.Case) (written int, err error) {
 	if f.format == "text" {
 		return len(cases), store.WriteText(f.out, cases)
 	}
@@ -93,7 +93,7 @@ func (f *exportFlags) write(cmd *cobra.Command, cases []*script.Case) (written i
 }
 
 // warnOfEarlierSessions names those of the cases that the byte form cannot hold.
-func warnOfEarlierSessions(cmd *cobra.Command, cases []*script.Case) {
+func warnOfEarlierSessions(cmd *cobra.Command, cases []*testcase.Case) {
 	for _, c := range cases {
 		if len(c.Before) > 0 {
 			cmd.PrintErrf("left out case %s: an engine's input cannot hold its \"-- before --\" sessions, so keep it as text\n", c.Hash())
@@ -101,7 +101,7 @@ func warnOfEarlierSessions(cmd *cobra.Command, cases []*script.Case) {
 	}
 }
 
-func (f *exportFlags) jsonLines(cmd *cobra.Command, args []string, cases []*script.Case) error {
+func (f *exportFlags) jsonLines(cmd *cobra.Command, args []string, cases []*testcase.Case) error {
 	subjects, cleanup, err := f.target.subjects(cmd, args)
 	if err != nil {
 		return err
@@ -120,7 +120,7 @@ func (f *exportFlags) jsonLines(cmd *cobra.Command, args []string, cases []*scri
 	return nil
 }
 
-func (f *exportFlags) ossFuzz(cmd *cobra.Command, args []string, cases []*script.Case) error {
+func (f *exportFlags) ossFuzz(cmd *cobra.Command, args []string, cases []*testcase.Case) error {
 	if f.target.process.chosen(cmd) {
 		return usageError(cmd, "only Go packages can be built for OSS-Fuzz")
 	}
@@ -154,7 +154,7 @@ func (f *exportFlags) ossFuzz(cmd *cobra.Command, args []string, cases []*script
 				return fmt.Errorf("%s and %s.%s would both be called %s: rename one", other, pkg.ImportPath, s.Section, name)
 			}
 			taken[name] = pkg.ImportPath + "." + s.Section
-			warnOfEarlierSessions(cmd, script.Cases(s.Saved))
+			warnOfEarlierSessions(cmd, testcase.Cases(s.Saved))
 			if err := export.OSSFuzz(cmd.Context(), f.out, name, s, cases); err != nil {
 				return err
 			}

@@ -11,16 +11,16 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/mcpfuzz/mcpfuzz/internal/atomicfile"
-	"github.com/mcpfuzz/mcpfuzz/internal/campaign"
-	"github.com/mcpfuzz/mcpfuzz/internal/console"
-	"github.com/mcpfuzz/mcpfuzz/internal/counters"
-	"github.com/mcpfuzz/mcpfuzz/internal/coverage"
-	"github.com/mcpfuzz/mcpfuzz/internal/distill"
-	"github.com/mcpfuzz/mcpfuzz/internal/gofuzz"
+	"github.com/mcpfuzz/mcpfuzz/internal/corpus/coverage"
+	"github.com/mcpfuzz/mcpfuzz/internal/corpus/distill"
+	"github.com/mcpfuzz/mcpfuzz/internal/corpus/store"
+	"github.com/mcpfuzz/mcpfuzz/internal/corpus/survey"
 	"github.com/mcpfuzz/mcpfuzz/internal/report"
-	"github.com/mcpfuzz/mcpfuzz/internal/store"
-	"github.com/mcpfuzz/mcpfuzz/internal/survey"
+	"github.com/mcpfuzz/mcpfuzz/internal/report/console"
+	"github.com/mcpfuzz/mcpfuzz/internal/search/campaign"
+	"github.com/mcpfuzz/mcpfuzz/internal/search/gofuzz"
+	"github.com/mcpfuzz/mcpfuzz/internal/target/gofunc/counters"
+	"github.com/mcpfuzz/mcpfuzz/internal/text/atomicfile"
 )
 
 // surveyFlags say which cases to play on which targets, and what to count.

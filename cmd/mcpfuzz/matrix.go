@@ -10,11 +10,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/mcpfuzz/mcpfuzz/internal/baseline"
-	"github.com/mcpfuzz/mcpfuzz/internal/console"
 	"github.com/mcpfuzz/mcpfuzz/internal/matrix"
-	"github.com/mcpfuzz/mcpfuzz/internal/process"
-	"github.com/mcpfuzz/mcpfuzz/internal/textsafe"
+	"github.com/mcpfuzz/mcpfuzz/internal/report/console"
+	"github.com/mcpfuzz/mcpfuzz/internal/target/process"
+	"github.com/mcpfuzz/mcpfuzz/internal/text/textsafe"
+	"github.com/mcpfuzz/mcpfuzz/internal/triage/baseline"
 )
 
 func init() { subcommands = append(subcommands, matrixCommand) }

@@ -11,8 +11,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/mcpfuzz/mcpfuzz/internal/console"
-	"github.com/mcpfuzz/mcpfuzz/internal/record"
+	"github.com/mcpfuzz/mcpfuzz/internal/corpus/record"
+	"github.com/mcpfuzz/mcpfuzz/internal/report/console"
 	"github.com/mcpfuzz/mcpfuzz/schema"
 )
 

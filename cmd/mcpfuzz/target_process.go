@@ -6,11 +6,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/mcpfuzz/mcpfuzz/internal/campaign"
-	"github.com/mcpfuzz/mcpfuzz/internal/explore"
-	"github.com/mcpfuzz/mcpfuzz/internal/process"
-	"github.com/mcpfuzz/mcpfuzz/internal/relay"
-	"github.com/mcpfuzz/mcpfuzz/internal/textsafe"
+	"github.com/mcpfuzz/mcpfuzz/internal/search/campaign"
+	"github.com/mcpfuzz/mcpfuzz/internal/search/explore"
+	"github.com/mcpfuzz/mcpfuzz/internal/target/process"
+	"github.com/mcpfuzz/mcpfuzz/internal/target/process/relay"
+	"github.com/mcpfuzz/mcpfuzz/internal/text/textsafe"
 	"github.com/mcpfuzz/mcpfuzz/schema"
 )
 

@@ -4,8 +4,8 @@ import (
 	"encoding/binary"
 	"os"
 
-	"github.com/mcpfuzz/mcpfuzz/internal/script"
-	"github.com/mcpfuzz/mcpfuzz/internal/trial"
+	"github.com/mcpfuzz/mcpfuzz/internal/target/trial"
+	"github.com/mcpfuzz/mcpfuzz/internal/testcase"
 )
 
 // A worker's history has its last historySize cases, less those whose text does not fit in a slot.
@@ -59,7 +59,7 @@ func (j *journal) begin(a attempt) {
 }
 
 // finish adds a case to the history, as it was played.
-func (j *journal) finish(played *script.Case) {
+func (j *journal) finish(played *testcase.Case) {
 	slot := appendFields(nil, played.Text())
 	if len(slot) > slotSize {
 		j.history.Played++
@@ -89,7 +89,7 @@ func readJournal(path string) (*attempt, trial.History) {
 	history := trial.History{Played: int(played)}
 	for i := max(0, int(stored)-historySize); i < int(stored); i++ {
 		text, _, _ := cutField(data[i%historySize*slotSize:])
-		if c, err := script.Parse(path, text); err == nil {
+		if c, err := testcase.Parse(path, text); err == nil {
 			history.Recent = append(history.Recent, c)
 		}
 	}

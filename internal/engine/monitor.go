@@ -10,13 +10,13 @@ import (
 	"sync"
 	"time"
 
-	"github.com/mcpfuzz/mcpfuzz/internal/atomicfile"
-	"github.com/mcpfuzz/mcpfuzz/internal/finding"
-	"github.com/mcpfuzz/mcpfuzz/internal/profile"
-	"github.com/mcpfuzz/mcpfuzz/internal/script"
-	"github.com/mcpfuzz/mcpfuzz/internal/testbin"
+	"github.com/mcpfuzz/mcpfuzz/internal/target/gofunc/testbin"
+	"github.com/mcpfuzz/mcpfuzz/internal/target/profile"
+	"github.com/mcpfuzz/mcpfuzz/internal/target/trial"
+	"github.com/mcpfuzz/mcpfuzz/internal/testcase"
+	"github.com/mcpfuzz/mcpfuzz/internal/text/atomicfile"
 	"github.com/mcpfuzz/mcpfuzz/internal/triage"
-	"github.com/mcpfuzz/mcpfuzz/internal/trial"
+	"github.com/mcpfuzz/mcpfuzz/internal/triage/finding"
 )
 
 // A Monitor follows the workers of one fuzz function, and hands what they find to a desk.
@@ -168,7 +168,7 @@ func (m *Monitor) takeLoss(l *loss) error {
 	m.ban(l.Attempt.Step, l.Abort != nil && l.Abort.Spinning != nil)
 	m.tally.Cases++
 	m.check(l.Attempt.Sealed)
-	c := trial.Trim(script.Decode(l.Attempt.Input, m.profile.Side))
+	c := trial.Trim(testcase.Decode(l.Attempt.Input, m.profile.Side))
 	if l.Abort != nil {
 		m.takeAbort(l, c)
 		return nil
@@ -193,7 +193,7 @@ func (m *Monitor) takeLoss(l *loss) error {
 	return nil
 }
 
-func (m *Monitor) takeAbort(l *loss, c *script.Case) {
+func (m *Monitor) takeAbort(l *loss, c *testcase.Case) {
 	switch a := l.Abort; {
 	case a.ForGood:
 		m.desk.UseRealClock(a.Frozen)
@@ -208,21 +208,21 @@ func (m *Monitor) confirmed(f finding.Finding) bool {
 	return slices.ContainsFunc(m.advice.Confirmed, func(known finding.Finding) bool { return known.SameCause(f) })
 }
 
-func (m *Monitor) submit(l *loss, c *script.Case, findings []finding.Finding) {
+func (m *Monitor) submit(l *loss, c *testcase.Case, findings []finding.Finding) {
 	for _, f := range findings {
 		m.desk.Submit(triage.Suspect{Case: c, Finding: f, Mutated: true, History: l.History})
 	}
 }
 
 // rerun hands on a case that has met one of a worker's limits, to be played without it.
-func (m *Monitor) rerun(l *loss, c *script.Case, realClock bool) {
+func (m *Monitor) rerun(l *loss, c *testcase.Case, realClock bool) {
 	suspect := triage.Unexplained(c)
 	suspect.Mutated, suspect.RealClock, suspect.History = true, realClock, l.History
 	m.desk.Submit(suspect)
 }
 
 // rerunFew is rerun for the first few cases with one reason, since each may take long.
-func (m *Monitor) rerunFew(l *loss, c *script.Case, reason string, realClock bool) {
+func (m *Monitor) rerunFew(l *loss, c *testcase.Case, reason string, realClock bool) {
 	const few = 3
 	key := reason + l.Attempt.Step
 	if m.reruns[key]++; m.reruns[key] <= few {

@@ -4,16 +4,16 @@ import (
 	"math/rand/v2"
 	"testing"
 
-	"github.com/mcpfuzz/mcpfuzz/internal/script"
+	"github.com/mcpfuzz/mcpfuzz/internal/testcase"
 	"github.com/mcpfuzz/mcpfuzz/schema"
 )
 
 func TestSealChangesNoCaseAndNoMutantKeepsIt(t *testing.T) {
 	r := rand.New(rand.NewPCG(1, 0))
 	for range 500 {
-		input := script.Random(r, schema.Server).Encode()
+		input := testcase.Random(r, schema.Server).Encode()
 		marked := seal(input)
-		if got, want := script.Decode(marked, schema.Server), script.Decode(input, schema.Server); got.Hash() != want.Hash() {
+		if got, want := testcase.Decode(marked, schema.Server), testcase.Decode(input, schema.Server); got.Hash() != want.Hash() {
 			t.Fatalf("sealed:\n%s\nwant:\n%s", got.Text(), want.Text())
 		}
 		if sealed(input) || !sealed(marked) {

@@ -3,8 +3,8 @@ package engine
 import (
 	"math/rand/v2"
 
-	"github.com/mcpfuzz/mcpfuzz/internal/profile"
-	"github.com/mcpfuzz/mcpfuzz/internal/script"
+	"github.com/mcpfuzz/mcpfuzz/internal/target/profile"
+	"github.com/mcpfuzz/mcpfuzz/internal/testcase"
 	"github.com/mcpfuzz/mcpfuzz/schema"
 )
 
@@ -13,9 +13,9 @@ const realClockSeeds = 250
 
 // SeedsFor returns the inputs that an engine starts from: calls of the target's own tools, which is where
 // most of a user's code is; the fixed pass, sealed and in its order; and the grammar's seeds and the cases.
-func SeedsFor(p *profile.Profile, fixed, cases []*script.Case, seed uint64) [][]byte {
+func SeedsFor(p *profile.Profile, fixed, cases []*testcase.Case, seed uint64) [][]byte {
 	r := rand.New(rand.NewPCG(seed, 0))
-	shared := script.Seeds(p.Side)
+	shared := testcase.Seeds(p.Side)
 	for _, c := range cases {
 		if c.Target == p.Side && len(c.Before) == 0 { // an input is one session
 			shared = append(shared, c.Encode())
@@ -30,11 +30,11 @@ func SeedsFor(p *profile.Profile, fixed, cases []*script.Case, seed uint64) [][]
 	tools := len(p.Callable())
 	for i := 0; tools > 0 && i < max(len(shared)/3, min(2*tools, 2000)); i++ {
 		rev := p.Nearest([]schema.Revision{schema.Rev20251125, schema.Rev20260728}[i/tools%2])
-		call := script.RandomCall(r, i%tools)
+		call := testcase.RandomCall(r, i%tools)
 		if rev >= schema.Rev20260728 && r.IntN(3) == 0 {
-			call.Options = []script.Option{{Key: script.NoCaps}}
+			call.Options = []testcase.Option{{Key: testcase.NoCaps}}
 		}
-		own = append(own, (&script.Case{Target: p.Side, Revision: rev, Steps: []script.Step{call}}).Encode())
+		own = append(own, (&testcase.Case{Target: p.Side, Revision: rev, Steps: []testcase.Step{call}}).Encode())
 	}
 	for _, c := range fixed {
 		own = append(own, seal(c.Encode()))

@@ -15,8 +15,8 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/mcpfuzz/mcpfuzz/internal/tail"
-	"github.com/mcpfuzz/mcpfuzz/internal/testbin"
+	"github.com/mcpfuzz/mcpfuzz/internal/target/gofunc/testbin"
+	"github.com/mcpfuzz/mcpfuzz/internal/text/tail"
 )
 
 const canSupervise = true

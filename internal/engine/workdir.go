@@ -15,10 +15,10 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/mcpfuzz/mcpfuzz/internal/finding"
-	"github.com/mcpfuzz/mcpfuzz/internal/inproc"
+	"github.com/mcpfuzz/mcpfuzz/internal/target/gofunc/inproc"
+	"github.com/mcpfuzz/mcpfuzz/internal/target/trial"
 	"github.com/mcpfuzz/mcpfuzz/internal/triage"
-	"github.com/mcpfuzz/mcpfuzz/internal/trial"
+	"github.com/mcpfuzz/mcpfuzz/internal/triage/finding"
 )
 
 const (

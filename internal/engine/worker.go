@@ -8,14 +8,14 @@ import (
 	"testing"
 	"time"
 
-	"github.com/mcpfuzz/mcpfuzz/internal/finding"
-	"github.com/mcpfuzz/mcpfuzz/internal/inproc"
 	"github.com/mcpfuzz/mcpfuzz/internal/peer"
-	"github.com/mcpfuzz/mcpfuzz/internal/profile"
 	"github.com/mcpfuzz/mcpfuzz/internal/rules"
-	"github.com/mcpfuzz/mcpfuzz/internal/script"
+	"github.com/mcpfuzz/mcpfuzz/internal/target/gofunc/inproc"
+	"github.com/mcpfuzz/mcpfuzz/internal/target/profile"
+	"github.com/mcpfuzz/mcpfuzz/internal/target/trial"
+	"github.com/mcpfuzz/mcpfuzz/internal/testcase"
 	"github.com/mcpfuzz/mcpfuzz/internal/triage"
-	"github.com/mcpfuzz/mcpfuzz/internal/trial"
+	"github.com/mcpfuzz/mcpfuzz/internal/triage/finding"
 )
 
 // retired is the exit status of a worker that has said all it has to, and wants a successor.
@@ -30,7 +30,7 @@ type worker struct {
 
 	// These are of the case under way: the steps that were played, and whether one was left out on advice.
 	attempt attempt
-	current *script.Case
+	current *testcase.Case
 	played  []int
 	avoided bool
 
@@ -87,17 +87,17 @@ func (w *worker) retire() {
 }
 
 // avoid runs in the bubble, whose clock is not the monitor's; the time of the last advice stands in for now.
-func (w *worker) avoid(step script.Step) bool {
+func (w *worker) avoid(step testcase.Step) bool {
 	banned := len(w.advice.Avoid) > 0 && w.advised.Before(w.advice.Avoid[peer.Signature(step)])
 	w.avoided = w.avoided || banned
 	return banned
 }
 
 // noteStep keeps the journal true to what is played, in case the step ends the process.
-func (w *worker) noteStep(i int, step script.Step) {
+func (w *worker) noteStep(i int, step testcase.Step) {
 	w.played = append(w.played, i)
 	before := w.attempt.Step
-	if step.Verb <= script.Raw {
+	if step.Verb <= testcase.Raw {
 		w.attempt.Step = peer.Signature(step)
 	}
 	if w.avoided {
@@ -109,10 +109,10 @@ func (w *worker) noteStep(i int, step script.Step) {
 }
 
 // withoutSkipped drops the steps that were passed over. A reply stays, since it may still be waiting for its request.
-func withoutSkipped(c *script.Case, played []int) *script.Case {
-	var steps []script.Step
+func withoutSkipped(c *testcase.Case, played []int) *testcase.Case {
+	var steps []testcase.Step
 	for i, step := range c.Steps {
-		if i > slices.Max(played) || step.Verb == script.Reply || slices.Contains(played, i) {
+		if i > slices.Max(played) || step.Verb == testcase.Reply || slices.Contains(played, i) {
 			steps = append(steps, step)
 		}
 	}
@@ -121,7 +121,7 @@ func withoutSkipped(c *script.Case, played []int) *script.Case {
 
 // begin makes the case of an input the current one, and returns its class of cost.
 func (w *worker) begin(data []byte) int {
-	w.current, w.played, w.avoided = trial.Trim(script.Decode(data, w.profile.Side)), w.played[:0], false
+	w.current, w.played, w.avoided = trial.Trim(testcase.Decode(data, w.profile.Side)), w.played[:0], false
 	w.attempt = attempt{Input: data, Sealed: sealID(data)}
 	class, ok := w.thrift.Admit(w.current)
 	if !ok && w.attempt.Sealed == "" {

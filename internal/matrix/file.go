@@ -14,10 +14,10 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"github.com/mcpfuzz/mcpfuzz/internal/process"
-	"github.com/mcpfuzz/mcpfuzz/internal/script"
-	"github.com/mcpfuzz/mcpfuzz/internal/shipped"
-	"github.com/mcpfuzz/mcpfuzz/internal/textfile"
+	"github.com/mcpfuzz/mcpfuzz/internal/target/process"
+	"github.com/mcpfuzz/mcpfuzz/internal/testcase"
+	"github.com/mcpfuzz/mcpfuzz/internal/testcase/shipped"
+	"github.com/mcpfuzz/mcpfuzz/internal/text/textfile"
 	"github.com/mcpfuzz/mcpfuzz/schema"
 )
 
@@ -26,7 +26,7 @@ const formatVersion = 1
 // A Plan is what a matrix file asks for.
 type Plan struct {
 	Repeat  int
-	Cases   []script.File
+	Cases   []testcase.File
 	Targets []process.Target
 }
 
@@ -127,7 +127,7 @@ func (p *Plan) directive(dir, name string, words []string) (err error) {
 	return err
 }
 
-func caseName(f script.File) string {
+func caseName(f testcase.File) string {
 	return strings.TrimSuffix(filepath.Base(f.Path), filepath.Ext(f.Path))
 }
 
@@ -137,10 +137,10 @@ func (p *Plan) addCases(dir, word string) error {
 	if !filepath.IsAbs(name) {
 		name = filepath.Join(dir, name)
 	}
-	files, err := script.ReadPath(name)
+	files, err := testcase.ReadPath(name)
 	if errors.Is(err, os.ErrNotExist) || strings.Contains(word, "*") {
 		files, err = shipped.Named()
-		files = slices.DeleteFunc(files, func(f script.File) bool {
+		files = slices.DeleteFunc(files, func(f testcase.File) bool {
 			matches, _ := path.Match(strings.ToLower(word), caseName(f))
 			return !matches
 		})
@@ -149,7 +149,7 @@ func (p *Plan) addCases(dir, word string) error {
 		return fmt.Errorf("%s is no case file, no folder of cases and no name of a shipped case", word)
 	}
 	for _, f := range files {
-		if !slices.ContainsFunc(p.Cases, func(other script.File) bool { return other.Path == f.Path }) {
+		if !slices.ContainsFunc(p.Cases, func(other testcase.File) bool { return other.Path == f.Path }) {
 			p.Cases = append(p.Cases, f)
 		}
 	}
@@ -177,6 +177,6 @@ func (p *Plan) addTarget(dir, name string, words []string) error {
 	return err
 }
 
-func (p *Plan) casesFor(side schema.Side) []script.File {
-	return slices.DeleteFunc(slices.Clone(p.Cases), func(f script.File) bool { return f.Target != side })
+func (p *Plan) casesFor(side schema.Side) []testcase.File {
+	return slices.DeleteFunc(slices.Clone(p.Cases), func(f testcase.File) bool { return f.Target != side })
 }

@@ -11,12 +11,12 @@ import (
 	"sync"
 	"time"
 
-	"github.com/mcpfuzz/mcpfuzz/internal/baseline"
-	"github.com/mcpfuzz/mcpfuzz/internal/finding"
-	"github.com/mcpfuzz/mcpfuzz/internal/process"
-	"github.com/mcpfuzz/mcpfuzz/internal/profile"
-	"github.com/mcpfuzz/mcpfuzz/internal/script"
-	"github.com/mcpfuzz/mcpfuzz/internal/trial"
+	"github.com/mcpfuzz/mcpfuzz/internal/target/process"
+	"github.com/mcpfuzz/mcpfuzz/internal/target/profile"
+	"github.com/mcpfuzz/mcpfuzz/internal/target/trial"
+	"github.com/mcpfuzz/mcpfuzz/internal/testcase"
+	"github.com/mcpfuzz/mcpfuzz/internal/triage/baseline"
+	"github.com/mcpfuzz/mcpfuzz/internal/triage/finding"
 )
 
 // A Matrix is the results. Its JSON form is matrix.json.
@@ -140,7 +140,7 @@ func (c Cell) differs(other Cell) bool {
 // A column is the work on one target.
 type column struct {
 	target process.Target
-	files  []script.File
+	files  []testcase.File
 	repeat int
 	policy baseline.Policy
 
@@ -183,7 +183,7 @@ func (c *column) fill(ctx context.Context) error {
 	return err
 }
 
-func (c *column) cell(ctx context.Context, file script.File) (Cell, error) {
+func (c *column) cell(ctx context.Context, file testcase.File) (Cell, error) {
 	cell := Cell{Target: c.target.Name}
 	var found []finding.Finding
 	var restarts Recovery
@@ -232,7 +232,7 @@ func (c *column) keepsProcess(played process.Played) bool {
 
 // works reports whether a plain session gets through, in a new process if that is asked for.
 func (c *column) works(ctx context.Context, fresh bool) bool {
-	plain := &script.Case{Target: c.profile.Side, Revision: c.profile.Revisions[0]}
+	plain := &testcase.Case{Target: c.profile.Side, Revision: c.profile.Revisions[0]}
 	played, err := c.runner.Play(ctx, c.profile, process.Job{Job: trial.Job{Case: plain, Fresh: fresh, Quick: true, Patient: true}}, nil)
 	return err == nil && played.Revision != "" && len(played.Run.Crashes) == 0 && (c.profile.Undriven || lives(played.Run.Main()))
 }

@@ -8,9 +8,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/mcpfuzz/mcpfuzz/internal/baseline"
-	"github.com/mcpfuzz/mcpfuzz/internal/fixtureproc"
 	"github.com/mcpfuzz/mcpfuzz/internal/matrix"
+	"github.com/mcpfuzz/mcpfuzz/internal/testutil/fixtureproc"
+	"github.com/mcpfuzz/mcpfuzz/internal/triage/baseline"
 )
 
 func TestMain(m *testing.M) {

@@ -5,9 +5,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/mcpfuzz/mcpfuzz/internal/process"
-	"github.com/mcpfuzz/mcpfuzz/internal/profile"
-	"github.com/mcpfuzz/mcpfuzz/internal/script"
+	"github.com/mcpfuzz/mcpfuzz/internal/target/process"
+	"github.com/mcpfuzz/mcpfuzz/internal/target/profile"
+	"github.com/mcpfuzz/mcpfuzz/internal/testcase"
 	"github.com/mcpfuzz/mcpfuzz/internal/transcript"
 	"github.com/mcpfuzz/mcpfuzz/schema"
 )
@@ -46,7 +46,7 @@ const (
 )
 
 // observe leaves Recovery empty if it takes another session to tell.
-func observe(c *script.Case, played process.Played) Run {
+func observe(c *testcase.Case, played process.Played) Run {
 	s, p := played.Run.Main(), played.Run.Profile
 	var run Run
 	switch {
@@ -74,7 +74,7 @@ func observe(c *script.Case, played process.Played) Run {
 	if played.Downstream != nil && played.Downstream.Main() != nil {
 		s = played.Downstream.Main()
 	}
-	if took, ok := cleanup(s); ok && !p.Undriven && slices.ContainsFunc(c.Steps, func(s script.Step) bool { return s.Is(script.How, "delete") }) {
+	if took, ok := cleanup(s); ok && !p.Undriven && slices.ContainsFunc(c.Steps, func(s testcase.Step) bool { return s.Is(testcase.How, "delete") }) {
 		ms := took.Milliseconds()
 		run.CleanupMs = &ms
 	}
@@ -93,15 +93,15 @@ func lives(s *transcript.Session) bool {
 }
 
 // equipped reports whether the server has each kind of tool that the case asks for.
-func equipped(c *script.Case, p *profile.Profile) bool {
-	return !slices.ContainsFunc(c.Steps, func(step script.Step) bool {
+func equipped(c *testcase.Case, p *profile.Profile) bool {
+	return !slices.ContainsFunc(c.Steps, func(step testcase.Step) bool {
 		return step.Method == "tools/call" && !slices.ContainsFunc(p.Callable(), func(t *profile.Tool) bool {
 			return (t.Slow() || !strings.Contains(step.Data, "$slow-tool")) && (t.Asks != "" || !strings.Contains(step.Data, "$asking-tool"))
 		})
 	})
 }
 
-func serverOutcome(c *script.Case, p *profile.Profile, s *transcript.Session) Outcome {
+func serverOutcome(c *testcase.Case, p *profile.Profile, s *transcript.Session) Outcome {
 	i := slices.IndexFunc(s.Messages, func(m *transcript.Message) bool {
 		return m.From == transcript.Peer && m.Kind == transcript.Request && m.Step >= 0
 	})
@@ -140,13 +140,13 @@ func clientOutcome(s *transcript.Session) Outcome {
 }
 
 // undrivenOutcome goes by what the client has printed of its call, or else by its exit status.
-func undrivenOutcome(c *script.Case, played process.Played) Outcome {
+func undrivenOutcome(c *testcase.Case, played process.Played) Outcome {
 	s := played.Run.Main()
-	if c.Uses(script.Cancel) {
+	if c.Uses(testcase.Cancel) {
 		return notMade
 	}
 	for _, call := range s.Calls {
-		if !slices.ContainsFunc(c.Steps, func(step script.Step) bool { return step.Method == call.Method }) {
+		if !slices.ContainsFunc(c.Steps, func(step testcase.Step) bool { return step.Method == call.Method }) {
 			continue
 		}
 		if call.Failed {

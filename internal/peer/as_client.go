@@ -4,10 +4,10 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/mcpfuzz/mcpfuzz/internal/jsontree"
-	"github.com/mcpfuzz/mcpfuzz/internal/profile"
-	"github.com/mcpfuzz/mcpfuzz/internal/script"
+	"github.com/mcpfuzz/mcpfuzz/internal/target/profile"
+	"github.com/mcpfuzz/mcpfuzz/internal/testcase"
 	"github.com/mcpfuzz/mcpfuzz/internal/transcript"
+	"github.com/mcpfuzz/mcpfuzz/internal/wire/jsontree"
 )
 
 // playClient plays a case against a server. kept is a live session to go on with, or nil.
@@ -24,7 +24,7 @@ func (p *Peer) playClient(kept *session) {
 		return
 	}
 	s := p.main
-	if kept == nil && !p.run.Case.Uses(script.Handshake) && !s.greet(script.Step{}) && p.expectsService() {
+	if kept == nil && !p.run.Case.Uses(testcase.Handshake) && !s.greet(testcase.Step{}) && p.expectsService() {
 		s.probeServer()
 		s.leave()
 		p.tryAgain(s)
@@ -43,7 +43,7 @@ func (p *Peer) playClient(kept *session) {
 	s.awaitAnswers()
 	if !s.Ready.Happened() && !s.Over() && len(p.steps) > 0 {
 		p.run.Routine = true
-		s.handshake(script.Step{})
+		s.handshake(testcase.Step{})
 	}
 	s.probeServer()
 	if bystander != nil && bystander.Ready.Happened() {
@@ -64,7 +64,7 @@ func (p *Peer) playClient(kept *session) {
 	}
 }
 
-var quietHandshake = script.Step{Options: []script.Option{{Key: script.Skip, Value: "listen"}}}
+var quietHandshake = testcase.Step{Options: []testcase.Option{{Key: testcase.Skip, Value: "listen"}}}
 
 func (p *Peer) dial(role transcript.Role) *session {
 	s := p.newSession(role)
@@ -83,35 +83,35 @@ func (p *Peer) dial(role transcript.Role) *session {
 	return s
 }
 
-func (s *session) handshakeStep(i int, step script.Step) {
+func (s *session) handshakeStep(i int, step testcase.Step) {
 	if step.Method = "initialize"; s.Modern() {
 		step.Method = "server/discover"
 	}
-	if step.Form != script.Plain {
+	if step.Form != testcase.Plain {
 		step, _ = s.resolveParams(step)
 	}
 	resolved := step
 	if resolved.Method = ""; s.p.commit(i, resolved) {
-		s.pause(step.Duration(script.Delay, 0))
+		s.pause(step.Duration(testcase.Delay, 0))
 		s.handshake(step)
 	}
 }
 
 // handshake opens the session, with the departures of a handshake step.
-func (s *session) handshake(step script.Step) {
+func (s *session) handshake(step testcase.Step) {
 	p := s.p
-	s.noCaps = step.Has(script.NoCaps)
+	s.noCaps = step.Has(testcase.NoCaps)
 	p.gate.set(false)
-	if step.Is(script.Skip, "all") {
+	if step.Is(testcase.Skip, "all") {
 		if s.Modern() {
 			s.Once(&s.Ready)
 		}
 		return
 	}
-	step.Verb, step.Method = script.Handshake, "server/discover"
+	step.Verb, step.Method = testcase.Handshake, "server/discover"
 	if !s.Modern() {
-		if step.Method = "initialize"; step.Form == script.Plain {
-			step.Form = script.JSON
+		if step.Method = "initialize"; step.Form == testcase.Plain {
+			step.Form = testcase.JSON
 			step.Data = fmt.Sprintf(`{"protocolVersion":%q,"capabilities":%s,"clientInfo":%s}`, s.Revision, s.capabilities(step), identity)
 		}
 	}
@@ -138,13 +138,13 @@ func (s *session) handshake(step script.Step) {
 		return
 	}
 	s.agree(result)
-	if s.shaken = true; step.Is(script.Skip, "initialized") {
+	if s.shaken = true; step.Is(testcase.Skip, "initialized") {
 		return
 	}
 	p.await(p.Pace.Patience, s.allSettled(s.notify("notifications/initialized", nil)))
 	s.Once(&s.Ready)
-	if link, ok := s.link.(*httpClient); ok && !step.Is(script.Skip, "listen") {
-		link.listen(script.Step{}, nil)
+	if link, ok := s.link.(*httpClient); ok && !step.Is(testcase.Skip, "listen") {
+		link.listen(testcase.Step{}, nil)
 	}
 }
 

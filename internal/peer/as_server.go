@@ -7,9 +7,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/mcpfuzz/mcpfuzz/internal/ledger"
-	"github.com/mcpfuzz/mcpfuzz/internal/script"
-	"github.com/mcpfuzz/mcpfuzz/internal/textsafe"
+	"github.com/mcpfuzz/mcpfuzz/internal/rules/ledger"
+	"github.com/mcpfuzz/mcpfuzz/internal/testcase"
+	"github.com/mcpfuzz/mcpfuzz/internal/text/textsafe"
 	"github.com/mcpfuzz/mcpfuzz/internal/transcript"
 )
 
@@ -113,7 +113,7 @@ func (s *session) usable() bool {
 		in := s.withheld[0]
 		next := -1
 		for i, step := range slices.Backward(p.steps) {
-			if step.Verb == script.Reply && !p.played[i] && i != p.run.Step && s.wants(step.Method, in) {
+			if step.Verb == testcase.Reply && !p.played[i] && i != p.run.Step && s.wants(step.Method, in) {
 				next = i
 			}
 		}
@@ -127,25 +127,25 @@ func (s *session) usable() bool {
 }
 
 // call has the client call a method, and waits until the call is on the wire.
-func (s *session) call(step script.Step) *transcript.Call {
+func (s *session) call(step testcase.Step) *transcript.Call {
 	p, params := s.p, s.payload(step).String()
-	c := s.begin(step.Method, params, p.capped(step.Duration(script.Timeout, p.Pace.Call)), func(ctx context.Context) (string, error) {
+	c := s.begin(step.Method, params, p.capped(step.Duration(testcase.Timeout, p.Pace.Call)), func(ctx context.Context) (string, error) {
 		return s.client.Call(ctx, step.Method, params)
 	})
-	if step.Has(script.Hold) {
+	if step.Has(testcase.Hold) {
 		s.holding = append(s.holding, c)
 	}
 	p.await(p.Pace.Step, func() bool { return c.Returned.Happened() || len(c.Requests) > 0 })
 	return c
 }
 
-func (s *session) plainCallOf(method string, options ...script.Option) *transcript.Call {
-	step, _ := s.resolveParams(script.Step{Verb: script.Call, Method: method, Options: options})
+func (s *session) plainCallOf(method string, options ...testcase.Option) *transcript.Call {
+	step, _ := s.resolveParams(testcase.Step{Verb: testcase.Call, Method: method, Options: options})
 	return s.call(step)
 }
 
-func (s *session) callStep(i int, step script.Step) {
-	if s.p.Profile.Undriven && step.Has(script.Hold) && s.p.commit(i, step) {
+func (s *session) callStep(i int, step testcase.Step) {
+	if s.p.Profile.Undriven && step.Has(testcase.Hold) && s.p.commit(i, step) {
 		s.catch(step.Method)
 	}
 	if !s.usable() {
@@ -156,10 +156,10 @@ func (s *session) callStep(i int, step script.Step) {
 	}
 	var calls []*transcript.Call
 	held := len(s.withheld)
-	for range min(step.Int(script.Repeat, 1), maxCalls) {
+	for range min(step.Int(testcase.Repeat, 1), maxCalls) {
 		calls = append(calls, s.call(step))
 	}
-	if !step.Has(script.Hold) {
+	if !step.Has(testcase.Hold) {
 		s.p.await(s.p.Pace.Step, func() bool { return len(s.withheld) > held || !slices.ContainsFunc(calls, running) })
 	}
 }
@@ -206,7 +206,7 @@ func (s *session) provokeClient(method string) {
 	case method == "DELETE":
 		c := s.closeClient()
 		p.await(p.Pace.Step, func() bool { return !running(c) || s.hasWithheld(method)() })
-	case method == script.AnyMethod:
+	case method == testcase.AnyMethod:
 		s.plainCallOf("tools/call")
 	default:
 		s.plainCallOf(method)
@@ -223,9 +223,9 @@ func (s *session) openChannel() {
 			return
 		}
 		if s.p.Profile.Undriven {
-			s.catch(script.AnyMethod)
+			s.catch(testcase.AnyMethod)
 		} else if s.usable() && link.outlet(frame{}) == nil {
-			s.plainCallOf("tools/call", script.Option{Key: script.Hold})
+			s.plainCallOf("tools/call", testcase.Option{Key: testcase.Hold})
 		}
 	}
 }

@@ -7,9 +7,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/mcpfuzz/mcpfuzz/internal/jsontree"
-	"github.com/mcpfuzz/mcpfuzz/internal/script"
+	"github.com/mcpfuzz/mcpfuzz/internal/testcase"
 	"github.com/mcpfuzz/mcpfuzz/internal/transcript"
+	"github.com/mcpfuzz/mcpfuzz/internal/wire/jsontree"
 	"github.com/mcpfuzz/mcpfuzz/schema"
 )
 
@@ -47,7 +47,7 @@ func NewCaller(cfg Config, rev schema.Revision) *Caller {
 
 // idle readies the peer for a case without steps.
 func (p *Peer) idle(rev schema.Revision) {
-	p.run = &Run{Transcript: transcript.New(p.Profile), Case: &script.Case{Target: p.Profile.Side, Revision: rev}}
+	p.run = &Run{Transcript: transcript.New(p.Profile), Case: &testcase.Case{Target: p.Profile.Side, Revision: rev}}
 	p.run.Schema = p.Schema
 	p.setRoom(ampleFrames, transcript.MaxBulk)
 }
@@ -70,7 +70,7 @@ func (c *Caller) Connect(context.Context) error {
 			return c.p.run.Err
 		}
 		c.p.main = c.s
-		if c.s.handshake(script.Step{}); c.s.Ready.Happened() {
+		if c.s.handshake(testcase.Step{}); c.s.Ready.Happened() {
 			return nil
 		}
 		_, err := c.s.outcome(c.s.latest(func(m *message) bool { return m.From == self && m.Kind == transcript.Request }))

@@ -5,14 +5,14 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/mcpfuzz/mcpfuzz/internal/jsontree"
-	"github.com/mcpfuzz/mcpfuzz/internal/script"
+	"github.com/mcpfuzz/mcpfuzz/internal/testcase"
 	"github.com/mcpfuzz/mcpfuzz/internal/transcript"
+	"github.com/mcpfuzz/mcpfuzz/internal/wire/jsontree"
 )
 
 // finish applies a step's edits and encoding to a message. Where an edit names
 // its place by number, the step is given the path that the number came to.
-func (s *session) finish(v *jsontree.Value, step *script.Step) frame {
+func (s *session) finish(v *jsontree.Value, step *testcase.Step) frame {
 	f := frame{}
 	if len(step.Options) > 0 {
 		step.Options = slices.Clone(step.Options)
@@ -20,35 +20,35 @@ func (s *session) finish(v *jsontree.Value, step *script.Step) frame {
 	for i := range step.Options {
 		f = f.with(s.edit(v, &step.Options[i], step.Method))
 	}
-	style := jsontree.Style{Escaped: step.Is(script.Encoding, "escapes"), Reversed: step.Is(script.Encoding, "reversed")}
-	if step.Is(script.Encoding, "spaces") {
+	style := jsontree.Style{Escaped: step.Is(testcase.Encoding, "escapes"), Reversed: step.Is(testcase.Encoding, "reversed")}
+	if step.Is(testcase.Encoding, "spaces") {
 		style.Gap = " \t"
 	}
-	if _, streams := s.link.(*httpServer); streams && step.Is(script.SSE, "multiline") {
+	if _, streams := s.link.(*httpServer); streams && step.Is(testcase.SSE, "multiline") {
 		style.Gap = "\n"
 	}
 	f.text, f.step = v.Format(style), *step
-	if step.Is(script.Encoding, "leading") {
+	if step.Is(testcase.Encoding, "leading") {
 		f.text = " " + f.text
 	}
-	if step.Is(script.Encoding, "trailing") {
+	if step.Is(testcase.Encoding, "trailing") {
 		f.text += " "
 	}
 	return f
 }
 
 // edit makes one change. It returns a flaw that the schema might not see.
-func (s *session) edit(v *jsontree.Value, o *script.Option, method string) transcript.Flaw {
+func (s *session) edit(v *jsontree.Value, o *testcase.Option, method string) transcript.Flaw {
 	switch o.Key {
-	case script.Set:
+	case testcase.Set:
 		path, text, _ := strings.Cut(o.Value, "=")
 		if place, ok := locate(v, path, true); ok {
 			value := jsontree.MustParse(text)
 			s.expand(value, method)
 			place.Replace(value)
 		}
-	case script.Grow:
-		g, _ := script.ParseGrowth(o.Value)
+	case testcase.Grow:
+		g, _ := testcase.ParseGrowth(o.Value)
 		if place, ok := locate(v, g.Path, true); ok {
 			o.Value = g.Shape + ":" + strconv.Itoa(g.Size) + ":" + place.Path
 			place.Replace(grown(g, place.Value()))
@@ -56,7 +56,7 @@ func (s *session) edit(v *jsontree.Value, o *script.Option, method string) trans
 				return transcript.Oversize
 			}
 		}
-	case script.Drop, script.Nullify, script.Retype, script.Twice, script.Recase:
+	case testcase.Drop, testcase.Nullify, testcase.Retype, testcase.Twice, testcase.Recase:
 		if place, ok := locate(v, o.Value, false); ok {
 			o.Value = place.Path
 			return damage(o.Key, place)
@@ -90,30 +90,30 @@ func locate(v *jsontree.Value, path string, create bool) (jsontree.Place, bool) 
 	return v.Find(path, create)
 }
 
-func damage(how script.Key, place jsontree.Place) transcript.Flaw {
+func damage(how testcase.Key, place jsontree.Place) transcript.Flaw {
 	parent, hidden := place.Parent, transcript.BadParams
 	if !strings.Contains(place.Path, "/") {
 		hidden = transcript.BadEnvelope
 	}
 	switch how {
-	case script.Drop:
+	case testcase.Drop:
 		place.Remove()
-	case script.Nullify:
+	case testcase.Nullify:
 		place.Replace(jsontree.MustParse("null"))
-	case script.Retype:
+	case testcase.Retype:
 		other := map[jsontree.Kind]string{jsontree.String: "7", jsontree.Object: "[]", jsontree.Array: "{}"}[place.Value().Kind]
 		if other == "" {
 			other = `"7"`
 		}
 		place.Replace(jsontree.MustParse(other))
-	case script.Twice:
+	case testcase.Twice:
 		if parent.Kind == jsontree.Array {
 			parent.Items = append(parent.Items, place.Value())
 			break
 		}
 		parent.Add(parent.Keys[place.Index], place.Value())
 		return hidden
-	case script.Recase:
+	case testcase.Recase:
 		if parent.Kind == jsontree.Object {
 			parent.Keys[place.Index] = strings.ToUpper(parent.Keys[place.Index])
 			return hidden
@@ -122,7 +122,7 @@ func damage(how script.Key, place jsontree.Place) transcript.Flaw {
 	return transcript.Intact
 }
 
-func grown(g script.Growth, old *jsontree.Value) *jsontree.Value {
+func grown(g testcase.Growth, old *jsontree.Value) *jsontree.Value {
 	var text string
 	switch g.Shape {
 	case "long":

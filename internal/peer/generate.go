@@ -7,21 +7,21 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/mcpfuzz/mcpfuzz/internal/jsontree"
-	"github.com/mcpfuzz/mcpfuzz/internal/profile"
-	"github.com/mcpfuzz/mcpfuzz/internal/script"
+	"github.com/mcpfuzz/mcpfuzz/internal/target/profile"
+	"github.com/mcpfuzz/mcpfuzz/internal/testcase"
 	"github.com/mcpfuzz/mcpfuzz/internal/transcript"
+	"github.com/mcpfuzz/mcpfuzz/internal/wire/jsontree"
 	"github.com/mcpfuzz/mcpfuzz/schema"
 )
 
 // resolveParams writes out the params of a step: generated, or naming "some tool".
 // It reports false if the step has nothing to work on.
-func (s *session) resolveParams(step script.Step) (script.Step, bool) {
+func (s *session) resolveParams(step testcase.Step) (testcase.Step, bool) {
 	var params *jsontree.Value
 	switch {
 	case step.Form.Generated():
 		params = s.generateParams(step)
-	case step.Form == script.JSON:
+	case step.Form == testcase.JSON:
 		params = jsontree.MustParse(step.Data)
 	case plainParams[step.Method] != "":
 		params = jsontree.MustParse(plainParams[step.Method])
@@ -32,16 +32,16 @@ func (s *session) resolveParams(step script.Step) (script.Step, bool) {
 	return withPayload(step, params), true
 }
 
-func withPayload(step script.Step, v *jsontree.Value) script.Step {
-	step.Form, step.Data = script.Plain, ""
-	if v != nil && script.Storable(v) {
-		step.Form, step.Data = script.JSON, v.String()
+func withPayload(step testcase.Step, v *jsontree.Value) testcase.Step {
+	step.Form, step.Data = testcase.Plain, ""
+	if v != nil && testcase.Storable(v) {
+		step.Form, step.Data = testcase.JSON, v.String()
 	}
 	return step
 }
 
 // resolveResult writes out the result of a reply step.
-func (s *session) resolveResult(step script.Step, in *inbound) script.Step {
+func (s *session) resolveResult(step testcase.Step, in *inbound) testcase.Step {
 	if !step.Form.Generated() {
 		return step
 	}
@@ -79,14 +79,14 @@ func (s *session) definition(from transcript.Party, method string) *schema.Metho
 	return nil
 }
 
-func generate(g *schema.Generator, from *schema.Schema, form script.Form) *jsontree.Value {
+func generate(g *schema.Generator, from *schema.Schema, form testcase.Form) *jsontree.Value {
 	var text []byte
 	switch {
 	case from == nil:
 		return nil
-	case form == script.Boundary:
+	case form == testcase.Boundary:
 		text = g.Boundary(from)
-	case form == script.Defective:
+	case form == testcase.Defective:
 		text, _, _ = g.Defective(from)
 	}
 	if text == nil {
@@ -99,10 +99,10 @@ func generate(g *schema.Generator, from *schema.Schema, form script.Form) *jsont
 	return v
 }
 
-func (s *session) generateParams(step script.Step) *jsontree.Value {
+func (s *session) generateParams(step testcase.Step) *jsontree.Value {
 	g, catalog := s.generator(step.Data, step.Method), s.catalog()
 	from := self
-	if step.Verb == script.Call {
+	if step.Verb == testcase.Call {
 		from = target
 	}
 	def := s.definition(from, step.Method)
@@ -111,7 +111,7 @@ func (s *session) generateParams(step script.Step) *jsontree.Value {
 	}
 	// The target's own schemas get the first decisions and most of the defects.
 	var own []*jsontree.Value
-	which, frameForm := int(g.Source.Byte()), script.Valid
+	which, frameForm := int(g.Source.Byte()), testcase.Valid
 	if len(catalog.Tools) > 256 {
 		which += 256 * int(g.Source.Byte())
 	}
@@ -180,7 +180,7 @@ func (s *session) catalog() *profile.Catalog {
 	return &ownCatalog
 }
 
-func (s *session) arguments(tool *profile.Tool, form script.Form, g *schema.Generator) *jsontree.Value {
+func (s *session) arguments(tool *profile.Tool, form testcase.Form, g *schema.Generator) *jsontree.Value {
 	input, _ := tool.Schemas()
 	if v := generate(s.forArguments(g), input, form); v != nil {
 		return v
@@ -247,7 +247,7 @@ var memberHints = map[string]string{
 }
 
 func (s *session) generator(decisions, method string) *schema.Generator {
-	g := &schema.Generator{Source: script.NewDecisions([]byte(decisions)), Words: s.p.Profile.Words, Numbers: s.p.Profile.Numbers}
+	g := &schema.Generator{Source: testcase.NewDecisions([]byte(decisions)), Words: s.p.Profile.Words, Numbers: s.p.Profile.Numbers}
 	g.Hint = func(path []string) []byte {
 		name, top := path[len(path)-1], len(path) == 1
 		text := ""
@@ -286,7 +286,7 @@ func (s *session) someURI(g *schema.Generator) string {
 	uri := uris[int(g.Source.Byte())%len(uris)]
 	if g.Source.Byte()%8 != 7 {
 		uri = templateVariable.ReplaceAllStringFunc(uri, func(string) string {
-			return generate(&schema.Generator{Source: g.Source, Words: g.Words}, compiled(`{"type":"string"}`), script.Valid).Str()
+			return generate(&schema.Generator{Source: g.Source, Words: g.Words}, compiled(`{"type":"string"}`), testcase.Valid).Str()
 		})
 	}
 	if !harmlessHost(uri, s.p.Profile) {
@@ -303,7 +303,7 @@ func (s *session) nameFromCatalog(method string, params *jsontree.Value) bool {
 		}
 		prompt := append(slices.Clip(s.catalog().Prompts), profile.Prompt{Name: "no-such-prompt"})[0]
 		if holder.Set("name", jsontree.NewString(prompt.Name)); holder == params {
-			params.Default("arguments", generate(s.generator("", ""), promptSchema(prompt), script.Valid).String())
+			params.Default("arguments", generate(s.generator("", ""), promptSchema(prompt), testcase.Valid).String())
 		}
 	}
 	if method != "tools/call" || !params.Get("name").Is(jsontree.String) {
@@ -317,7 +317,7 @@ func (s *session) nameFromCatalog(method string, params *jsontree.Value) bool {
 		s.p.run.Barred = append(s.p.run.Barred, name)
 		return false
 	}
-	if strings.HasPrefix(name, script.TextTool) && s.asClient() {
+	if strings.HasPrefix(name, testcase.TextTool) && s.asClient() {
 		return s.callWithText(name, params)
 	}
 	// A name from another target's case could be a hidden tool here, so it too means "some tool".

@@ -10,13 +10,13 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/mcpfuzz/mcpfuzz/internal/script"
+	"github.com/mcpfuzz/mcpfuzz/internal/testcase"
 )
 
 // alterHeaders applies a step's header options, and returns the names of the headers that changed.
-func (s *session) alterHeaders(header http.Header, step script.Step) (altered []string) {
+func (s *session) alterHeaders(header http.Header, step testcase.Step) (altered []string) {
 	for _, o := range step.Options {
-		if o.Key != script.Header && o.Key != script.Extra && o.Key != script.NoHeader {
+		if o.Key != testcase.Header && o.Key != testcase.Extra && o.Key != testcase.NoHeader {
 			continue
 		}
 		name, value, _ := strings.Cut(o.Value, ":")
@@ -30,9 +30,9 @@ func (s *session) alterHeaders(header http.Header, step script.Step) (altered []
 		value = strings.NewReplacer("$session", s.ID, "$event", s.lastEventID()).Replace(strings.TrimSpace(value))
 		before := header[name]
 		switch o.Key {
-		case script.Header:
+		case testcase.Header:
 			header[name] = []string{value}
-		case script.Extra:
+		case testcase.Extra:
 			header[name] = append(slices.Clone(before), value)
 		default:
 			delete(header, name)
@@ -57,17 +57,17 @@ func (s *session) lastEventID() string {
 }
 
 // head writes the first line and the headers of a request or response, in a step's spelling.
-func head(first string, header http.Header, step script.Step) string {
+func head(first string, header http.Header, step testcase.Step) string {
 	var b strings.Builder
 	b.Grow(400)
 	b.WriteString(first)
 	for _, name := range slices.Sorted(maps.Keys(header)) {
 		for _, value := range header[name] {
 			spelled := name
-			if step.Is(script.Respell, "names") {
+			if step.Is(testcase.Respell, "names") {
 				spelled = strings.ToLower(name)
 			}
-			if step.Is(script.Respell, "media") {
+			if step.Is(testcase.Respell, "media") {
 				value = respellMedia(name, value)
 			}
 			b.WriteString("\r\n")
@@ -81,8 +81,8 @@ func head(first string, header http.Header, step script.Step) string {
 }
 
 // showSpelling puts the headers that a step respells into the dialogue, as they go on the wire.
-func (s *session) showSpelling(header http.Header, step script.Step) {
-	if !step.Has(script.Respell) {
+func (s *session) showSpelling(header http.Header, step testcase.Step) {
+	if !step.Has(testcase.Respell) {
 		return
 	}
 	shown := http.Header{}

@@ -6,11 +6,11 @@ import (
 	"strings"
 	"time"
 
-	"github.com/mcpfuzz/mcpfuzz/internal/jsontree"
-	"github.com/mcpfuzz/mcpfuzz/internal/profile"
-	"github.com/mcpfuzz/mcpfuzz/internal/script"
-	"github.com/mcpfuzz/mcpfuzz/internal/sse"
+	"github.com/mcpfuzz/mcpfuzz/internal/target/profile"
+	"github.com/mcpfuzz/mcpfuzz/internal/testcase"
 	"github.com/mcpfuzz/mcpfuzz/internal/transcript"
+	"github.com/mcpfuzz/mcpfuzz/internal/wire/jsontree"
+	"github.com/mcpfuzz/mcpfuzz/internal/wire/sse"
 	"github.com/mcpfuzz/mcpfuzz/schema"
 )
 
@@ -100,13 +100,13 @@ func (l *httpClient) mirror(header http.Header, body string) {
 }
 
 // start records the head of a request, after a step's changes to it.
-func (l *httpClient) start(verb, path string, header http.Header, step script.Step) *transcript.Stream {
+func (l *httpClient) start(verb, path string, header http.Header, step testcase.Step) *transcript.Stream {
 	s := l.s
 	altered := s.alterHeaders(header, step)
-	if other := step.Get(script.HTTPVerb); other != "" && other != verb {
+	if other := step.Get(testcase.HTTPVerb); other != "" && other != verb {
 		verb, altered = other, append(altered, "verb")
 	}
-	if step.Has(script.CutAt) {
+	if step.Has(testcase.CutAt) {
 		altered = append(altered, "cut")
 	}
 	if verb == "DELETE" && s.ID != "" && !slices.Contains(altered, transcript.SessionHeader) {
@@ -218,18 +218,18 @@ func (l *httpClient) onEnd(st *transcript.Stream, broken bool) {
 	wait, _ := st.Retry()
 	s.p.later(s.p.capped(min(wait, time.Minute)), func() {
 		if delete(l.resuming, st); !s.Teardown.Happened() && st.ResumedBy == nil {
-			l.get(script.Step{}, st)
+			l.get(testcase.Step{}, st)
 		}
 	})
 }
 
 // get opens an event stream, which resumes from if that is set.
-func (l *httpClient) get(step script.Step, from *transcript.Stream) *transcript.Stream {
+func (l *httpClient) get(step testcase.Step, from *transcript.Stream) *transcript.Stream {
 	l.s.throttle()
 	header := l.header(typeEvents)
 	if from != nil {
 		id := from.LastEventID()
-		if i := slices.IndexFunc(from.Events, func(e transcript.StreamEvent) bool { return e.ID != "" }); i >= 0 && step.Is(script.Resume, "first") {
+		if i := slices.IndexFunc(from.Events, func(e transcript.StreamEvent) bool { return e.ID != "" }); i >= 0 && step.Is(testcase.Resume, "first") {
 			id = from.Events[i].ID
 		}
 		header.Set("Last-Event-ID", id)
@@ -243,18 +243,18 @@ func (l *httpClient) get(step script.Step, from *transcript.Stream) *transcript.
 }
 
 // listen opens a stream and waits for its head, which some servers hold back until they have an event.
-func (l *httpClient) listen(step script.Step, from *transcript.Stream) {
-	if !l.legacy || step.Verb == script.Listen {
+func (l *httpClient) listen(step testcase.Step, from *transcript.Stream) {
+	if !l.legacy || step.Verb == testcase.Listen {
 		st := l.get(step, from)
 		l.s.p.await(l.s.p.Pace.Grace, func() bool { return st.Answered.Happened() || st.Ended.Happened() })
 	}
 }
 
-func (l *httpClient) listenStep(step script.Step) {
-	for range min(step.Int(script.Repeat, 1), maxResumptions) {
+func (l *httpClient) listenStep(step testcase.Step) {
+	for range min(step.Int(testcase.Repeat, 1), maxResumptions) {
 		var from *transcript.Stream
 		for _, st := range l.s.Streams {
-			if step.Has(script.Resume) && st.LastEventID() != "" && st.ResumedBy == nil {
+			if step.Has(testcase.Resume) && st.LastEventID() != "" && st.ResumedBy == nil {
 				from = st
 			}
 		}
@@ -271,7 +271,7 @@ func (l *httpClient) listenStep(step script.Step) {
 func (l *httpClient) awaitEndpoint() {
 	if p := l.s.p; l.legacy && l.events == nil {
 		p.gate.set(false)
-		l.events = l.get(script.Step{}, nil)
+		l.events = l.get(testcase.Step{}, nil)
 		if !p.await(p.Pace.Patience, func() bool { return l.endpoint != "" || l.events.Done() }) {
 			l.events.Wait = transcript.Wait{Since: l.events.Opened, Until: l.s.Mark()}
 		}
@@ -287,7 +287,7 @@ func (l *httpClient) cancel(m *message) bool {
 	return !l.legacy
 }
 
-func (l *httpClient) cut(step script.Step) {
+func (l *httpClient) cut(step testcase.Step) {
 	s := l.s
 	manner := how(step)
 	switch {
@@ -311,7 +311,7 @@ func (l *httpClient) cut(step script.Step) {
 	}
 }
 
-func (l *httpClient) delete(id string, step script.Step) *transcript.Stream {
+func (l *httpClient) delete(id string, step testcase.Step) *transcript.Stream {
 	l.s.throttle()
 	header := l.header(acceptBoth)
 	if id != "" {
@@ -347,7 +347,7 @@ func (l *httpClient) leave() {
 	l.dropAll()
 	for _, id := range l.issued {
 		if id != deleted && !p.flooded() {
-			s.awaitEnd("DELETE", l.delete(id, script.Step{}).Done)
+			s.awaitEnd("DELETE", l.delete(id, testcase.Step{}).Done)
 		}
 	}
 }

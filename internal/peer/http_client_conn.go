@@ -9,10 +9,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/mcpfuzz/mcpfuzz/internal/script"
-	"github.com/mcpfuzz/mcpfuzz/internal/sse"
+	"github.com/mcpfuzz/mcpfuzz/internal/testcase"
 	"github.com/mcpfuzz/mcpfuzz/internal/transcript"
 	"github.com/mcpfuzz/mcpfuzz/internal/wire"
+	"github.com/mcpfuzz/mcpfuzz/internal/wire/sse"
 )
 
 // A clientConn speaks HTTP/1.1 by hand: net/http's client would mend or refuse
@@ -43,7 +43,7 @@ func (l *httpClient) connection() (*clientConn, error) {
 }
 
 // transmit sends the request that st records, and starts to read its response.
-func (l *httpClient) transmit(st *transcript.Stream, body string, step script.Step) {
+func (l *httpClient) transmit(st *transcript.Stream, body string, step testcase.Step) {
 	s := l.s
 	c, err := l.connection()
 	if err != nil {
@@ -54,7 +54,7 @@ func (l *httpClient) transmit(st *transcript.Stream, body string, step script.St
 	l.open[st] = c
 	sent, isCut := cutShort(body, step)
 	wrap, end := asIs, ""
-	if step.Is(script.Respell, "chunked") && body != "" {
+	if step.Is(testcase.Respell, "chunked") && body != "" {
 		st.Request["Transfer-Encoding"], wrap, end = []string{"chunked"}, chunk, lastChunk
 	} else if body != "" || st.Verb == "POST" {
 		st.Request["Content-Length"] = []string{strconv.Itoa(len(body))}

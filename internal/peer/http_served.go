@@ -8,11 +8,11 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/mcpfuzz/mcpfuzz/internal/jsontree"
-	"github.com/mcpfuzz/mcpfuzz/internal/script"
-	"github.com/mcpfuzz/mcpfuzz/internal/sse"
+	"github.com/mcpfuzz/mcpfuzz/internal/testcase"
 	"github.com/mcpfuzz/mcpfuzz/internal/transcript"
 	"github.com/mcpfuzz/mcpfuzz/internal/wire"
+	"github.com/mcpfuzz/mcpfuzz/internal/wire/jsontree"
+	"github.com/mcpfuzz/mcpfuzz/internal/wire/sse"
 	"github.com/mcpfuzz/mcpfuzz/schema"
 )
 
@@ -31,7 +31,7 @@ type served struct {
 }
 
 // respond records the head of the response, and returns it for writing. A length below zero makes it chunked.
-func (x *served) respond(status int, mediaType string, length int, step script.Step) string {
+func (x *served) respond(status int, mediaType string, length int, step testcase.Step) string {
 	s := x.l.s
 	header := http.Header{}
 	if mediaType != "" {
@@ -44,7 +44,7 @@ func (x *served) respond(status int, mediaType string, length int, step script.S
 	if x.Altered = s.alterHeaders(header, step); len(x.Altered) > 0 {
 		s.Spoil(transcript.BadHTTP)
 	}
-	if other := step.Int(script.Status, status); other != status {
+	if other := step.Int(testcase.Status, status); other != status {
 		status, x.Altered = other, append(x.Altered, "status")
 		if s.Disrupt(transcript.ErrorStatus); status == http.StatusNotFound && s.ID != "" {
 			s.Once(&s.Left) // that is how a server says that the session is over
@@ -65,9 +65,9 @@ func (x *served) respond(status int, mediaType string, length int, step script.S
 	return head(fmt.Sprintf("HTTP/1.1 %d %s", status, http.StatusText(status)), header, step)
 }
 
-func (x *served) refuse(status int) { x.writePlain(status, http.StatusText(status), script.Step{}) }
+func (x *served) refuse(status int) { x.writePlain(status, http.StatusText(status), testcase.Step{}) }
 
-func (x *served) writePlain(status int, body string, step script.Step) {
+func (x *served) writePlain(status int, body string, step testcase.Step) {
 	mediaType := ""
 	if body != "" {
 		mediaType = "text/plain"
@@ -77,19 +77,19 @@ func (x *served) writePlain(status int, body string, step script.Step) {
 }
 
 // acknowledge answers an exchange that holds no request, or any POST of the legacy transport.
-func (x *served) acknowledge(step script.Step) {
+func (x *served) acknowledge(step testcase.Step) {
 	l, s := x.l, x.l.s
 	body := ""
-	if step.Form == script.Bytes {
+	if step.Form == testcase.Bytes {
 		body = step.Data
 	}
 	switch {
 	case x.Done():
 	case x.Verb == "GET" && s.Modern() && !l.legacy && len(step.Options) == 0:
 		x.refuse(http.StatusMethodNotAllowed)
-	case x.Verb == "GET" && !step.Has(script.Status):
+	case x.Verb == "GET" && !step.Has(testcase.Status):
 		x.openListening(step)
-	case step.Has(script.CutAt):
+	case step.Has(testcase.CutAt):
 		s.Disrupt(transcript.CutStream)
 		x.end(map[bool]string{true: "stall", false: "reset"}[how(step) == "stall"])
 	case x.Verb == "POST" && l.legacy:
@@ -101,18 +101,18 @@ func (x *served) acknowledge(step script.Step) {
 	}
 }
 
-func (x *served) openListening(step script.Step) {
+func (x *served) openListening(step testcase.Step) {
 	s := x.l.s
 	x.startEvents(step)
 	data := ""
-	if step.Form == script.Bytes {
+	if step.Form == testcase.Bytes {
 		data = step.Data
 		s.Say(self, "writes %q", data)
 		s.Spoil(transcript.BadFraming)
 	}
 	if x.l.legacy {
 		data += x.frameEvent(sse.Event{Type: "endpoint", Data: LegacyEndpoint}, step)
-	} else if polls(step) || step.Is(script.SSE, "primed") {
+	} else if polls(step) || step.Is(testcase.SSE, "primed") {
 		data += x.frameEvent(sse.Event{Type: "message"}, step)
 	}
 	if x.writeStream(data, step) && polls(step) {
@@ -121,23 +121,23 @@ func (x *served) openListening(step script.Step) {
 	}
 }
 
-func (x *served) startEvents(step script.Step) {
+func (x *served) startEvents(step testcase.Step) {
 	if !x.streaming {
 		x.streaming = true
-		x.out.Write(x.respond(http.StatusOK, typeEvents, -1, step.Without(func(o script.Option) bool { return o.Key == script.Status })))
+		x.out.Write(x.respond(http.StatusOK, typeEvents, -1, step.Without(func(o testcase.Option) bool { return o.Key == testcase.Status })))
 	}
 }
 
-func polls(step script.Step) bool {
-	return step.Is(script.SSE, "poll") || step.Is(script.SSE, "poll-retry")
+func polls(step testcase.Step) bool {
+	return step.Is(testcase.SSE, "poll") || step.Is(testcase.SSE, "poll-retry")
 }
 
 // frameEvent records an event, and returns it in the step's framing.
-func (x *served) frameEvent(e sse.Event, step script.Step) string {
+func (x *served) frameEvent(e sse.Event, step testcase.Step) string {
 	l, s := x.l, x.l.s
 	var forms []string
 	for _, o := range step.Options {
-		if o.Key == script.SSE {
+		if o.Key == testcase.SSE {
 			forms = append(forms, o.Value)
 		}
 	}
@@ -177,7 +177,7 @@ func (x *served) takesPriming() bool {
 }
 
 // writeStream writes to the event stream, and reports whether it was whole.
-func (x *served) writeStream(data string, step script.Step) bool {
+func (x *served) writeStream(data string, step testcase.Step) bool {
 	data, isCut := cutShort(data, step)
 	x.l.s.writeSplit(x.out, data, step, chunk)
 	if x.begun = x.begun || data != ""; isCut {
@@ -186,7 +186,7 @@ func (x *served) writeStream(data string, step script.Step) bool {
 	return !isCut
 }
 
-func (x *served) cutOff(after int, step script.Step) {
+func (x *served) cutOff(after int, step testcase.Step) {
 	s := x.l.s
 	s.Say(self, "stops #%d after %d bytes", x.Number, after)
 	x.Altered = append(x.Altered, "cut")
@@ -200,7 +200,7 @@ func (x *served) cutOff(after int, step script.Step) {
 func (x *served) writeEvent(f frame, last bool) (sent []*message) {
 	l, s := x.l, x.l.s
 	x.startEvents(f.step)
-	if f.step.Has(script.Bare) {
+	if f.step.Has(testcase.Bare) {
 		s.Say(self, "writes into the stream: %q", f.text)
 		s.Spoil(transcript.BadFraming)
 		x.writeStream(f.text, f.step)
@@ -208,11 +208,11 @@ func (x *served) writeEvent(f frame, last bool) (sent []*message) {
 		return nil
 	}
 	data := ""
-	if x.midEvent && len(f.step.Options) == 0 && f.step.Form == script.Plain {
+	if x.midEvent && len(f.step.Options) == 0 && f.step.Form == testcase.Plain {
 		data = "\n\n" // a correct peer starts an event of its own
 	}
-	x.midEvent = f.step.Is(script.SSE, "unended")
-	if polling := polls(f.step) && last && !l.legacy; polling || f.step.Is(script.SSE, "primed") {
+	x.midEvent = f.step.Is(testcase.SSE, "unended")
+	if polling := polls(f.step) && last && !l.legacy; polling || f.step.Is(testcase.SSE, "primed") {
 		data += x.frameEvent(sse.Event{}, f.step)
 		if polling {
 			s.Disrupt(transcript.CutStream) // a client need not resume
@@ -262,7 +262,7 @@ func (x *served) statusFor(f frame) int {
 // writeBody sends a frame as the whole response.
 func (x *served) writeBody(f frame) (sent []*message) {
 	s, length, wrap := x.l.s, len(f.text), asIs
-	if f.step.Is(script.Respell, "chunked") {
+	if f.step.Is(testcase.Respell, "chunked") {
 		length, wrap = -1, chunk
 	}
 	x.out.Write(x.respond(x.statusFor(f), typeJSON, length, f.step))
@@ -298,7 +298,7 @@ func (x *served) end(manner string) {
 	case manner == "half" || x.Answered.Happened() && !x.streaming:
 		x.out.Then(func() { _ = x.conn.Close() })
 	default:
-		x.startEvents(script.Step{})
+		x.startEvents(testcase.Step{})
 		x.out.Write(lastChunk)
 		x.l.s.End(self, x.Stream, false)
 	}

@@ -8,8 +8,8 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/mcpfuzz/mcpfuzz/internal/profile"
-	"github.com/mcpfuzz/mcpfuzz/internal/script"
+	"github.com/mcpfuzz/mcpfuzz/internal/target/profile"
+	"github.com/mcpfuzz/mcpfuzz/internal/testcase"
 	"github.com/mcpfuzz/mcpfuzz/internal/transcript"
 	"github.com/mcpfuzz/mcpfuzz/internal/wire"
 )
@@ -120,7 +120,7 @@ func (l *httpServer) route(x *served, body string) {
 		x.refuse(http.StatusNotFound)
 	case x.Verb == "GET" && resumes:
 		delete(l.parked, resumeFrom)
-		parked.to.exchange, parked.step = x, parked.step.Without(func(o script.Option) bool { return !parked.step.Has(script.Forever) })
+		parked.to.exchange, parked.step = x, parked.step.Without(func(o testcase.Option) bool { return !parked.step.Has(testcase.Forever) })
 		l.write(parked)
 	case x.Verb == "GET" || x.Verb == "DELETE":
 		s.arrive(&inbound{method: x.Verb, exchange: x}, nil)
@@ -128,7 +128,7 @@ func (l *httpServer) route(x *served, body string) {
 		x.refuse(http.StatusMethodNotAllowed)
 	case requests:
 		if l.legacy && !l.statusComing(messages[0].Method) {
-			x.acknowledge(script.Step{})
+			x.acknowledge(testcase.Step{})
 		}
 		s.receive(messages, x)
 	default:
@@ -141,7 +141,7 @@ func (l *httpServer) route(x *served, body string) {
 func (l *httpServer) statusComing(method string) bool {
 	p := l.s.p
 	for i, step := range p.steps {
-		if step.Has(script.Status) && (step.Method == method || step.Method == script.AnyMethod) && (!p.played[i] || step.Has(script.Forever)) {
+		if step.Has(testcase.Status) && (step.Method == method || step.Method == testcase.AnyMethod) && (!p.played[i] || step.Has(testcase.Forever)) {
 			return true
 		}
 	}
@@ -206,15 +206,15 @@ func (l *httpServer) write(f frame) []*message {
 		return nil
 	}
 	answers := f.to != nil && f.to.exchange == x
-	wantsEvents := f.more || f.step.Has(script.SSE) || f.step.Is(script.As, "sse") || f.step.Is(script.CutAt, "0") || x.Verb == "GET"
-	wantsBody := !wantsEvents || f.step.Is(script.As, "json") && !f.step.Has(script.SSE) || f.step.Has(script.Status)
+	wantsEvents := f.more || f.step.Has(testcase.SSE) || f.step.Is(testcase.As, "sse") || f.step.Is(testcase.CutAt, "0") || x.Verb == "GET"
+	wantsBody := !wantsEvents || f.step.Is(testcase.As, "json") && !f.step.Has(testcase.SSE) || f.step.Has(testcase.Status)
 	if answers && !x.streaming && (wantsBody || x.statusFor(f) != http.StatusOK) {
 		return x.writeBody(f)
 	}
 	return x.writeEvent(f, answers && !f.more)
 }
 
-func (l *httpServer) cut(step script.Step) {
+func (l *httpServer) cut(step testcase.Step) {
 	s, manner := l.s, how(step)
 	if manner == "delete" {
 		if s.usable() {

@@ -13,10 +13,10 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/mcpfuzz/mcpfuzz/internal/inproc"
-	"github.com/mcpfuzz/mcpfuzz/internal/profile"
-	"github.com/mcpfuzz/mcpfuzz/internal/script"
-	"github.com/mcpfuzz/mcpfuzz/internal/trial"
+	"github.com/mcpfuzz/mcpfuzz/internal/target/gofunc/inproc"
+	"github.com/mcpfuzz/mcpfuzz/internal/target/profile"
+	"github.com/mcpfuzz/mcpfuzz/internal/target/trial"
+	"github.com/mcpfuzz/mcpfuzz/internal/testcase"
 	"github.com/mcpfuzz/mcpfuzz/schema"
 )
 
@@ -127,8 +127,8 @@ func play(t *testing.T, transport profile.Transport, job trial.Job, allowed ...s
 		}
 	}
 	// A stall changes no byte, and would need the real clock. Heavy mutants take too long.
-	job.Case = job.Case.With(slices.DeleteFunc(slices.Clone(job.Case.Steps), func(s script.Step) bool {
-		return s.Verb == script.Stall || job.Mutated && s.Weight() > 20_000
+	job.Case = job.Case.With(slices.DeleteFunc(slices.Clone(job.Case.Steps), func(s testcase.Step) bool {
+		return s.Verb == testcase.Stall || job.Mutated && s.Weight() > 20_000
 	}))
 	job.Quick = true
 	_, err := (&inproc.Stage{Target: target, T: t, Unhurried: true}).Play(&profile.Profile{

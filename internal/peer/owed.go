@@ -5,8 +5,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/mcpfuzz/mcpfuzz/internal/ledger"
-	"github.com/mcpfuzz/mcpfuzz/internal/profile"
+	"github.com/mcpfuzz/mcpfuzz/internal/rules/ledger"
+	"github.com/mcpfuzz/mcpfuzz/internal/target/profile"
 	"github.com/mcpfuzz/mcpfuzz/internal/transcript"
 )
 

@@ -16,10 +16,10 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/mcpfuzz/mcpfuzz/internal/finding"
-	"github.com/mcpfuzz/mcpfuzz/internal/profile"
-	"github.com/mcpfuzz/mcpfuzz/internal/script"
+	"github.com/mcpfuzz/mcpfuzz/internal/target/profile"
+	"github.com/mcpfuzz/mcpfuzz/internal/testcase"
 	"github.com/mcpfuzz/mcpfuzz/internal/transcript"
+	"github.com/mcpfuzz/mcpfuzz/internal/triage/finding"
 	"github.com/mcpfuzz/mcpfuzz/schema"
 )
 
@@ -84,13 +84,13 @@ type Config struct {
 	// Backoff, if set, is told how long a server has asked its clients to wait.
 	Backoff func(time.Duration)
 	// Avoid may veto a step, once it is known what the step would send.
-	Avoid func(script.Step) bool
+	Avoid func(testcase.Step) bool
 	// Waiting, if set, returns the stack of the target's code that an overdue answer waits for.
 	Waiting func() []finding.Frame
 	// Starved, if set, returns how long the target has had to wait for a core so far.
 	Starved func() time.Duration
 	// OnStep and OnTurn follow a run as it goes, for a process that may die.
-	OnStep func(index int, resolved script.Step)
+	OnStep func(index int, resolved testcase.Step)
 	OnTurn func(transcript.Turn)
 }
 
@@ -98,7 +98,7 @@ type Config struct {
 type Run struct {
 	*transcript.Transcript
 	// Case is the case as played, with every generated value written out.
-	Case *script.Case
+	Case *testcase.Case
 	// Catalog is filled when exploring.
 	Catalog profile.Catalog
 	// Barred names the tools that steps were not allowed to call.
@@ -114,10 +114,10 @@ type Peer struct {
 	Config
 	run *Run
 
-	steps  []script.Step
+	steps  []testcase.Step
 	played []bool
 	// standing are the reply steps that answer for ever.
-	standing []script.Step
+	standing []testcase.Step
 	main     *session
 	sessions []*session
 
@@ -151,7 +151,7 @@ func (p *Peer) Close() {
 }
 
 // Play runs a case: its steps, then the probes, then a polite goodbye.
-func (p *Peer) Play(c *script.Case) *Run {
+func (p *Peer) Play(c *testcase.Case) *Run {
 	if p.Mutated && !c.Tamed {
 		c = Tame(c, p.Profile)
 	}
@@ -159,7 +159,7 @@ func (p *Peer) Play(c *script.Case) *Run {
 	t := transcript.New(p.Profile)
 	t.Schema, t.Watch, t.Routine = p.Schema, p.OnTurn, true
 	t.Clock = transcript.Clock{Virtual: p.Pace.Virtual, Hasty: p.Hasty, Patience: p.Pace.Patience}
-	p.steps, p.played = append([]script.Step(nil), c.Steps...), make([]bool, len(c.Steps))
+	p.steps, p.played = append([]testcase.Step(nil), c.Steps...), make([]bool, len(c.Steps))
 	p.run = &Run{Transcript: t, Case: c.With(p.steps)}
 	p.run.Case.Revision = p.Profile.Nearest(c.Revision)
 	p.standing = nil
@@ -189,20 +189,20 @@ func (p *Peer) playStep(i int) {
 	t.Step, t.Routine = i, false
 	step := p.steps[i]
 	step = p.applicable(step)
-	if step.Verb != script.Send && step.Verb != script.Reply {
+	if step.Verb != testcase.Send && step.Verb != testcase.Reply {
 		s.flush()
 	}
-	if step.Verb == script.Reply {
+	if step.Verb == testcase.Reply {
 		s.reply(i, step) // which stays unplayed while it waits for its request
 		return
 	}
 	p.played[i] = true
 	switch step.Verb {
-	case script.Send:
+	case testcase.Send:
 		s.send(i, step)
-	case script.Call:
+	case testcase.Call:
 		s.callStep(i, step)
-	case script.Handshake:
+	case testcase.Handshake:
 		s.handshakeStep(i, step)
 	default:
 		if p.commit(i, step) {
@@ -213,22 +213,22 @@ func (p *Peer) playStep(i int) {
 
 // applicable drops the options that mean nothing on this transport, and repeated
 // ones, so that neither gets into a key.
-func (p *Peer) applicable(step script.Step) script.Step {
+func (p *Peer) applicable(step testcase.Step) testcase.Step {
 	if len(step.Options) == 0 {
 		return step
 	}
-	var seen []script.Option
-	return step.Without(func(o script.Option) bool {
+	var seen []testcase.Option
+	return step.Without(func(o testcase.Option) bool {
 		repeated := slices.Contains(seen, o)
 		seen = append(seen, o)
-		return repeated || p.Profile.Transport == profile.Stdio && o.NeedsHTTP() || p.Profile.Transport != profile.Stdio && o == script.Option{Key: script.Encoding, Value: "crlf"}
+		return repeated || p.Profile.Transport == profile.Stdio && o.NeedsHTTP() || p.Profile.Transport != profile.Stdio && o == testcase.Option{Key: testcase.Encoding, Value: "crlf"}
 	})
 }
 
 // commit notes what a step has turned out to be, and reports whether to go on with it.
-func (p *Peer) commit(i int, step script.Step) bool {
+func (p *Peer) commit(i int, step testcase.Step) bool {
 	if p.Avoid != nil && p.Avoid(step) {
-		p.steps[i] = script.Step{Verb: script.Wait, Options: []script.Option{{Key: script.For, Value: "0s"}}}
+		p.steps[i] = testcase.Step{Verb: testcase.Wait, Options: []testcase.Option{{Key: testcase.For, Value: "0s"}}}
 		return false
 	}
 	p.steps[i] = step

@@ -6,10 +6,10 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/mcpfuzz/mcpfuzz/internal/jsontree"
-	"github.com/mcpfuzz/mcpfuzz/internal/profile"
-	"github.com/mcpfuzz/mcpfuzz/internal/script"
+	"github.com/mcpfuzz/mcpfuzz/internal/target/profile"
+	"github.com/mcpfuzz/mcpfuzz/internal/testcase"
 	"github.com/mcpfuzz/mcpfuzz/internal/transcript"
+	"github.com/mcpfuzz/mcpfuzz/internal/wire/jsontree"
 	"github.com/mcpfuzz/mcpfuzz/schema"
 )
 
@@ -27,9 +27,9 @@ func (p *Peer) newTag() string {
 	return transcript.Tag(p.tags)
 }
 
-func (s *session) capabilities(step script.Step) string {
+func (s *session) capabilities(step testcase.Step) string {
 	switch {
-	case s.noCaps || step.Has(script.NoCaps):
+	case s.noCaps || step.Has(testcase.NoCaps):
 		return "{}"
 	case s.Modern():
 		return `{"roots":{},"sampling":{"tools":{}},"elicitation":{"form":{},"url":{}}}`
@@ -96,7 +96,7 @@ var plainResults = map[string]string{
 }
 
 // plainResult returns the ordinary result for in, or nil if the peer has no such method.
-func (s *session) plainResult(in *inbound, step script.Step) *jsontree.Value {
+func (s *session) plainResult(in *inbound, step testcase.Step) *jsontree.Value {
 	var params *jsontree.Value
 	if in.request != nil {
 		params = in.request.Params
@@ -112,8 +112,8 @@ func (s *session) plainResult(in *inbound, step script.Step) *jsontree.Value {
 		if form := compiled(params.Get("requestedSchema").Source()); form != nil {
 			text = `{"action":"accept","content":` + string(s.generator("", in.method).Valid(form)) + "}"
 		}
-	case step.Has(script.Ask) && s.Modern():
-		text = inputRequired(step.Get(script.Ask))
+	case step.Has(testcase.Ask) && s.Modern():
+		text = inputRequired(step.Get(testcase.Ask))
 	case text == "" || in.request != nil && s.Method(target, in.method) == nil && in.method != "ping":
 		return nil
 	case strings.Contains(text, "%s"):
@@ -152,9 +152,9 @@ func completeResult(method string, result *jsontree.Value) {
 	}
 }
 
-func (s *session) plainError(step script.Step) *jsontree.Value {
-	code, message := step.Int(script.Error, -32601), "Method not found"
-	if step.Has(script.Error) {
+func (s *session) plainError(step testcase.Step) *jsontree.Value {
+	code, message := step.Int(testcase.Error, -32601), "Method not found"
+	if step.Has(testcase.Error) {
 		message = "failed " + s.p.newTag()
 	}
 	data := map[int]string{
@@ -169,7 +169,7 @@ func (s *session) plainError(step script.Step) *jsontree.Value {
 func (s *session) plainCall(tool *profile.Tool) *jsontree.Value {
 	params := &jsontree.Value{Kind: jsontree.Object}
 	params.Add("name", jsontree.NewString(tool.Name))
-	params.Add("arguments", s.arguments(tool, script.Valid, s.generator("", "")))
+	params.Add("arguments", s.arguments(tool, testcase.Valid, s.generator("", "")))
 	return params
 }
 
@@ -205,16 +205,16 @@ func (s *session) supplyInput(answer *message) {
 func (s *session) inputResponse(in *inbound) *jsontree.Value {
 	p := s.p
 	for i, step := range p.steps {
-		if step.Verb != script.Reply || p.played[i] || step.Method != in.method || s.Role != transcript.Main {
+		if step.Verb != testcase.Reply || p.played[i] || step.Method != in.method || s.Role != transcript.Main {
 			continue
 		}
 		p.played[i] = true
-		if step = s.resolveResult(step, in); p.commit(i, step) && step.Form == script.JSON {
+		if step = s.resolveResult(step, in); p.commit(i, step) && step.Form == testcase.JSON {
 			return s.payload(step)
 		}
 		break
 	}
-	return s.plainResult(in, script.Step{})
+	return s.plainResult(in, testcase.Step{})
 }
 
 // openSubscription acknowledges subscriptions/listen, which then stays unanswered.
@@ -224,7 +224,7 @@ func (s *session) openSubscription(in *inbound) {
 		params.Add("notifications", in.request.Params.Get("notifications"))
 	}
 	params.Default("notifications", "{}")
-	step := script.Step{Method: "notifications/subscriptions/acknowledged"}
+	step := testcase.Step{Method: "notifications/subscriptions/acknowledged"}
 	s.write(frame{text: s.compose(step, params).String(), step: step, to: in, more: true})
 }
 

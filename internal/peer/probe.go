@@ -5,15 +5,15 @@ import (
 	"strings"
 	"time"
 
-	"github.com/mcpfuzz/mcpfuzz/internal/profile"
-	"github.com/mcpfuzz/mcpfuzz/internal/script"
+	"github.com/mcpfuzz/mcpfuzz/internal/target/profile"
+	"github.com/mcpfuzz/mcpfuzz/internal/testcase"
 	"github.com/mcpfuzz/mcpfuzz/internal/transcript"
 )
 
 // This file finds out whether a server still works: in the same session, and in a new one.
 
 // greet makes a handshake without any departure, records how it went, and reports whether it got through.
-func (s *session) greet(step script.Step) bool {
+func (s *session) greet(step testcase.Step) bool {
 	greeting := &transcript.Probe{Began: s.Mark(), Outcome: transcript.Answered}
 	s.handshake(step)
 	if !s.Ready.Happened() {

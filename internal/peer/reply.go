@@ -3,13 +3,13 @@ package peer
 import (
 	"slices"
 
-	"github.com/mcpfuzz/mcpfuzz/internal/jsontree"
-	"github.com/mcpfuzz/mcpfuzz/internal/script"
+	"github.com/mcpfuzz/mcpfuzz/internal/testcase"
 	"github.com/mcpfuzz/mcpfuzz/internal/transcript"
+	"github.com/mcpfuzz/mcpfuzz/internal/wire/jsontree"
 )
 
 // reply plays a reply step: it gets the target to ask, if it has not, and answers.
-func (s *session) reply(i int, step script.Step) {
+func (s *session) reply(i int, step testcase.Step) {
 	p := s.p
 	in := s.takeWithheld(step.Method)
 	if in == nil {
@@ -18,7 +18,7 @@ func (s *session) reply(i int, step script.Step) {
 		in = s.takeWithheld(step.Method)
 	}
 	p.played[i] = true
-	if in == nil && step.Method != script.AnyMethod {
+	if in == nil && step.Method != testcase.AnyMethod {
 		return
 	}
 	if in == nil { // nobody asked, so the answer is a stray one
@@ -28,15 +28,15 @@ func (s *session) reply(i int, step script.Step) {
 	step = s.resolveResult(step, in)
 	frames := s.replyFrames(in, &step)
 	if !p.commit(i, step) {
-		s.answer(in, script.Step{Verb: script.Reply})
+		s.answer(in, testcase.Step{Verb: testcase.Reply})
 		return
 	}
-	if step.Has(script.Forever) {
+	if step.Has(testcase.Forever) {
 		p.standing = append(p.standing, step)
 	}
-	s.pause(step.Duration(script.Delay, 0))
-	if step.Has(script.Batch) || len(s.batch) > 0 {
-		if s.batch = append(s.batch, frames...); !step.Has(script.Batch) {
+	s.pause(step.Duration(testcase.Delay, 0))
+	if step.Has(testcase.Batch) || len(s.batch) > 0 {
+		if s.batch = append(s.batch, frames...); !step.Has(testcase.Batch) {
 			s.flush()
 		}
 		return
@@ -75,7 +75,7 @@ func (s *session) provoke(method string) {
 		}
 	}
 	for _, tool := range s.p.Profile.Callable() {
-		if tool.Asks == "" || tool.Asks != method && method != script.AnyMethod || s.Modern() {
+		if tool.Asks == "" || tool.Asks != method && method != testcase.AnyMethod || s.Modern() {
 			continue
 		}
 		if m := s.request("tools/call", s.plainCall(tool)); m != nil {
@@ -87,10 +87,10 @@ func (s *session) provoke(method string) {
 }
 
 // awaitEffect lets the call or request that was waiting for an answer run its course.
-func (s *session) awaitEffect(in *inbound, step script.Step) {
+func (s *session) awaitEffect(in *inbound, step testcase.Step) {
 	held := len(s.withheld)
 	for _, c := range s.Calls {
-		if !step.Has(script.Never) && (slices.Contains(c.Requests, in.request) || c == s.connected) {
+		if !step.Has(testcase.Never) && (slices.Contains(c.Requests, in.request) || c == s.connected) {
 			s.p.await(s.p.Pace.Step, func() bool { return c.Returned.Happened() || len(s.withheld) > held })
 		}
 	}
@@ -98,13 +98,13 @@ func (s *session) awaitEffect(in *inbound, step script.Step) {
 }
 
 // answer replies to in at once, as a step says; a bare step gives the ordinary answer.
-func (s *session) answer(in *inbound, step script.Step) {
+func (s *session) answer(in *inbound, step testcase.Step) {
 	step = s.resolveResult(step, in)
 	s.deliver(in, step, s.replyFrames(in, &step))
 }
 
-func (s *session) deliver(in *inbound, step script.Step, frames []frame) {
-	if step.Has(script.Never) {
+func (s *session) deliver(in *inbound, step testcase.Step, frames []frame) {
+	if step.Has(testcase.Never) {
 		s.Remark("the peer never answers %s", in.method)
 		if in.method == "ping" || in.request == nil { // a target may give up on such a peer
 			s.Disrupt(transcript.Ignored)
@@ -120,31 +120,31 @@ func (s *session) deliver(in *inbound, step script.Step, frames []frame) {
 	}
 	for _, f := range frames {
 		for _, m := range s.write(f) {
-			m.Plain = step.Form == script.Plain && !slices.ContainsFunc(step.Options, departs)
+			m.Plain = step.Form == testcase.Plain && !slices.ContainsFunc(step.Options, departs)
 			s.noteAgreement(m)
 		}
 	}
 }
 
-func departs(o script.Option) bool { return o.Key != script.Delay }
+func departs(o testcase.Option) bool { return o.Key != testcase.Delay }
 
 // replyFrames builds the answer to in. An answer under another id is followed by
 // the real one, as it would be after a mix-up.
-func (s *session) replyFrames(in *inbound, step *script.Step) []frame {
+func (s *session) replyFrames(in *inbound, step *testcase.Step) []frame {
 	natural := jsontree.MustParse(unusedID)
 	if in.request != nil {
 		natural = in.request.ID
 	}
-	if step.Form == script.Bytes {
+	if step.Form == testcase.Bytes {
 		return []frame{{text: step.Data, step: *step, to: in, flaws: []transcript.Flaw{transcript.NotMessage}}}
 	}
-	if in.method == "subscriptions/listen" && s.Modern() && step.Form == script.Plain && len(step.Options) == 0 {
+	if in.method == "subscriptions/listen" && s.Modern() && step.Form == testcase.Plain && len(step.Options) == 0 {
 		return nil
 	}
-	id := s.chooseID(step.Get(script.ID), natural)
+	id := s.chooseID(step.Get(testcase.ID), natural)
 	frames := s.repeated(*step, func() frame { return s.finish(s.response(in, *step, id), step) })
 	if in.request != nil && id != nil && !transcript.SameID(id, natural) {
-		frames = append(frames, frame{text: s.response(in, script.Step{}, natural).String(), step: script.Step{Verb: script.Reply}})
+		frames = append(frames, frame{text: s.response(in, testcase.Step{}, natural).String(), step: testcase.Step{Verb: testcase.Reply}})
 	}
 	for i := range frames {
 		frames[i].to, frames[i].more = in, i < len(frames)-1
@@ -152,12 +152,12 @@ func (s *session) replyFrames(in *inbound, step *script.Step) []frame {
 	return frames
 }
 
-func (s *session) response(in *inbound, step script.Step, id *jsontree.Value) *jsontree.Value {
+func (s *session) response(in *inbound, step testcase.Step, id *jsontree.Value) *jsontree.Value {
 	v, result := envelope(id), s.payload(step)
 	if result == nil {
 		result = s.plainResult(in, step)
 	}
-	if code := step.Get(script.Error); code != "" || result == nil {
+	if code := step.Get(testcase.Error); code != "" || result == nil {
 		v.Add("error", s.plainError(step))
 		return v
 	}

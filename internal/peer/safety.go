@@ -6,9 +6,9 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/mcpfuzz/mcpfuzz/internal/jsontree"
-	"github.com/mcpfuzz/mcpfuzz/internal/profile"
-	"github.com/mcpfuzz/mcpfuzz/internal/script"
+	"github.com/mcpfuzz/mcpfuzz/internal/target/profile"
+	"github.com/mcpfuzz/mcpfuzz/internal/testcase"
+	"github.com/mcpfuzz/mcpfuzz/internal/wire/jsontree"
 )
 
 // unlisted reports whether a tool name is one that steps use to name no tool at all.
@@ -24,13 +24,13 @@ func (s *session) safe(f frame) bool {
 	}
 	for _, o := range f.step.Options {
 		name, value, _ := strings.Cut(o.Value, ":")
-		if (o.Key == script.Header || o.Key == script.Extra) && strings.EqualFold(name, "Mcp-Name") {
+		if (o.Key == testcase.Header || o.Key == testcase.Extra) && strings.EqualFold(name, "Mcp-Name") {
 			if value = strings.TrimSpace(value); known.Tool(value) != nil && !known.MayCall(value) {
 				return false
 			}
 		}
 	}
-	broken := f.step.Form == script.Bytes || f.step.Has(script.CutAt)
+	broken := f.step.Form == testcase.Bytes || f.step.Has(testcase.CutAt)
 	if !broken && s.unsafe == "" && !mentionsCall(f.text) {
 		return true
 	}
@@ -45,7 +45,7 @@ func (s *session) safe(f frame) bool {
 		}
 		s.unsafe = s.unsafe[max(0, len(s.unsafe)-tail):]
 	}
-	if f.step.Has(script.CutAt) { // it may have stopped anywhere, even inside the name of its method
+	if f.step.Has(testcase.CutAt) { // it may have stopped anywhere, even inside the name of its method
 		s.unsafe += "tools/call"
 	}
 	return true
@@ -147,9 +147,9 @@ func harmless(text string, known *profile.Profile) bool {
 }
 
 // Tame returns a mutated case as it is played, so that it can be stored as text.
-func Tame(c *script.Case, known *profile.Profile) *script.Case {
-	tameAll := func(steps []script.Step) []script.Step {
-		tamed := make([]script.Step, len(steps))
+func Tame(c *testcase.Case, known *profile.Profile) *testcase.Case {
+	tameAll := func(steps []testcase.Step) []testcase.Step {
+		tamed := make([]testcase.Step, len(steps))
 		for i, step := range steps {
 			tamed[i] = tame(step, known)
 		}
@@ -165,7 +165,7 @@ func Tame(c *script.Case, known *profile.Profile) *script.Case {
 
 // tame undoes what an engine's byte mutations may have made of the text in a step:
 // a real host, a path out of the working folder, or a shell command.
-func tame(step script.Step, known *profile.Profile) script.Step {
+func tame(step testcase.Step, known *profile.Profile) testcase.Step {
 	tameJSON := func(v *jsontree.Value) {
 		v.Walk(func(v *jsontree.Value) {
 			if v.Is(jsontree.String) && !harmless(v.Str(), known) {
@@ -183,13 +183,13 @@ func tame(step script.Step, known *profile.Profile) script.Step {
 		if tameJSON(v); v.String() != before {
 			step.Data = v.String()
 		}
-	} else if step.Form == script.Bytes && slices.ContainsFunc(strings.Split(step.Data, `"`), func(piece string) bool {
+	} else if step.Form == testcase.Bytes && slices.ContainsFunc(strings.Split(step.Data, `"`), func(piece string) bool {
 		return strings.Contains(piece, `\`) || !harmless(piece, known) // a reader may find JSON in what is not
 	}) {
 		step.Data = "tamed"
 	}
-	return step.Without(func(o script.Option) bool {
-		if _, text, ok := strings.Cut(o.Value, "="); ok && o.Key == script.Set {
+	return step.Without(func(o testcase.Option) bool {
+		if _, text, ok := strings.Cut(o.Value, "="); ok && o.Key == testcase.Set {
 			v := jsontree.MustParse(text)
 			before := v.String()
 			tameJSON(v)

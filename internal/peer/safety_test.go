@@ -12,16 +12,16 @@ import (
 
 	"pgregory.net/rapid"
 
-	"github.com/mcpfuzz/mcpfuzz/internal/profile"
-	"github.com/mcpfuzz/mcpfuzz/internal/script"
-	"github.com/mcpfuzz/mcpfuzz/internal/testkit"
-	"github.com/mcpfuzz/mcpfuzz/internal/trial"
+	"github.com/mcpfuzz/mcpfuzz/internal/target/profile"
+	"github.com/mcpfuzz/mcpfuzz/internal/target/trial"
+	"github.com/mcpfuzz/mcpfuzz/internal/testcase"
+	"github.com/mcpfuzz/mcpfuzz/internal/testutil/testkit"
 	"github.com/mcpfuzz/mcpfuzz/schema"
 )
 
-func serverCase(t *testing.T, steps string) *script.Case {
+func serverCase(t *testing.T, steps string) *testcase.Case {
 	t.Helper()
-	c, err := script.Parse("case", []byte("-- case --\nformat 1\ntarget server\nrevision 2025-11-25\n-- steps --\n"+steps))
+	c, err := testcase.Parse("case", []byte("-- case --\nformat 1\ntarget server\nrevision 2025-11-25\n-- steps --\n"+steps))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -31,14 +31,14 @@ func serverCase(t *testing.T, steps string) *script.Case {
 func raw(options, text string) string { return fmt.Sprintf("raw %s %q\n", options, text) }
 
 // mutants draws cases as the engines make them: fresh, or from the given steps with bytes changed.
-func mutants(t *testing.T, starts []string) *rapid.Generator[*script.Case] {
+func mutants(t *testing.T, starts []string) *rapid.Generator[*testcase.Case] {
 	var inputs [][]byte
 	for _, steps := range starts {
 		inputs = append(inputs, serverCase(t, steps).Encode()[1:])
 	}
-	return rapid.Custom(func(t *rapid.T) *script.Case {
+	return rapid.Custom(func(t *rapid.T) *testcase.Case {
 		r := rand.New(rand.NewPCG(rapid.Uint64().Draw(t, "seed"), 0))
-		fresh := script.Random(r, schema.Server)
+		fresh := testcase.Random(r, schema.Server)
 		if r.IntN(4) == 0 {
 			return fresh
 		}
@@ -46,7 +46,7 @@ func mutants(t *testing.T, starts []string) *rapid.Generator[*script.Case] {
 		for range r.IntN(4) {
 			data[r.IntN(len(data))] = byte(r.Uint32())
 		}
-		return script.Mutate(r, script.Decode(data, schema.Server))
+		return testcase.Mutate(r, testcase.Decode(data, schema.Server))
 	})
 }
 

@@ -4,9 +4,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/mcpfuzz/mcpfuzz/internal/jsontree"
-	"github.com/mcpfuzz/mcpfuzz/internal/script"
+	"github.com/mcpfuzz/mcpfuzz/internal/testcase"
 	"github.com/mcpfuzz/mcpfuzz/internal/transcript"
+	"github.com/mcpfuzz/mcpfuzz/internal/wire/jsontree"
 	"github.com/mcpfuzz/mcpfuzz/schema"
 )
 
@@ -20,12 +20,12 @@ func envelope(id *jsontree.Value) *jsontree.Value {
 }
 
 // compose builds a request or notification, with what the revision adds to each.
-func (s *session) compose(step script.Step, params *jsontree.Value) *jsontree.Value {
+func (s *session) compose(step testcase.Step, params *jsontree.Value) *jsontree.Value {
 	var id *jsontree.Value
 	if !strings.HasPrefix(step.Method, "notifications/") {
 		id = s.newID()
 	}
-	v := envelope(s.chooseID(step.Get(script.ID), id))
+	v := envelope(s.chooseID(step.Get(testcase.ID), id))
 	v.Add("method", jsontree.NewString(step.Method))
 	if params = s.addMeta(step, id, params); params != nil {
 		v.Add("params", params)
@@ -35,7 +35,7 @@ func (s *session) compose(step script.Step, params *jsontree.Value) *jsontree.Va
 
 // request sends an ordinary request, and returns it or nil.
 func (s *session) request(method string, params *jsontree.Value) *message {
-	step := script.Step{Method: method}
+	step := testcase.Step{Method: method}
 	sent := s.write(frame{text: s.compose(step, params).String(), step: step})
 	if len(sent) == 0 {
 		return nil
@@ -56,7 +56,7 @@ func (s *session) notify(method string, params *jsontree.Value) []*message {
 const manyAtOnce = 30
 
 // send plays a send step.
-func (s *session) send(i int, step script.Step) {
+func (s *session) send(i int, step testcase.Step) {
 	s.openChannel()
 	step, ok := s.resolveParams(step)
 	if !ok {
@@ -69,8 +69,8 @@ func (s *session) send(i int, step script.Step) {
 	if len(frames) > manyAtOnce {
 		s.Disrupt(transcript.Burst)
 	}
-	s.pause(step.Duration(script.Delay, 0))
-	if s.batch = append(s.batch, frames...); !step.Has(script.Batch) {
+	s.pause(step.Duration(testcase.Delay, 0))
+	if s.batch = append(s.batch, frames...); !step.Has(testcase.Batch) {
 		s.flush()
 	}
 	if step.Method == "notifications/initialized" && s.shaken && len(step.Options) == 0 {
@@ -79,13 +79,13 @@ func (s *session) send(i int, step script.Step) {
 }
 
 // frames builds each repeat of a step. It writes into the step the places that its edits chose.
-func (s *session) frames(step *script.Step) []frame {
+func (s *session) frames(step *testcase.Step) []frame {
 	return s.repeated(*step, func() frame { return s.finish(s.compose(*step, s.payload(*step)), step) })
 }
 
 // repeated builds a frame for each repeat of a step, but no more than a case has room for.
-func (s *session) repeated(step script.Step, build func() frame) (frames []frame) {
-	for n, size := step.Int(script.Repeat, 1), 0; len(frames) < n && size <= s.p.run.Room; {
+func (s *session) repeated(step testcase.Step, build func() frame) (frames []frame) {
+	for n, size := step.Int(testcase.Repeat, 1), 0; len(frames) < n && size <= s.p.run.Room; {
 		f := build()
 		frames, size = append(frames, f), size+len(f.text)
 	}
@@ -99,14 +99,14 @@ func (s *session) flush() {
 		return
 	}
 	last := frames[len(frames)-1]
-	if frames[0].step.Has(script.Batch) {
+	if frames[0].step.Has(testcase.Batch) {
 		texts := make([]string, len(frames))
 		for i, f := range frames {
 			texts[i], last = f.text, last.with(f.flaws...)
 			if last.to == nil {
 				last.to = f.to
 			}
-			if f.step.Method == "initialize" || (f.step.Verb == script.Reply) != (last.step.Verb == script.Reply) {
+			if f.step.Method == "initialize" || (f.step.Verb == testcase.Reply) != (last.step.Verb == testcase.Reply) {
 				last = last.with(transcript.StrayBatch)
 			}
 		}
@@ -117,7 +117,7 @@ func (s *session) flush() {
 	for _, f := range frames {
 		sent = append(sent, s.write(f)...)
 	}
-	if last.step.Has(script.Hold) || last.step.Verb == script.Reply {
+	if last.step.Has(testcase.Hold) || last.step.Verb == testcase.Reply {
 		s.p.settle()
 		return
 	}
@@ -153,8 +153,8 @@ func (s *session) chooseID(choice string, natural *jsontree.Value) *jsontree.Val
 }
 
 // payload returns the params or result of a resolved step, with its placeholders filled in.
-func (s *session) payload(step script.Step) *jsontree.Value {
-	if step.Form != script.JSON {
+func (s *session) payload(step testcase.Step) *jsontree.Value {
+	if step.Form != testcase.JSON {
 		return nil
 	}
 	v := jsontree.MustParse(step.Data)
@@ -205,7 +205,7 @@ func (s *session) placeholder(name, method string) string {
 }
 
 // addMeta adds what a correct peer puts in _meta, wherever the step has not.
-func (s *session) addMeta(step script.Step, id, params *jsontree.Value) *jsontree.Value {
+func (s *session) addMeta(step testcase.Step, id, params *jsontree.Value) *jsontree.Value {
 	add := func(name, text string) {
 		if params == nil {
 			params = &jsontree.Value{Kind: jsontree.Object}

@@ -6,9 +6,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/mcpfuzz/mcpfuzz/internal/jsontree"
-	"github.com/mcpfuzz/mcpfuzz/internal/script"
+	"github.com/mcpfuzz/mcpfuzz/internal/testcase"
 	"github.com/mcpfuzz/mcpfuzz/internal/transcript"
+	"github.com/mcpfuzz/mcpfuzz/internal/wire/jsontree"
 	"github.com/mcpfuzz/mcpfuzz/schema"
 )
 
@@ -20,7 +20,7 @@ type message = transcript.Message
 type link interface {
 	// write records a frame and sends it. It returns no messages if there is no way to send it.
 	write(f frame) []*message
-	cut(step script.Step)
+	cut(step testcase.Step)
 	// leave ends the session as a polite peer would, and waits for the target to follow.
 	leave()
 	// release closes everything at once.
@@ -30,7 +30,7 @@ type link interface {
 // A frame is text to send, with the step that says how.
 type frame struct {
 	text string
-	step script.Step
+	step testcase.Step
 	// flaws are those that the text may not show.
 	flaws []transcript.Flaw
 	// to is what the frame answers, if anything.
@@ -114,7 +114,7 @@ func (s *session) newID() *jsontree.Value {
 
 // write sends a frame, unless it might call a barred tool, or is a repeat in a case that was cut short.
 func (s *session) write(f frame) []*message {
-	if s.p.flooded() && f.step.Has(script.Repeat) || s.asClient() && !s.safe(f) {
+	if s.p.flooded() && f.step.Has(testcase.Repeat) || s.asClient() && !s.safe(f) {
 		return nil
 	}
 	s.throttle()
@@ -223,13 +223,13 @@ func (s *session) arrive(in *inbound, call *transcript.Call) {
 			return
 		}
 	}
-	s.answer(in, script.Step{Verb: script.Reply})
+	s.answer(in, testcase.Step{Verb: testcase.Reply})
 }
 
 // wants reports whether a reply step for the method is meant for in. A star passes
 // over what a client sends by itself, while it connects.
 func (s *session) wants(method string, in *inbound) bool {
-	if method != script.AnyMethod {
+	if method != testcase.AnyMethod {
 		return method == in.method
 	}
 	return in.request != nil && !slices.Contains([]string{"initialize", "server/discover", "subscriptions/listen"}, in.method)
@@ -239,7 +239,7 @@ func (s *session) wants(method string, in *inbound) bool {
 func (s *session) awaited(in *inbound) bool {
 	spare := 0
 	for i, step := range s.p.steps {
-		if step.Verb == script.Reply && !s.p.played[i] && s.wants(step.Method, in) {
+		if step.Verb == testcase.Reply && !s.p.played[i] && s.wants(step.Method, in) {
 			spare++
 		}
 	}
@@ -258,53 +258,53 @@ func (s *session) answerWithheld() {
 		s.p.played[i] = true
 	}
 	for _, in := range s.withheld {
-		s.answer(in, script.Step{Verb: script.Reply})
+		s.answer(in, testcase.Step{Verb: testcase.Reply})
 	}
 	s.withheld = nil
 }
 
 // act plays a step that sends no message of its own making.
-func (s *session) act(step script.Step) {
+func (s *session) act(step testcase.Step) {
 	p := s.p
 	switch step.Verb {
-	case script.Raw:
+	case testcase.Raw:
 		s.raw(step)
-	case script.Wait:
-		s.pause(step.Duration(script.For, time.Second))
+	case testcase.Wait:
+		s.pause(step.Duration(testcase.For, time.Second))
 		p.gate.set(false)
-	case script.Stall:
+	case testcase.Stall:
 		s.Say(self, "stops reading")
 		s.Disrupt(transcript.StoppedReading)
 		p.gate.set(true)
-	case script.Cancel:
+	case testcase.Cancel:
 		s.cancel(step)
 		p.settle()
-	case script.Cut:
+	case testcase.Cut:
 		s.link.cut(step)
 		p.settle()
-	case script.Listen:
+	case testcase.Listen:
 		if link, ok := s.link.(*httpClient); ok {
 			link.listenStep(step)
 		}
 	}
 }
 
-func (s *session) raw(step script.Step) {
+func (s *session) raw(step testcase.Step) {
 	text := step.Data
-	if size := step.Int(script.Size, 0); size > 0 && text != "" {
+	if size := step.Int(testcase.Size, 0); size > 0 && text != "" {
 		text = strings.Repeat(text, size/len(text)+1)[:size]
 	}
 	f := frame{text: text, step: step}
-	if step.Has(script.Bare) || strings.ContainsAny(text, "\r\n") {
+	if step.Has(testcase.Bare) || strings.ContainsAny(text, "\r\n") {
 		f = f.with(transcript.NotMessage)
 	}
 	s.openChannel()
-	s.pause(step.Duration(script.Delay, 0))
+	s.pause(step.Duration(testcase.Delay, 0))
 	var sent []*message
-	for range step.Int(script.Repeat, 1) {
+	for range step.Int(testcase.Repeat, 1) {
 		sent = append(sent, s.write(f)...)
 	}
-	if step.Has(script.Forever) && !s.asClient() { // a server is right to answer each with an error
+	if step.Has(testcase.Forever) && !s.asClient() { // a server is right to answer each with an error
 		s.noise = &f
 	}
 	s.awaitReaction(sent)
@@ -330,7 +330,7 @@ func (s *session) acknowledged(m *message) bool {
 	return m.Method == "subscriptions/listen" && s.Messages[len(s.Messages)-1].Method == "notifications/subscriptions/acknowledged"
 }
 
-func (s *session) cancel(step script.Step) {
+func (s *session) cancel(step testcase.Step) {
 	if !s.asClient() {
 		s.cancelCall()
 		return
@@ -340,8 +340,8 @@ func (s *session) cancel(step script.Step) {
 		return
 	}
 	id := jsontree.MustParse(unusedID)
-	if step.Has(script.ID) {
-		id = s.chooseID(step.Get(script.ID), id)
+	if step.Has(testcase.ID) {
+		id = s.chooseID(step.Get(testcase.ID), id)
 	} else if m != nil {
 		id = m.ID
 	}

@@ -8,7 +8,7 @@ import (
 	"time"
 	"unicode/utf8"
 
-	"github.com/mcpfuzz/mcpfuzz/internal/script"
+	"github.com/mcpfuzz/mcpfuzz/internal/testcase"
 	"github.com/mcpfuzz/mcpfuzz/internal/transcript"
 	"github.com/mcpfuzz/mcpfuzz/internal/wire"
 )
@@ -96,12 +96,12 @@ func (l *stdio) write(f frame) []*message {
 	}
 	end := "\n"
 	switch {
-	case f.step.Has(script.Bare):
+	case f.step.Has(testcase.Bare):
 		end = ""
-	case f.step.Is(script.Encoding, "crlf"):
+	case f.step.Is(testcase.Encoding, "crlf"):
 		end = "\r\n"
 	}
-	if l.midLine && len(f.step.Options) == 0 && f.step.Form == script.Plain {
+	if l.midLine && len(f.step.Options) == 0 && f.step.Form == testcase.Plain {
 		l.out.Write("\n") // a correct peer starts on a line of its own
 	}
 	data, isCut := cutShort(f.text+end, f.step)
@@ -122,11 +122,11 @@ func (l *stdio) write(f frame) []*message {
 }
 
 // cutShort returns as much of data as a step's cut option lets through.
-func cutShort(data string, step script.Step) (string, bool) {
-	if !step.Has(script.CutAt) {
+func cutShort(data string, step testcase.Step) (string, bool) {
+	if !step.Has(testcase.CutAt) {
 		return data, false
 	}
-	return data[:max(0, min(step.Int(script.CutAt, 0), len(data)-2))], true
+	return data[:max(0, min(step.Int(testcase.CutAt, 0), len(data)-2))], true
 }
 
 // splitPause is long enough for a reader to see a write on its own.
@@ -134,9 +134,9 @@ const splitPause = time.Millisecond
 
 // writeSplit writes data in the pieces that a step asks for, each passed through wrap.
 // split=0 parts it inside each character and each CRLF, for the first few of them.
-func (s *session) writeSplit(out *wire.Outbox, data string, step script.Step, wrap func(string) string) {
+func (s *session) writeSplit(out *wire.Outbox, data string, step testcase.Step, wrap func(string) string) {
 	var at []int
-	if n := step.Int(script.Split, -1); n > 0 && len(data) > 1 {
+	if n := step.Int(testcase.Split, -1); n > 0 && len(data) > 1 {
 		at = []int{1 + (n-1)%(len(data)-1)}
 	} else if n == 0 {
 		for i := 1; i < len(data) && len(at) < 12; i++ {
@@ -161,7 +161,7 @@ func (s *session) writeSplit(out *wire.Outbox, data string, step script.Step, wr
 	out.Write(wrap(data[start:]))
 }
 
-func (l *stdio) cut(step script.Step) {
+func (l *stdio) cut(step testcase.Step) {
 	s := l.s
 	if !s.asClient() && how(step) == "delete" {
 		if s.usable() {

@@ -4,9 +4,9 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/mcpfuzz/mcpfuzz/internal/jsontree"
-	"github.com/mcpfuzz/mcpfuzz/internal/profile"
-	"github.com/mcpfuzz/mcpfuzz/internal/script"
+	"github.com/mcpfuzz/mcpfuzz/internal/target/profile"
+	"github.com/mcpfuzz/mcpfuzz/internal/testcase"
+	"github.com/mcpfuzz/mcpfuzz/internal/wire/jsontree"
 )
 
 // wideText has characters of every UTF-8 length, each of which a reader can break in its own way.
@@ -16,7 +16,7 @@ const wideText = "héllo ✓ 𝄞"
 // follows the selector, or else of the first quick one that takes such text. It reports false if there is none.
 func (s *session) callWithText(selector string, params *jsontree.Value) bool {
 	tools := s.p.Profile.Callable()
-	if n, err := strconv.Atoi(strings.TrimPrefix(selector, script.TextTool+":")); err == nil && n >= 0 && n < len(tools) {
+	if n, err := strconv.Atoi(strings.TrimPrefix(selector, testcase.TextTool+":")); err == nil && n >= 0 && n < len(tools) {
 		tools = tools[n : n+1]
 	}
 	for _, tool := range tools {

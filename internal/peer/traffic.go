@@ -4,7 +4,7 @@ import (
 	"io"
 	"slices"
 
-	"github.com/mcpfuzz/mcpfuzz/internal/script"
+	"github.com/mcpfuzz/mcpfuzz/internal/testcase"
 	"github.com/mcpfuzz/mcpfuzz/internal/transcript"
 	"github.com/mcpfuzz/mcpfuzz/schema"
 )
@@ -17,13 +17,13 @@ const ampleFrames = 30000
 
 // allow sets how much the target may send in a case. It is far above what the
 // case can account for, and low enough to end a loop soon.
-func (p *Peer) allow(c *script.Case) {
+func (p *Peer) allow(c *testcase.Case) {
 	frames, bulk := 3000, transcript.MaxBulk
 	if p.Explore {
 		frames = ampleFrames
 	} else if p.Hasty && p.Mutated {
 		// Many such cases run side by side, and few of them send something large.
-		if bulk /= 2; !slices.ContainsFunc(c.Steps, func(s script.Step) bool { return s.Has(script.Grow, script.Size) }) {
+		if bulk /= 2; !slices.ContainsFunc(c.Steps, func(s testcase.Step) bool { return s.Has(testcase.Grow, testcase.Size) }) {
 			bulk /= 4
 		}
 		if c.Target == schema.Client {
@@ -31,7 +31,7 @@ func (p *Peer) allow(c *script.Case) {
 		}
 	}
 	for _, s := range c.Steps {
-		frames += 40 * s.Int(script.Repeat, 0)
+		frames += 40 * s.Int(testcase.Repeat, 0)
 	}
 	p.setRoom(frames, bulk)
 }

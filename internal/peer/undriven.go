@@ -3,8 +3,8 @@ package peer
 import (
 	"time"
 
-	"github.com/mcpfuzz/mcpfuzz/internal/ledger"
-	"github.com/mcpfuzz/mcpfuzz/internal/script"
+	"github.com/mcpfuzz/mcpfuzz/internal/rules/ledger"
+	"github.com/mcpfuzz/mcpfuzz/internal/testcase"
 	"github.com/mcpfuzz/mcpfuzz/internal/transcript"
 )
 
@@ -58,7 +58,7 @@ func (s *session) catch(method string) {
 // anticipate has the first request held that a step will want to catch: such a client does not wait for the step.
 func (s *session) anticipate() {
 	for _, step := range s.p.steps {
-		if s.p.Profile.Undriven && step.Verb == script.Call && step.Has(script.Hold) {
+		if s.p.Profile.Undriven && step.Verb == testcase.Call && step.Has(testcase.Hold) {
 			s.catching = step.Method
 			return
 		}

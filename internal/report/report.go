@@ -1,7 +1,7 @@
 // Package report writes the outcome of a run for people and for other tools.
 package report
 
-import "github.com/mcpfuzz/mcpfuzz/internal/finding"
+import "github.com/mcpfuzz/mcpfuzz/internal/triage/finding"
 
 // Version is the format version of report.json.
 const Version = 1

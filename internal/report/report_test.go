@@ -11,7 +11,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/mcpfuzz/mcpfuzz/internal/finding"
+	"github.com/mcpfuzz/mcpfuzz/internal/triage/finding"
 )
 
 func decode[T any](t *testing.T, unmarshal func([]byte, any) error, text string) (v T) {

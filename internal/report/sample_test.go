@@ -6,7 +6,7 @@ import (
 	"path/filepath"
 	"testing"
 
-	"github.com/mcpfuzz/mcpfuzz/internal/finding"
+	"github.com/mcpfuzz/mcpfuzz/internal/triage/finding"
 )
 
 var keep = flag.String("keep", "", "write the sample report into this `folder`, to look at it")

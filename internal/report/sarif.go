@@ -9,9 +9,9 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/mcpfuzz/mcpfuzz/internal/console"
-	"github.com/mcpfuzz/mcpfuzz/internal/finding"
-	"github.com/mcpfuzz/mcpfuzz/internal/textsafe"
+	"github.com/mcpfuzz/mcpfuzz/internal/report/console"
+	"github.com/mcpfuzz/mcpfuzz/internal/text/textsafe"
+	"github.com/mcpfuzz/mcpfuzz/internal/triage/finding"
 )
 
 // An object is a JSON object. SARIF nests too many one-member objects to name each.

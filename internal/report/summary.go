@@ -9,10 +9,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/mcpfuzz/mcpfuzz/internal/baseline"
-	"github.com/mcpfuzz/mcpfuzz/internal/console"
-	"github.com/mcpfuzz/mcpfuzz/internal/finding"
-	"github.com/mcpfuzz/mcpfuzz/internal/textsafe"
+	"github.com/mcpfuzz/mcpfuzz/internal/report/console"
+	"github.com/mcpfuzz/mcpfuzz/internal/text/textsafe"
+	"github.com/mcpfuzz/mcpfuzz/internal/triage/baseline"
+	"github.com/mcpfuzz/mcpfuzz/internal/triage/finding"
 )
 
 const maxTitleBytes = 160

@@ -12,9 +12,9 @@ import (
 	"unicode"
 	"unicode/utf16"
 
-	"github.com/mcpfuzz/mcpfuzz/internal/atomicfile"
-	"github.com/mcpfuzz/mcpfuzz/internal/console"
-	"github.com/mcpfuzz/mcpfuzz/internal/finding"
+	"github.com/mcpfuzz/mcpfuzz/internal/report/console"
+	"github.com/mcpfuzz/mcpfuzz/internal/text/atomicfile"
+	"github.com/mcpfuzz/mcpfuzz/internal/triage/finding"
 )
 
 // Write writes report.json, junit.xml, report.sarif and report.html into dir,

@@ -9,9 +9,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/mcpfuzz/mcpfuzz/internal/fixture"
-	"github.com/mcpfuzz/mcpfuzz/internal/inproc"
-	"github.com/mcpfuzz/mcpfuzz/internal/sse"
+	"github.com/mcpfuzz/mcpfuzz/internal/target/gofunc/inproc"
+	"github.com/mcpfuzz/mcpfuzz/internal/testutil/fixture"
+	"github.com/mcpfuzz/mcpfuzz/internal/wire/sse"
 	"github.com/mcpfuzz/mcpfuzz/schema"
 )
 

@@ -3,9 +3,9 @@ package rules
 import (
 	"slices"
 
-	"github.com/mcpfuzz/mcpfuzz/internal/jsontree"
-	"github.com/mcpfuzz/mcpfuzz/internal/ledger"
+	"github.com/mcpfuzz/mcpfuzz/internal/rules/ledger"
 	"github.com/mcpfuzz/mcpfuzz/internal/transcript"
+	"github.com/mcpfuzz/mcpfuzz/internal/wire/jsontree"
 )
 
 type (

@@ -6,10 +6,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/mcpfuzz/mcpfuzz/internal/finding"
-	"github.com/mcpfuzz/mcpfuzz/internal/jsontree"
-	"github.com/mcpfuzz/mcpfuzz/internal/ledger"
+	"github.com/mcpfuzz/mcpfuzz/internal/rules/ledger"
 	"github.com/mcpfuzz/mcpfuzz/internal/transcript"
+	"github.com/mcpfuzz/mcpfuzz/internal/triage/finding"
+	"github.com/mcpfuzz/mcpfuzz/internal/wire/jsontree"
 )
 
 // outcomes reduces a run to what the target made of each step. respelled are the re-encodings under comparison.

@@ -9,11 +9,11 @@ import (
 	"testing"
 	"time"
 
-	"github.com/mcpfuzz/mcpfuzz/internal/finding"
-	"github.com/mcpfuzz/mcpfuzz/internal/fixture"
-	"github.com/mcpfuzz/mcpfuzz/internal/profile"
-	"github.com/mcpfuzz/mcpfuzz/internal/script"
-	"github.com/mcpfuzz/mcpfuzz/internal/trial"
+	"github.com/mcpfuzz/mcpfuzz/internal/target/profile"
+	"github.com/mcpfuzz/mcpfuzz/internal/target/trial"
+	"github.com/mcpfuzz/mcpfuzz/internal/testcase"
+	"github.com/mcpfuzz/mcpfuzz/internal/testutil/fixture"
+	"github.com/mcpfuzz/mcpfuzz/internal/triage/finding"
 	"github.com/mcpfuzz/mcpfuzz/schema"
 )
 
@@ -23,12 +23,12 @@ import (
 const searchLimit = 20_000
 
 // findsByFuzzing fails unless a finding turns up whose key covers want, at the level, in a case that uses the verbs.
-func findsByFuzzing(t *testing.T, s subject, via profile.Transport, level finding.Level, want finding.Key, verbs ...script.Verb) {
+func findsByFuzzing(t *testing.T, s subject, via profile.Transport, level finding.Level, want finding.Key, verbs ...testcase.Verb) {
 	t.Helper()
 	n := 0
 	for o := range newBench(t, s, via).fuzz(t, searchLimit, trial.Job{Quick: true}) {
 		n++
-		lacksVerb := slices.ContainsFunc(verbs, func(v script.Verb) bool { return !o.Case.Uses(v) })
+		lacksVerb := slices.ContainsFunc(verbs, func(v testcase.Verb) bool { return !o.Case.Uses(v) })
 		if f := o.find(want.Rule()); f != nil && want.Covers(f.Key) && f.Level == level && !lacksVerb {
 			t.Logf("found by case %d", n)
 			return
@@ -99,7 +99,7 @@ func TestCallWithoutTimeoutWaitsAfterItsStreamEnds(t *testing.T) {
 		return call(context.WithoutCancel(ctx))
 	})
 	c.WaitOutTimeout = true
-	findsByFuzzing(t, c, streamable, finding.Hang, "call-hang call", script.Cut)
+	findsByFuzzing(t, c, streamable, finding.Hang, "call-hang call", testcase.Cut)
 }
 
 func TestGetBeforeAnySessionGets400(t *testing.T) {

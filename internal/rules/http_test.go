@@ -7,8 +7,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/mcpfuzz/mcpfuzz/internal/fixture"
-	"github.com/mcpfuzz/mcpfuzz/internal/sse"
+	"github.com/mcpfuzz/mcpfuzz/internal/testutil/fixture"
+	"github.com/mcpfuzz/mcpfuzz/internal/wire/sse"
 )
 
 func streamPairs() []pair {

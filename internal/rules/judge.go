@@ -4,10 +4,10 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/mcpfuzz/mcpfuzz/internal/finding"
-	"github.com/mcpfuzz/mcpfuzz/internal/ledger"
-	"github.com/mcpfuzz/mcpfuzz/internal/textsafe"
+	"github.com/mcpfuzz/mcpfuzz/internal/rules/ledger"
+	"github.com/mcpfuzz/mcpfuzz/internal/text/textsafe"
 	"github.com/mcpfuzz/mcpfuzz/internal/transcript"
+	"github.com/mcpfuzz/mcpfuzz/internal/triage/finding"
 )
 
 // A Verdict is a finding whose dialogue has not been written yet; most are repeats, and never need one.

@@ -5,9 +5,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/mcpfuzz/mcpfuzz/internal/finding"
-	"github.com/mcpfuzz/mcpfuzz/internal/ledger"
+	"github.com/mcpfuzz/mcpfuzz/internal/rules/ledger"
 	"github.com/mcpfuzz/mcpfuzz/internal/transcript"
+	"github.com/mcpfuzz/mcpfuzz/internal/triage/finding"
 )
 
 // A word is part of a key. It says where a fault shows or, as a departure, what the case did.

@@ -4,8 +4,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/mcpfuzz/mcpfuzz/internal/finding"
 	"github.com/mcpfuzz/mcpfuzz/internal/transcript"
+	"github.com/mcpfuzz/mcpfuzz/internal/triage/finding"
 )
 
 func leakRule(kind, doc string) *Rule {

@@ -4,8 +4,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/mcpfuzz/mcpfuzz/internal/finding"
 	"github.com/mcpfuzz/mcpfuzz/internal/rules"
+	"github.com/mcpfuzz/mcpfuzz/internal/triage/finding"
 )
 
 func TestEveryFailingRuleNamesItsGround(t *testing.T) {

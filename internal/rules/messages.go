@@ -4,10 +4,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/mcpfuzz/mcpfuzz/internal/finding"
-	"github.com/mcpfuzz/mcpfuzz/internal/ledger"
-	"github.com/mcpfuzz/mcpfuzz/internal/profile"
+	"github.com/mcpfuzz/mcpfuzz/internal/rules/ledger"
+	"github.com/mcpfuzz/mcpfuzz/internal/target/profile"
 	"github.com/mcpfuzz/mcpfuzz/internal/transcript"
+	"github.com/mcpfuzz/mcpfuzz/internal/triage/finding"
 	"github.com/mcpfuzz/mcpfuzz/schema"
 )
 

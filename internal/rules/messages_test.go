@@ -5,7 +5,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/mcpfuzz/mcpfuzz/internal/fixture"
+	"github.com/mcpfuzz/mcpfuzz/internal/testutil/fixture"
 )
 
 func messagePairs() []pair {

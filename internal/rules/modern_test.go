@@ -1,7 +1,7 @@
 package rules_test
 
 import (
-	"github.com/mcpfuzz/mcpfuzz/internal/fixture"
+	"github.com/mcpfuzz/mcpfuzz/internal/testutil/fixture"
 	"github.com/mcpfuzz/mcpfuzz/schema"
 )
 

@@ -6,12 +6,12 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/mcpfuzz/mcpfuzz/internal/finding"
-	"github.com/mcpfuzz/mcpfuzz/internal/fixture"
-	"github.com/mcpfuzz/mcpfuzz/internal/inproc"
-	"github.com/mcpfuzz/mcpfuzz/internal/profile"
-	"github.com/mcpfuzz/mcpfuzz/internal/script"
-	"github.com/mcpfuzz/mcpfuzz/internal/trial"
+	"github.com/mcpfuzz/mcpfuzz/internal/target/gofunc/inproc"
+	"github.com/mcpfuzz/mcpfuzz/internal/target/profile"
+	"github.com/mcpfuzz/mcpfuzz/internal/target/trial"
+	"github.com/mcpfuzz/mcpfuzz/internal/testcase"
+	"github.com/mcpfuzz/mcpfuzz/internal/testutil/fixture"
+	"github.com/mcpfuzz/mcpfuzz/internal/triage/finding"
 	"github.com/mcpfuzz/mcpfuzz/schema"
 )
 
@@ -115,8 +115,8 @@ func (sc scene) play(t *testing.T, s subject) outcome {
 		sc.steps += "; wait for=1ms" // so that no stray frame can lose a race with the probe
 	}
 	text := fmt.Sprintf("-- case --\nformat %d\ntarget %s\nrevision %s\n-- steps --\n%s\n",
-		script.Format, b.profile.Side, sc.rev, strings.ReplaceAll(sc.steps, "; ", "\n"))
-	c, err := script.Parse(t.Name(), []byte(text))
+		testcase.Format, b.profile.Side, sc.rev, strings.ReplaceAll(sc.steps, "; ", "\n"))
+	c, err := testcase.Parse(t.Name(), []byte(text))
 	if err != nil {
 		t.Fatal(err)
 	}

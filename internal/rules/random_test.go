@@ -9,10 +9,10 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/mcpfuzz/mcpfuzz/internal/profile"
 	"github.com/mcpfuzz/mcpfuzz/internal/rules"
-	"github.com/mcpfuzz/mcpfuzz/internal/script"
-	"github.com/mcpfuzz/mcpfuzz/internal/trial"
+	"github.com/mcpfuzz/mcpfuzz/internal/target/profile"
+	"github.com/mcpfuzz/mcpfuzz/internal/target/trial"
+	"github.com/mcpfuzz/mcpfuzz/internal/testcase"
 	"github.com/mcpfuzz/mcpfuzz/schema"
 )
 
@@ -22,20 +22,20 @@ var (
 )
 
 // A stall needs the real clock, and a heavy or endless step costs as much as a hundred others.
-func costly(s script.Step) bool {
-	return s.Verb == script.Stall || s.Weight() > 20_000 || s.Verb == script.Raw && s.Has(script.Forever)
+func costly(s testcase.Step) bool {
+	return s.Verb == testcase.Stall || s.Weight() > 20_000 || s.Verb == testcase.Raw && s.Has(testcase.Forever)
 }
 
 // fuzz plays n cases as the job says, of which every other is a mutation of the one before.
 func (b bench) fuzz(t *testing.T, n int, job trial.Job) iter.Seq[outcome] {
 	return func(yield func(outcome) bool) {
 		r := rand.New(rand.NewPCG(*seed, 0))
-		var c *script.Case
+		var c *testcase.Case
 		for i := range n {
 			if i%2 == 0 {
-				c = script.Random(r, b.profile.Side)
+				c = testcase.Random(r, b.profile.Side)
 			} else {
-				c = script.Mutate(r, c)
+				c = testcase.Mutate(r, c)
 			}
 			c = c.With(slices.DeleteFunc(slices.Clone(c.Steps), costly))
 			if job.Case, job.Mutated = c, true; !yield(b.play(t, job)) {
@@ -61,7 +61,7 @@ func TestCorrectTargetsAreNeverAccused(t *testing.T) {
 					t.Fatal(o)
 				}
 			}
-			for _, c := range script.Sweep(b.profile.Side, via != stdio, *seed) {
+			for _, c := range testcase.Sweep(b.profile.Side, via != stdio, *seed) {
 				if slices.ContainsFunc(c.Steps, costly) {
 					continue
 				}
@@ -91,7 +91,7 @@ func TestWhatACutCaseLacksIsNoFault(t *testing.T) {
 		for _, s := range []subject{says(pad), clientSays(pad)} {
 			b, cut := newBench(t, s, via), 0
 			for _, steps := range []string{"send ping repeat=4", "send ping batch\nsend ping batch\nsend ping\nsend ping", strings.Repeat("send ping\n", 3)} {
-				c, err := script.Parse("case", fmt.Appendf(nil, "-- case --\nformat 1\ntarget %s\nrevision %s\n-- steps --\n%s", b.profile.Side, revB, steps))
+				c, err := testcase.Parse("case", fmt.Appendf(nil, "-- case --\nformat 1\ntarget %s\nrevision %s\n-- steps --\n%s", b.profile.Side, revB, steps))
 				if err != nil {
 					t.Fatal(err)
 				}

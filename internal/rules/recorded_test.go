@@ -3,11 +3,11 @@ package rules_test
 import (
 	"testing"
 
-	"github.com/mcpfuzz/mcpfuzz/internal/finding"
-	"github.com/mcpfuzz/mcpfuzz/internal/fixture"
-	"github.com/mcpfuzz/mcpfuzz/internal/profile"
 	"github.com/mcpfuzz/mcpfuzz/internal/rules"
+	"github.com/mcpfuzz/mcpfuzz/internal/target/profile"
+	"github.com/mcpfuzz/mcpfuzz/internal/testutil/fixture"
 	"github.com/mcpfuzz/mcpfuzz/internal/transcript"
+	"github.com/mcpfuzz/mcpfuzz/internal/triage/finding"
 	"github.com/mcpfuzz/mcpfuzz/schema"
 )
 

@@ -5,8 +5,8 @@ package rules
 import (
 	"slices"
 
-	"github.com/mcpfuzz/mcpfuzz/internal/finding"
-	"github.com/mcpfuzz/mcpfuzz/internal/profile"
+	"github.com/mcpfuzz/mcpfuzz/internal/target/profile"
+	"github.com/mcpfuzz/mcpfuzz/internal/triage/finding"
 	"github.com/mcpfuzz/mcpfuzz/schema"
 )
 

@@ -9,8 +9,8 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/mcpfuzz/mcpfuzz/internal/fixture"
-	"github.com/mcpfuzz/mcpfuzz/internal/inproc"
+	"github.com/mcpfuzz/mcpfuzz/internal/target/gofunc/inproc"
+	"github.com/mcpfuzz/mcpfuzz/internal/testutil/fixture"
 	"github.com/mcpfuzz/mcpfuzz/schema"
 )
 

@@ -13,7 +13,7 @@ import (
 	"regexp"
 	"slices"
 
-	"github.com/mcpfuzz/mcpfuzz/internal/atomicfile"
+	"github.com/mcpfuzz/mcpfuzz/internal/text/atomicfile"
 )
 
 // A change is the files that Init means to write. Until commit they exist only

@@ -13,7 +13,7 @@ import (
 	"golang.org/x/mod/modfile"
 	gomodule "golang.org/x/mod/module"
 
-	"github.com/mcpfuzz/mcpfuzz/internal/textsafe"
+	"github.com/mcpfuzz/mcpfuzz/internal/text/textsafe"
 )
 
 // The files of each set-up, from the top of the repository. Each has the template of its name.

@@ -10,11 +10,11 @@ import (
 
 	"golang.org/x/tools/txtar"
 
-	"github.com/mcpfuzz/mcpfuzz/internal/jsontree"
-	"github.com/mcpfuzz/mcpfuzz/internal/script"
-	"github.com/mcpfuzz/mcpfuzz/internal/testbin"
+	"github.com/mcpfuzz/mcpfuzz/internal/target/gofunc/testbin"
+	"github.com/mcpfuzz/mcpfuzz/internal/target/trial"
+	"github.com/mcpfuzz/mcpfuzz/internal/testcase"
 	"github.com/mcpfuzz/mcpfuzz/internal/triage"
-	"github.com/mcpfuzz/mcpfuzz/internal/trial"
+	"github.com/mcpfuzz/mcpfuzz/internal/wire/jsontree"
 	"github.com/mcpfuzz/mcpfuzz/schema"
 )
 
@@ -125,8 +125,8 @@ func converse(t *testing.T, binary, function string) string {
 	if err := desk.Learn(t.Context(), settings.Profile); err != nil {
 		t.Fatalf("%s: %v", function, err)
 	}
-	said := func(steps ...script.Step) (messages []*jsontree.Value) {
-		c := &script.Case{Target: settings.Profile.Side, Revision: schema.Rev20250618, Steps: steps}
+	said := func(steps ...testcase.Step) (messages []*jsontree.Value) {
+		c := &testcase.Case{Target: settings.Profile.Side, Revision: schema.Rev20250618, Steps: steps}
 		result, err := desk.Run(t.Context(), trial.Job{Case: c, Tape: true, Quick: true, Patient: true})
 		if err != nil {
 			t.Fatalf("%s: %v", function, err)
@@ -138,13 +138,13 @@ func converse(t *testing.T, binary, function string) string {
 		}
 		return messages
 	}
-	call := func(verb script.Verb, tool string) script.Step {
-		return script.Step{Verb: verb, Method: "tools/call", Form: script.JSON, Data: `{"name":"` + tool + `","arguments":{}}`}
+	call := func(verb testcase.Verb, tool string) testcase.Step {
+		return testcase.Step{Verb: verb, Method: "tools/call", Form: testcase.JSON, Data: `{"name":"` + tool + `","arguments":{}}`}
 	}
 	var got []string
 	for _, tool := range desk.Profile().Tools {
 		text := tool.Name
-		for _, m := range said(call(script.Send, tool.Name)) {
+		for _, m := range said(call(testcase.Send, tool.Name)) {
 			for _, content := range m.Get("result", "content").List() {
 				text += "=" + content.Get("text").Str()
 			}
@@ -152,7 +152,7 @@ func converse(t *testing.T, binary, function string) string {
 		got = append(got, text)
 	}
 	if settings.Profile.Side == schema.Client {
-		for _, m := range said(script.Step{Verb: script.Call, Method: "ping"}, call(script.Call, "echo")) {
+		for _, m := range said(testcase.Step{Verb: testcase.Call, Method: "ping"}, call(testcase.Call, "echo")) {
 			if method := m.Get("method").Str(); m.Get("params", "capabilities", "sampling") != nil {
 				got = append(got, "sampling")
 			} else if (method == "ping" || m.Get("params", "name").Str() == "echo") && !slices.Contains(got, method) {

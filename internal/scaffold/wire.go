@@ -10,7 +10,7 @@ import (
 
 	"golang.org/x/mod/modfile"
 
-	"github.com/mcpfuzz/mcpfuzz/internal/atomicfile"
+	"github.com/mcpfuzz/mcpfuzz/internal/text/atomicfile"
 )
 
 // wire makes the module require the harness, and returns notes on what else that changes.

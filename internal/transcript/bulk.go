@@ -1,6 +1,6 @@
 package transcript
 
-import "github.com/mcpfuzz/mcpfuzz/internal/jsontree"
+import "github.com/mcpfuzz/mcpfuzz/internal/wire/jsontree"
 
 // MaxBulk bounds the messages of one case, those of both parties together.
 const MaxBulk = 96 << 20

@@ -3,7 +3,7 @@ package transcript
 import (
 	"slices"
 
-	"github.com/mcpfuzz/mcpfuzz/internal/jsontree"
+	"github.com/mcpfuzz/mcpfuzz/internal/wire/jsontree"
 	"github.com/mcpfuzz/mcpfuzz/schema"
 )
 

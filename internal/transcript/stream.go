@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/mcpfuzz/mcpfuzz/internal/sse"
+	"github.com/mcpfuzz/mcpfuzz/internal/wire/sse"
 )
 
 // A Stream is one HTTP exchange.

@@ -3,18 +3,18 @@ package triage
 import (
 	"context"
 
-	"github.com/mcpfuzz/mcpfuzz/internal/baseline"
-	"github.com/mcpfuzz/mcpfuzz/internal/finding"
-	"github.com/mcpfuzz/mcpfuzz/internal/profile"
-	"github.com/mcpfuzz/mcpfuzz/internal/script"
-	"github.com/mcpfuzz/mcpfuzz/internal/textsafe"
+	"github.com/mcpfuzz/mcpfuzz/internal/target/profile"
+	"github.com/mcpfuzz/mcpfuzz/internal/testcase"
+	"github.com/mcpfuzz/mcpfuzz/internal/text/textsafe"
+	"github.com/mcpfuzz/mcpfuzz/internal/triage/baseline"
+	"github.com/mcpfuzz/mcpfuzz/internal/triage/finding"
 )
 
 // A Control is a minimal, correct program on the same release of the SDK as the target.
 type Control interface {
 	// Shows plays a case on the control, and reports whether the fault of f shows there.
 	// An error means that no experiment could be made.
-	Shows(ctx context.Context, target *profile.Profile, c *script.Case, f finding.Finding) (bool, error)
+	Shows(ctx context.Context, target *profile.Profile, c *testcase.Case, f finding.Finding) (bool, error)
 }
 
 // UseControl names the SDK of the learned target, and gives the desk a control on it. It must be called before any examination.

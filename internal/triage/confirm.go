@@ -5,10 +5,10 @@ import (
 	"slices"
 	"time"
 
-	"github.com/mcpfuzz/mcpfuzz/internal/finding"
 	"github.com/mcpfuzz/mcpfuzz/internal/rules"
-	"github.com/mcpfuzz/mcpfuzz/internal/script"
-	"github.com/mcpfuzz/mcpfuzz/internal/trial"
+	"github.com/mcpfuzz/mcpfuzz/internal/target/trial"
+	"github.com/mcpfuzz/mcpfuzz/internal/testcase"
+	"github.com/mcpfuzz/mcpfuzz/internal/triage/finding"
 )
 
 const (
@@ -39,7 +39,7 @@ type examination struct {
 
 // job returns how to play a case while looking for the suspect. On the real clock a patient
 // peer takes many seconds over each hang, so only the last reruns of a finding are patient.
-func (x *examination) job(c *script.Case) trial.Job {
+func (x *examination) job(c *testcase.Case) trial.Job {
 	realClock := x.suspect.RealClock || x.Profile().RealClock != ""
 	patient := !realClock && x.suspect.Finding.Rule != "spin" || x.suspect.Finding.Level == finding.Leak
 	return trial.Job{Case: c, Fresh: true, Patient: patient, RealClock: x.suspect.RealClock, Quick: len(c.Before) > 0}
@@ -254,7 +254,7 @@ func (x *examination) recognize(result trial.Result) *Confirmed {
 
 // diesAnyway tells a server that fails because its pipes were closed from one that was about to crash when they were.
 func (x *examination) diesAnyway(job trial.Job) (*Confirmed, error) {
-	open := slices.DeleteFunc(slices.Clone(job.Case.Steps), func(s script.Step) bool { return s.Verb == script.Cut || s.Has(script.CutAt) })
+	open := slices.DeleteFunc(slices.Clone(job.Case.Steps), func(s testcase.Step) bool { return s.Verb == testcase.Cut || s.Has(testcase.CutAt) })
 	job.Case, job.Mutated = lingering(job.Case.With(open), time.Second), false
 	if x.suspect.Mutated {
 		return nil, nil // its steps have not been made harmless

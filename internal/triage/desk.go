@@ -10,16 +10,16 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/mcpfuzz/mcpfuzz/internal/baseline"
-	"github.com/mcpfuzz/mcpfuzz/internal/finding"
-	"github.com/mcpfuzz/mcpfuzz/internal/profile"
-	"github.com/mcpfuzz/mcpfuzz/internal/script"
-	"github.com/mcpfuzz/mcpfuzz/internal/trial"
+	"github.com/mcpfuzz/mcpfuzz/internal/target/profile"
+	"github.com/mcpfuzz/mcpfuzz/internal/target/trial"
+	"github.com/mcpfuzz/mcpfuzz/internal/testcase"
+	"github.com/mcpfuzz/mcpfuzz/internal/triage/baseline"
+	"github.com/mcpfuzz/mcpfuzz/internal/triage/finding"
 )
 
 // A Suspect is a finding that has been seen once, with the case that showed it.
 type Suspect struct {
-	Case    *script.Case
+	Case    *testcase.Case
 	Finding finding.Finding
 	// Mutated says that the case has not been played out yet, and no person wrote it.
 	Mutated   bool
@@ -35,7 +35,7 @@ type Suspect struct {
 }
 
 // Unexplained returns a suspect that is only a case: whatever it finds is looked into.
-func Unexplained(c *script.Case) Suspect {
+func Unexplained(c *testcase.Case) Suspect {
 	return Suspect{Case: c, Finding: finding.Finding{Level: finding.Hang, Title: "a saved case", Key: finding.Key("case:" + c.Hash())}}
 }
 
@@ -44,7 +44,7 @@ func (s Suspect) unexplained() bool { return s.Finding.Rule == "" }
 // A Confirmed is a finding with its smallest case.
 type Confirmed struct {
 	finding.Finding
-	Script *script.Case
+	Script *testcase.Case
 	// Seen is when it was first suspected.
 	Seen time.Time
 }
@@ -86,7 +86,7 @@ type Desk struct {
 const maxFruitless = 3
 
 // Revisit queues cases that once found something, to see whether they still do.
-func (d *Desk) Revisit(cases []*script.Case) {
+func (d *Desk) Revisit(cases []*testcase.Case) {
 	for _, c := range cases {
 		d.Submit(Unexplained(c))
 	}

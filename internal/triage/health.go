@@ -7,17 +7,17 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/mcpfuzz/mcpfuzz/internal/finding"
-	"github.com/mcpfuzz/mcpfuzz/internal/script"
-	"github.com/mcpfuzz/mcpfuzz/internal/textsafe"
-	"github.com/mcpfuzz/mcpfuzz/internal/trial"
+	"github.com/mcpfuzz/mcpfuzz/internal/target/trial"
+	"github.com/mcpfuzz/mcpfuzz/internal/testcase"
+	"github.com/mcpfuzz/mcpfuzz/internal/text/textsafe"
+	"github.com/mcpfuzz/mcpfuzz/internal/triage/finding"
 	"github.com/mcpfuzz/mcpfuzz/schema"
 )
 
 // CheckHealth has the desk find out whether the target still serves a plain session.
 func (d *Desk) CheckHealth() {
 	p := d.Profile()
-	s := Unexplained(&script.Case{Target: p.Side, Revision: p.Nearest(schema.Rev20251125)})
+	s := Unexplained(&testcase.Case{Target: p.Side, Revision: p.Nearest(schema.Rev20251125)})
 	s.Finding.Title = "whether the target still serves a plain session"
 	if !slices.ContainsFunc(d.open(), s.sharesSymptom) {
 		d.Submit(s)
@@ -32,7 +32,7 @@ func (d *Desk) servesPlainSession(ctx context.Context, runner trial.Runner) (fir
 		if slices.Index(revisions, rev) < i {
 			continue
 		}
-		job := trial.Job{Case: &script.Case{Target: p.Side, Revision: rev}, Fresh: true, Patient: true, Quick: true, Trace: true, Untried: i > 0}
+		job := trial.Job{Case: &testcase.Case{Target: p.Side, Revision: rev}, Fresh: true, Patient: true, Quick: true, Trace: true, Untried: i > 0}
 		result, err := d.RunOn(ctx, runner, job)
 		if err != nil || result.Revision != "" {
 			return result, err == nil, err

@@ -5,9 +5,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/mcpfuzz/mcpfuzz/internal/finding"
-	"github.com/mcpfuzz/mcpfuzz/internal/script"
-	"github.com/mcpfuzz/mcpfuzz/internal/trial"
+	"github.com/mcpfuzz/mcpfuzz/internal/target/trial"
+	"github.com/mcpfuzz/mcpfuzz/internal/testcase"
+	"github.com/mcpfuzz/mcpfuzz/internal/triage/finding"
 )
 
 const (
@@ -26,7 +26,7 @@ func (x *examination) searchHistory(job trial.Job) (*Confirmed, error) {
 	if past.Played == 0 || !s.urgent {
 		return nil, nil
 	}
-	after := func(before []script.Earlier) *script.Case {
+	after := func(before []testcase.Earlier) *testcase.Case {
 		c := job.Case.With(job.Case.Steps)
 		c.Before = before
 		return c
@@ -36,10 +36,10 @@ func (x *examination) searchHistory(job trial.Job) (*Confirmed, error) {
 	if s.Finding.Level == finding.Crash {
 		whole = lingering(whole, lateDeath)
 	}
-	repeats := []script.Earlier{{Times: max(4*past.Played, leastRepeats), Revision: s.Case.Revision, Steps: s.Case.Steps}}
+	repeats := []testcase.Earlier{{Times: max(4*past.Played, leastRepeats), Revision: s.Case.Revision, Steps: s.Case.Steps}}
 	// A history holds cases as a fuzzer made them, and their waits were cut short.
 	job.Mutated, job.Quick = true, true
-	for _, job.Case = range []*script.Case{after(past.Sessions(lastFew)), after(repeats), whole} {
+	for _, job.Case = range []*testcase.Case{after(past.Sessions(lastFew)), after(repeats), whole} {
 		ctx, cancel := context.WithTimeout(x.ctx, historyBudget)
 		result, err := x.RunOn(ctx, x.runner, job)
 		overBudget := ctx.Err() != nil && x.ctx.Err() == nil
@@ -73,13 +73,13 @@ func (x *examination) preferStopsServing(found *Confirmed) (*Confirmed, error) {
 }
 
 // lingering returns c with a wait at its end, for a death that comes late.
-func lingering(c *script.Case, wait time.Duration) *script.Case {
-	return c.With(append(slices.Clone(c.Steps), script.Step{Verb: script.Wait, Options: []script.Option{{Key: script.For, Value: wait.String()}}}))
+func lingering(c *testcase.Case, wait time.Duration) *testcase.Case {
+	return c.With(append(slices.Clone(c.Steps), testcase.Step{Verb: testcase.Wait, Options: []testcase.Option{{Key: testcase.For, Value: wait.String()}}}))
 }
 
 // withMargin returns a copy of c that repeats its session more often than it had to, since
 // a count may differ from run to run. The play stops as soon as the fault shows.
-func withMargin(c *script.Case) *script.Case {
+func withMargin(c *testcase.Case) *testcase.Case {
 	c = c.With(c.Steps)
 	if len(c.Before) == 1 && c.Before[0].Times > 1 {
 		c.Before = slices.Clone(c.Before)

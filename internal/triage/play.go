@@ -5,11 +5,11 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/mcpfuzz/mcpfuzz/internal/finding"
-	"github.com/mcpfuzz/mcpfuzz/internal/profile"
-	"github.com/mcpfuzz/mcpfuzz/internal/script"
-	"github.com/mcpfuzz/mcpfuzz/internal/textsafe"
-	"github.com/mcpfuzz/mcpfuzz/internal/trial"
+	"github.com/mcpfuzz/mcpfuzz/internal/target/profile"
+	"github.com/mcpfuzz/mcpfuzz/internal/target/trial"
+	"github.com/mcpfuzz/mcpfuzz/internal/testcase"
+	"github.com/mcpfuzz/mcpfuzz/internal/text/textsafe"
+	"github.com/mcpfuzz/mcpfuzz/internal/triage/finding"
 )
 
 // Learn learns the target, and tries again the plain cases that found something.
@@ -118,7 +118,7 @@ func (d *Desk) SubmitAll(result trial.Result) {
 }
 
 // Assess says whose fault a finding of a replayed case is, and whether it fails.
-func (d *Desk) Assess(ctx context.Context, c *script.Case, f finding.Finding) (finding.Finding, error) {
+func (d *Desk) Assess(ctx context.Context, c *testcase.Case, f finding.Finding) (finding.Finding, error) {
 	x := &examination{Desk: d, ctx: ctx, runner: d.Runner}
 	found := Confirmed{Finding: f, Script: c}
 	err := x.blame(&found)

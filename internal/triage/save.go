@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"path/filepath"
 
-	"github.com/mcpfuzz/mcpfuzz/internal/atomicfile"
-	"github.com/mcpfuzz/mcpfuzz/internal/textsafe"
+	"github.com/mcpfuzz/mcpfuzz/internal/text/atomicfile"
+	"github.com/mcpfuzz/mcpfuzz/internal/text/textsafe"
 )
 
 // Save writes a finding's case into dir, and returns its path.

@@ -5,9 +5,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/mcpfuzz/mcpfuzz/internal/finding"
-	"github.com/mcpfuzz/mcpfuzz/internal/script"
-	"github.com/mcpfuzz/mcpfuzz/internal/trial"
+	"github.com/mcpfuzz/mcpfuzz/internal/target/trial"
+	"github.com/mcpfuzz/mcpfuzz/internal/testcase"
+	"github.com/mcpfuzz/mcpfuzz/internal/triage/finding"
 )
 
 // structureBudget bounds the dropping of sessions, steps and options. A key is only as short as
@@ -109,7 +109,7 @@ func (s *shrinker) reduce(reductions []reduction, keeps func(finding.Finding) bo
 	return nil
 }
 
-func (s *shrinker) try(c *script.Case, keeps func(finding.Finding) bool) (improved bool, err error) {
+func (s *shrinker) try(c *testcase.Case, keeps func(finding.Finding) bool) (improved bool, err error) {
 	job, hash := s.job, c.Hash()
 	job.Case = withMargin(c)
 	job.Case.Finds = s.best.Rule

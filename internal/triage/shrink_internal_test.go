@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/mcpfuzz/mcpfuzz/internal/finding"
+	"github.com/mcpfuzz/mcpfuzz/internal/triage/finding"
 )
 
 func TestShrinkingDropsDeparturesAndSwapsNone(t *testing.T) {

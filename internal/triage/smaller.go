@@ -7,13 +7,13 @@ import (
 	"strings"
 	"time"
 
-	"github.com/mcpfuzz/mcpfuzz/internal/jsontree"
-	"github.com/mcpfuzz/mcpfuzz/internal/script"
+	"github.com/mcpfuzz/mcpfuzz/internal/testcase"
+	"github.com/mcpfuzz/mcpfuzz/internal/wire/jsontree"
 	"github.com/mcpfuzz/mcpfuzz/schema"
 )
 
 // A reduction lists cases that are smaller than c in one way.
-type reduction func(c *script.Case) iter.Seq[*script.Case]
+type reduction func(c *testcase.Case) iter.Seq[*testcase.Case]
 
 // withoutSome lists a slice without all of it, then without each half, and so on down to single items.
 func withoutSome[T any](items []T) iter.Seq[[]T] {
@@ -28,8 +28,8 @@ func withoutSome[T any](items []T) iter.Seq[[]T] {
 	}
 }
 
-func fewerSteps(c *script.Case) iter.Seq[*script.Case] {
-	return func(yield func(*script.Case) bool) {
+func fewerSteps(c *testcase.Case) iter.Seq[*testcase.Case] {
+	return func(yield func(*testcase.Case) bool) {
 		for steps := range withoutSome(c.Steps) {
 			if !yield(c.With(steps)) {
 				return
@@ -39,8 +39,8 @@ func fewerSteps(c *script.Case) iter.Seq[*script.Case] {
 }
 
 // fewerSessions drops earlier sessions, and then moves the steps of the last one into the case itself.
-func fewerSessions(c *script.Case) iter.Seq[*script.Case] {
-	return func(yield func(*script.Case) bool) {
+func fewerSessions(c *testcase.Case) iter.Seq[*testcase.Case] {
+	return func(yield func(*testcase.Case) bool) {
 		for before := range withoutSome(c.Before) {
 			smaller := c.With(c.Steps)
 			if smaller.Before = before; !yield(smaller) {
@@ -59,15 +59,15 @@ func fewerSessions(c *script.Case) iter.Seq[*script.Case] {
 // A session that is the same as the case stays so.
 func inEachSession(reduce reduction) reduction {
 	const mostSessions = 4
-	return func(c *script.Case) iter.Seq[*script.Case] {
-		return func(yield func(*script.Case) bool) {
-			withEarlier := func(c *script.Case, i int, steps []script.Step) *script.Case {
+	return func(c *testcase.Case) iter.Seq[*testcase.Case] {
+		return func(yield func(*testcase.Case) bool) {
+			withEarlier := func(c *testcase.Case, i int, steps []testcase.Step) *testcase.Case {
 				c = c.With(c.Steps)
 				c.Before = slices.Clone(c.Before)
 				c.Before[i].Steps = steps
 				return c
 			}
-			repetition := len(c.Before) == 1 && script.SameSteps(c.Before[0].Steps, c.Steps)
+			repetition := len(c.Before) == 1 && testcase.SameSteps(c.Before[0].Steps, c.Steps)
 			for smaller := range reduce(c) {
 				if repetition {
 					smaller = withEarlier(smaller, 0, smaller.Steps)
@@ -77,7 +77,7 @@ func inEachSession(reduce reduction) reduction {
 				}
 			}
 			for i := 0; i < len(c.Before) && len(c.Before) <= mostSessions && !repetition; i++ {
-				for smaller := range reduce(&script.Case{Target: c.Target, Revision: c.Before[i].Revision, Steps: c.Before[i].Steps}) {
+				for smaller := range reduce(&testcase.Case{Target: c.Target, Revision: c.Before[i].Revision, Steps: c.Before[i].Steps}) {
 					if !yield(withEarlier(c, i, smaller.Steps)) {
 						return
 					}
@@ -87,9 +87,9 @@ func inEachSession(reduce reduction) reduction {
 	}
 }
 
-func eachStep(variants func(*script.Case, script.Step) []script.Step) reduction {
-	return func(c *script.Case) iter.Seq[*script.Case] {
-		return func(yield func(*script.Case) bool) {
+func eachStep(variants func(*testcase.Case, testcase.Step) []testcase.Step) reduction {
+	return func(c *testcase.Case) iter.Seq[*testcase.Case] {
+		return func(yield func(*testcase.Case) bool) {
 			for i, step := range c.Steps {
 				for _, variant := range variants(c, step) {
 					steps := slices.Clone(c.Steps)
@@ -103,33 +103,33 @@ func eachStep(variants func(*script.Case, script.Step) []script.Step) reduction 
 }
 
 // plainerStep drops options, and tries the probe in place of the step's own message.
-func plainerStep(c *script.Case, s script.Step) (variants []script.Step) {
+func plainerStep(c *testcase.Case, s testcase.Step) (variants []testcase.Step) {
 	if len(s.Options) > 1 {
-		variants = append(variants, s.Without(func(script.Option) bool { return true }))
+		variants = append(variants, s.Without(func(testcase.Option) bool { return true }))
 	}
 	for _, o := range s.Options {
-		variants = append(variants, s.Without(func(other script.Option) bool { return other == o }))
+		variants = append(variants, s.Without(func(other testcase.Option) bool { return other == o }))
 	}
 	probe := "ping"
 	if c.Revision >= schema.Rev20260728 {
 		probe = "server/discover"
 	}
-	if (s.Verb == script.Send || s.Verb == script.Call || s.Verb == script.Reply && c.Target == schema.Client) && s.Method != probe {
-		variants = append(variants, script.Step{Verb: s.Verb, Method: probe, Options: s.Options})
+	if (s.Verb == testcase.Send || s.Verb == testcase.Call || s.Verb == testcase.Reply && c.Target == schema.Client) && s.Method != probe {
+		variants = append(variants, testcase.Step{Verb: s.Verb, Method: probe, Options: s.Options})
 	}
-	if s.Verb == script.Send && strings.HasPrefix(s.Method, "notifications/") && s.Method != script.PlainNotification {
-		variants = append(variants, script.Step{Verb: s.Verb, Method: script.PlainNotification, Options: s.Options})
+	if s.Verb == testcase.Send && strings.HasPrefix(s.Method, "notifications/") && s.Method != testcase.PlainNotification {
+		variants = append(variants, testcase.Step{Verb: s.Verb, Method: testcase.PlainNotification, Options: s.Options})
 	}
-	if s.Form != script.Plain && s.Verb != script.Raw && s.Method != "tools/call" || s.Verb == script.Reply && s.Form != script.Plain {
-		variants = append(variants, script.Step{Verb: s.Verb, Method: s.Method, Options: s.Options})
+	if s.Form != testcase.Plain && s.Verb != testcase.Raw && s.Method != "tools/call" || s.Verb == testcase.Reply && s.Form != testcase.Plain {
+		variants = append(variants, testcase.Step{Verb: s.Verb, Method: s.Method, Options: s.Options})
 	}
-	if s.Form == script.JSON && s.Method == "tools/call" && s.Verb != script.Reply {
-		variants = append(variants, script.Step{Verb: s.Verb, Method: s.Method, Options: s.Options})
+	if s.Form == testcase.JSON && s.Method == "tools/call" && s.Verb != testcase.Reply {
+		variants = append(variants, testcase.Step{Verb: s.Verb, Method: s.Method, Options: s.Options})
 	}
 	return variants
 }
 
-func smallerValues(_ *script.Case, s script.Step) (variants []script.Step) {
+func smallerValues(_ *testcase.Case, s testcase.Step) (variants []testcase.Step) {
 	for i, o := range s.Options {
 		for _, value := range smallerOption(o) {
 			variant := s
@@ -139,13 +139,13 @@ func smallerValues(_ *script.Case, s script.Step) (variants []script.Step) {
 		}
 	}
 	with := func(data string) {
-		variants = append(variants, script.Step{Verb: s.Verb, Method: s.Method, Options: s.Options, Form: s.Form, Data: data})
+		variants = append(variants, testcase.Step{Verb: s.Verb, Method: s.Method, Options: s.Options, Form: s.Form, Data: data})
 	}
-	if s.Form == script.Bytes && len(s.Data) > 8 {
+	if s.Form == testcase.Bytes && len(s.Data) > 8 {
 		with(s.Data[:len(s.Data)/2])
 		with(s.Data[len(s.Data)/2:])
 	}
-	if s.Form != script.JSON || len(s.Data) > 1<<20 {
+	if s.Form != testcase.JSON || len(s.Data) > 1<<20 {
 		return variants
 	}
 	const maxPlaces = 60
@@ -167,20 +167,20 @@ func smallerValues(_ *script.Case, s script.Step) (variants []script.Step) {
 	return variants
 }
 
-func smallerOption(o script.Option) []string {
+func smallerOption(o testcase.Option) []string {
 	switch o.Key {
-	case script.Repeat, script.Size:
+	case testcase.Repeat, testcase.Size:
 		if n, _ := strconv.Atoi(o.Value); n > 3 {
 			return []string{"2", strconv.Itoa(n / 2)}
 		}
-	case script.For:
+	case testcase.For:
 		// Each wait has to stay well above what the fault needs, or it would show only now and then.
 		if d, _ := time.ParseDuration(o.Value); d > 2*time.Second {
 			return []string{"1s"}
 		}
-	case script.Grow:
+	case testcase.Grow:
 		// A size near the threshold would make a finding depend on the machine's speed.
-		if g, _ := script.ParseGrowth(o.Value); g.Size > 10 {
+		if g, _ := testcase.ParseGrowth(o.Value); g.Size > 10 {
 			return []string{g.Shape + ":" + strconv.Itoa(g.Size/10) + ":" + g.Path}
 		}
 	}

@@ -8,17 +8,17 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/mcpfuzz/mcpfuzz/internal/finding"
-	"github.com/mcpfuzz/mcpfuzz/internal/profile"
-	"github.com/mcpfuzz/mcpfuzz/internal/script"
+	"github.com/mcpfuzz/mcpfuzz/internal/target/profile"
+	"github.com/mcpfuzz/mcpfuzz/internal/target/trial"
+	"github.com/mcpfuzz/mcpfuzz/internal/testcase"
 	"github.com/mcpfuzz/mcpfuzz/internal/triage"
-	"github.com/mcpfuzz/mcpfuzz/internal/trial"
+	"github.com/mcpfuzz/mcpfuzz/internal/triage/finding"
 	"github.com/mcpfuzz/mcpfuzz/schema"
 )
 
 const head = "-- case --\nformat 1\ntarget server\nrevision 2025-11-25\n-- steps --\n"
 
-func stepsOf(c *script.Case) string {
+func stepsOf(c *testcase.Case) string {
 	_, steps, _ := strings.Cut(string(c.Text()), "-- steps --\n")
 	return steps
 }
@@ -62,7 +62,7 @@ func examine(t *testing.T, target fake, cases ...string) (desk *triage.Desk, sai
 		}
 		must(desk.Learn(t.Context(), &profile.Profile{Side: schema.Server}))
 		for _, steps := range cases {
-			c, err := script.Parse("case", []byte(head+steps))
+			c, err := testcase.Parse("case", []byte(head+steps))
 			must(err)
 			_, err = desk.Try(t.Context(), trial.Job{Case: c})
 			must(err)
@@ -149,7 +149,7 @@ func TestFlakyFindingIsCountedAndRetried(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	saved, err := script.ReadFile(path)
+	saved, err := testcase.ReadFile(path)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -9,10 +9,10 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/mcpfuzz/mcpfuzz/internal/atomicfile"
-	"github.com/mcpfuzz/mcpfuzz/internal/finding"
 	"github.com/mcpfuzz/mcpfuzz/internal/report"
-	"github.com/mcpfuzz/mcpfuzz/internal/script"
+	"github.com/mcpfuzz/mcpfuzz/internal/testcase"
+	"github.com/mcpfuzz/mcpfuzz/internal/text/atomicfile"
+	"github.com/mcpfuzz/mcpfuzz/internal/triage/finding"
 )
 
 func must(t *testing.T, err error) {
@@ -26,9 +26,9 @@ func bugByID(id string) bug {
 	return bugs[slices.IndexFunc(bugs, func(b bug) bool { return b.id == id })]
 }
 
-func parseCase(t *testing.T, side, steps string) *script.Case {
+func parseCase(t *testing.T, side, steps string) *testcase.Case {
 	t.Helper()
-	c, err := script.Parse("case", []byte("-- case --\nformat 1\ntarget "+side+"\nrevision 2025-11-25\n-- steps --\n"+steps))
+	c, err := testcase.Parse("case", []byte("-- case --\nformat 1\ntarget "+side+"\nrevision 2025-11-25\n-- steps --\n"+steps))
 	must(t, err)
 	return c
 }
@@ -38,7 +38,7 @@ func TestEachMatcherAcceptsItsOwnBugAlone(t *testing.T) {
 	var recorded map[string][]finding.Finding
 	must(t, readJSON(referenceFile, &recorded))
 	for _, b := range bugs {
-		c, err := script.ReadFile(referenceCase(b))
+		c, err := testcase.ReadFile(referenceCase(b))
 		must(t, err)
 		accepted := 0
 		for _, f := range recorded[b.id] {

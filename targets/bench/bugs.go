@@ -3,7 +3,7 @@ package main
 import (
 	"slices"
 
-	"github.com/mcpfuzz/mcpfuzz/internal/finding"
+	"github.com/mcpfuzz/mcpfuzz/internal/triage/finding"
 )
 
 // A bug is a known fault of a released SDK. Nothing here, or in its reference case

@@ -10,9 +10,9 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/mcpfuzz/mcpfuzz/internal/finding"
 	"github.com/mcpfuzz/mcpfuzz/internal/report"
-	"github.com/mcpfuzz/mcpfuzz/internal/script"
+	"github.com/mcpfuzz/mcpfuzz/internal/testcase"
+	"github.com/mcpfuzz/mcpfuzz/internal/triage/finding"
 )
 
 // trialFile holds what only the run could tell. It is written last, so it marks a finished campaign.
@@ -124,11 +124,11 @@ func (c campaign) evidence() (all []evidence, err error) {
 			continue
 		}
 		for i, target := range append([]string{f.Target}, f.Also...) {
-			files, err := script.ReadPath(filepath.Join(c.dir, "cases", target))
+			files, err := testcase.ReadPath(filepath.Join(c.dir, "cases", target))
 			if err != nil {
 				return nil, err
 			}
-			at := slices.IndexFunc(files, func(file script.File) bool {
+			at := slices.IndexFunc(files, func(file testcase.File) bool {
 				if i == 0 {
 					return filepath.Base(file.Path) == filepath.Base(f.Case)
 				}

@@ -7,7 +7,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/mcpfuzz/mcpfuzz/internal/coverage"
+	"github.com/mcpfuzz/mcpfuzz/internal/corpus/coverage"
 )
 
 // cover counts, by package, the statements that a campaign's seeds, corpus and saved cases

@@ -5,14 +5,14 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/mcpfuzz/mcpfuzz/internal/finding"
-	"github.com/mcpfuzz/mcpfuzz/internal/script"
+	"github.com/mcpfuzz/mcpfuzz/internal/testcase"
+	"github.com/mcpfuzz/mcpfuzz/internal/triage/finding"
 )
 
 // evidence is a finding on one target, with the case that led to it.
 type evidence struct {
 	finding.Finding
-	script *script.Case
+	script *testcase.Case
 }
 
 // A matcher tests one thing about a finding.
@@ -77,7 +77,7 @@ func steps(n int, patterns ...string) matcher {
 		count := 0
 		for _, s := range e.script.Steps {
 			if !slices.ContainsFunc(res, func(re *regexp.Regexp) bool { return !re.MatchString(s.String()) }) {
-				count += s.Int(script.Repeat, 1)
+				count += s.Int(testcase.Repeat, 1)
 			}
 		}
 		return count >= n

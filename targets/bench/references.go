@@ -6,9 +6,9 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/mcpfuzz/mcpfuzz/internal/finding"
-	"github.com/mcpfuzz/mcpfuzz/internal/script"
-	"github.com/mcpfuzz/mcpfuzz/internal/textsafe"
+	"github.com/mcpfuzz/mcpfuzz/internal/testcase"
+	"github.com/mcpfuzz/mcpfuzz/internal/text/textsafe"
+	"github.com/mcpfuzz/mcpfuzz/internal/triage/finding"
 )
 
 // referenceFile holds, by bug, the findings of its reference case. The matchers are tested on it.
@@ -26,7 +26,7 @@ func (b *bench) recordReferences(ctx context.Context) error {
 	recorded, shown := map[string][]finding.Finding{}, map[string]bool{}
 	for _, bug := range bugs {
 		path, r := filepath.Join(dir, referenceCase(bug)), bug.in[len(bug.in)-1]
-		c, err := script.ReadFile(path)
+		c, err := testcase.ReadFile(path)
 		if err != nil {
 			return err
 		}

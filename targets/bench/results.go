@@ -11,9 +11,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/mcpfuzz/mcpfuzz/internal/atomicfile"
-	"github.com/mcpfuzz/mcpfuzz/internal/coverage"
+	"github.com/mcpfuzz/mcpfuzz/internal/corpus/coverage"
 	"github.com/mcpfuzz/mcpfuzz/internal/report"
+	"github.com/mcpfuzz/mcpfuzz/internal/text/atomicfile"
 )
 
 const resultsFile, pageFile, plotFile = "benchmark.json", "benchmark.md", "benchmark.svg"

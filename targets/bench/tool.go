@@ -11,9 +11,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/mcpfuzz/mcpfuzz/internal/finding"
 	"github.com/mcpfuzz/mcpfuzz/internal/report"
-	"github.com/mcpfuzz/mcpfuzz/internal/tail"
+	"github.com/mcpfuzz/mcpfuzz/internal/text/tail"
+	"github.com/mcpfuzz/mcpfuzz/internal/triage/finding"
 )
 
 // A tool is the real mcpfuzz command, built from the working tree.

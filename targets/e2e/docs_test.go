@@ -11,8 +11,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/mcpfuzz/mcpfuzz/internal/fixture"
-	"github.com/mcpfuzz/mcpfuzz/internal/fixtureproc"
+	"github.com/mcpfuzz/mcpfuzz/internal/testutil/fixture"
+	"github.com/mcpfuzz/mcpfuzz/internal/testutil/fixtureproc"
 )
 
 func TestMain(m *testing.M) {

@@ -15,7 +15,7 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/mcpfuzz/mcpfuzz/internal/profile"
+	"github.com/mcpfuzz/mcpfuzz/internal/target/profile"
 )
 
 // A longer dictionary makes each entry too unlikely to be drawn.

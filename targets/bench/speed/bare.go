@@ -16,7 +16,7 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/mcpfuzz/mcpfuzz/internal/inproc"
+	"github.com/mcpfuzz/mcpfuzz/internal/target/gofunc/inproc"
 	"github.com/mcpfuzz/mcpfuzz/internal/transcript"
 	"github.com/mcpfuzz/mcpfuzz/internal/wire"
 )

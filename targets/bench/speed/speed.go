@@ -12,12 +12,12 @@ import (
 	"testing"
 	"time"
 
-	"github.com/mcpfuzz/mcpfuzz/internal/inproc"
 	"github.com/mcpfuzz/mcpfuzz/internal/peer"
-	"github.com/mcpfuzz/mcpfuzz/internal/profile"
 	"github.com/mcpfuzz/mcpfuzz/internal/rules"
-	"github.com/mcpfuzz/mcpfuzz/internal/script"
-	"github.com/mcpfuzz/mcpfuzz/internal/trial"
+	"github.com/mcpfuzz/mcpfuzz/internal/target/gofunc/inproc"
+	"github.com/mcpfuzz/mcpfuzz/internal/target/profile"
+	"github.com/mcpfuzz/mcpfuzz/internal/target/trial"
+	"github.com/mcpfuzz/mcpfuzz/internal/testcase"
 	"github.com/mcpfuzz/mcpfuzz/schema"
 )
 
@@ -125,7 +125,7 @@ type harness struct {
 func (h *harness) turn(loop *Loop) (tapes []*tape, err error) {
 	for len(tapes) < batch {
 		// Making the input is the engine's work, and is not timed.
-		input := script.Random(h.rand, schema.Server).Encode()
+		input := testcase.Random(h.rand, schema.Server).Encode()
 		var run *peer.Run
 		loop.time("harness", func() { run, err = h.play(input) })
 		if abort := (*inproc.Abort)(nil); err != nil && !errors.As(err, &abort) {
@@ -141,9 +141,9 @@ func (h *harness) turn(loop *Loop) (tapes []*tape, err error) {
 
 // play returns no run for a case that it skips.
 func (h *harness) play(input []byte) (*peer.Run, error) {
-	c := trial.Trim(script.Decode(input, schema.Server))
+	c := trial.Trim(testcase.Decode(input, schema.Server))
 	class, ok := h.thrift.Admit(c)
-	if !ok || c.Uses(script.Stall) { // a stall waits on the real clock, which would drown both loops
+	if !ok || c.Uses(testcase.Stall) { // a stall waits on the real clock, which would drown both loops
 		return nil, nil
 	}
 	began := time.Now()

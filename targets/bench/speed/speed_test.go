@@ -10,10 +10,10 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/mcpfuzz/mcpfuzz/internal/inproc"
-	"github.com/mcpfuzz/mcpfuzz/internal/profile"
-	"github.com/mcpfuzz/mcpfuzz/internal/script"
-	"github.com/mcpfuzz/mcpfuzz/internal/trial"
+	"github.com/mcpfuzz/mcpfuzz/internal/target/gofunc/inproc"
+	"github.com/mcpfuzz/mcpfuzz/internal/target/profile"
+	"github.com/mcpfuzz/mcpfuzz/internal/target/trial"
+	"github.com/mcpfuzz/mcpfuzz/internal/testcase"
 	"github.com/mcpfuzz/mcpfuzz/schema"
 	"github.com/mcpfuzz/mcpfuzz/targets/gosdk/app"
 )
@@ -31,7 +31,7 @@ send tools/call {"name":"sample"}
 // feedTwice plays the sample, and then its tape. seen returns what the server has noted since it was last asked.
 func feedTwice(t *testing.T, target *inproc.Target, seen func() []string) {
 	t.Helper()
-	c, err := script.Parse("sample", []byte(sample))
+	c, err := testcase.Parse("sample", []byte(sample))
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -8,8 +8,8 @@ import (
 	"testing"
 
 	"github.com/mcpfuzz/mcpfuzz/fuzz"
-	"github.com/mcpfuzz/mcpfuzz/internal/fixture"
-	"github.com/mcpfuzz/mcpfuzz/internal/sse"
+	"github.com/mcpfuzz/mcpfuzz/internal/testutil/fixture"
+	"github.com/mcpfuzz/mcpfuzz/internal/wire/sse"
 )
 
 const noInput = `{"type":"object"}`

@@ -1,0 +1,166 @@
+package campaign
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/mcpfuzz/mcpfuzz/internal/report/console"
+	"github.com/mcpfuzz/mcpfuzz/internal/target/trial"
+	"github.com/mcpfuzz/mcpfuzz/internal/text/textsafe"
+	"github.com/mcpfuzz/mcpfuzz/internal/triage"
+)
+
+// shrinkEffort is how long the values in one case are made smaller.
+const shrinkEffort = 3 * time.Second
+
+const (
+	// After the time is up, a suspect that cannot fail the run is examined for mildGrace, and one
+	// that can for urgentGrace. The verdict or the baseline may depend on it, and then there is no limit.
+	mildGrace, urgentGrace = 6 * time.Second, 8 * time.Second
+	// reminder is how often a run that is over its time says why.
+	reminder = 15 * time.Second
+)
+
+// The examiners work through the suspects of all entries, beside the fuzzers and after them.
+type examiners struct {
+	*campaign
+	group sync.WaitGroup
+	// A suspect is examined until the context for its urgency ends.
+	mild, urgent       context.Context
+	endMild, endUrgent func()
+}
+
+// waitingExaminers share one core on the real clock, where an examiner mostly waits.
+const waitingExaminers = 2
+
+func (c *campaign) startExaminers(ctx context.Context) *examiners {
+	x := &examiners{campaign: c}
+	x.urgent, x.endUrgent = context.WithCancel(ctx)
+	x.mild, x.endMild = context.WithCancel(x.urgent)
+	n := min(c.Cores, len(c.entries))
+	if c.Check || slices.ContainsFunc(c.live(), func(e *entry) bool { return e.desk.Profile().RealClock != "" }) {
+		n = waitingExaminers * min(c.Cores, 4)
+	}
+	for range n {
+		x.group.Go(x.work)
+	}
+	return x
+}
+
+func (x *examiners) work() {
+	runners := map[*entry]trial.RunCloser{}
+	for turn := 0; x.urgent.Err() == nil; turn++ {
+		e, suspect, ctx := x.take(turn)
+		if e == nil {
+			sleep(x.urgent, tick/4)
+			continue
+		}
+		if runners[e] == nil {
+			runners[e] = e.NewRunner()
+			defer runners[e].Close()
+		}
+		found, err := e.desk.Examine(ctx, runners[e], suspect, shrinkEffort)
+		if ctx.Err() == nil {
+			e.fail(err)
+		}
+		if found != nil {
+			x.announce(e, *found)
+		}
+	}
+}
+
+// take returns an urgent suspect if there is one, and else any. The entries take turns.
+func (x *examiners) take(turn int) (*entry, triage.Suspect, context.Context) {
+	for _, ctx := range []context.Context{x.urgent, x.mild} {
+		for i := range x.entries {
+			e := x.entries[(turn+i)%len(x.entries)]
+			if ctx.Err() != nil || e.failure() != nil {
+				continue
+			}
+			if suspect, ok := e.desk.Take(ctx == x.urgent); ok {
+				return e, suspect, ctx
+			}
+		}
+	}
+	return nil, triage.Suspect{}, nil
+}
+
+// announce saves a new finding, and prints it if it fails the run and no other target has shown it.
+func (c *campaign) announce(e *entry, found triage.Confirmed) {
+	f, err := c.save(e, found)
+	if e.fail(err); !f.Failing {
+		return
+	}
+	if _, before := e.announced.LoadOrStore(f.Case+string(f.Key), true); !before && c.elsewhere(e, f) == nil {
+		c.status.Print(func(w io.Writer, color bool) {
+			console.PrintFinding(w, f, color)
+			_, _ = fmt.Fprintln(w)
+		})
+	}
+}
+
+// finish waits for the suspects that were left at timeUp. A check has no time to keep to, and examines them all.
+func (x *examiners) finish(timeUp time.Time) {
+	nextReminder := urgentGrace
+	for x.urgent.Err() == nil {
+		over := time.Since(timeUp)
+		if !x.Check && over > mildGrace {
+			x.endMild()
+		}
+		waiting, urgent := x.waiting()
+		decided := !x.Check && !x.Accept && over > urgentGrace && x.fails()
+		if decided || !urgent && (!waiting || x.mild.Err() != nil) {
+			break
+		}
+		if x.showProgress(); over > nextReminder {
+			x.sayWhatIsLeft()
+			nextReminder += reminder
+		}
+		sleep(x.urgent, tick/4)
+	}
+	x.endMild()
+	x.endUrgent()
+	x.group.Wait()
+	for _, e := range x.entries {
+		e.undecided = e.desk.ListUnexamined()
+		for _, found := range e.desk.Findings() {
+			x.announce(e, found)
+		}
+	}
+}
+
+func (c *campaign) waiting() (waiting, urgent bool) {
+	for _, e := range c.live() {
+		w, u := e.desk.Waiting()
+		waiting, urgent = waiting || w, urgent || u
+	}
+	return waiting, urgent
+}
+
+func (c *campaign) fails() bool {
+	return slices.ContainsFunc(c.entries, (*entry).fails)
+}
+
+func (e *entry) fails() bool {
+	return slices.ContainsFunc(e.desk.Findings(), func(f triage.Confirmed) bool { return f.Failing })
+}
+
+func (c *campaign) sayWhatIsLeft() {
+	for _, e := range c.live() {
+		if titles := e.desk.Confirming(); len(titles) > 0 {
+			c.say(e, "still confirming, since the verdict depends on it: %s", textsafe.Line(textsafe.Clip(strings.Join(titles, "; "), 300)))
+		}
+	}
+}
+
+func sleep(ctx context.Context, d time.Duration) {
+	select {
+	case <-ctx.Done():
+	case <-time.After(d):
+	}
+}

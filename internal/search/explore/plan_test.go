@@ -1,0 +1,87 @@
+package explore
+
+import (
+	"slices"
+	"strconv"
+	"testing"
+	"time"
+
+	"github.com/mcpfuzz/mcpfuzz/internal/target/profile"
+	"github.com/mcpfuzz/mcpfuzz/internal/testcase"
+	"github.com/mcpfuzz/mcpfuzz/schema"
+)
+
+var server = &profile.Profile{
+	Side: schema.Server, Revisions: schema.Revisions(),
+	Catalog: profile.Catalog{Tools: []*profile.Tool{{Name: "nap", Takes: time.Second}, {Name: "echo", Takes: time.Millisecond}}},
+}
+
+// cases returns what a lane plays on a target that gives a new kind of response at each turn that news picks.
+func cases(seed uint64, lane int, news func(turn int) bool) (texts []string) {
+	pl := newPlan(seed, lane, 2, nil, server, false)
+	for turn := range 600 {
+		job, _ := pl.next()
+		c := job.Case
+		if texts = append(texts, string(c.Text())); news(turn) {
+			pl.learn(c, []string{strconv.Itoa(turn)})
+		}
+	}
+	return texts
+}
+
+func same(a, b []string) (n int) {
+	for i := range a {
+		if a[i] == b[i] {
+			n++
+		}
+	}
+	return n
+}
+
+func TestSeedAndAnswersDecideTheCases(t *testing.T) {
+	often := func(turn int) bool { return turn%3 == 0 && turn < 300 }
+	first := cases(1, 0, often)
+	if !slices.Equal(first, cases(1, 0, often)) {
+		t.Error("one seed gives two runs")
+	}
+	if n := max(same(first, cases(2, 0, often)), same(first, cases(1, 1, often))); n > 5 {
+		t.Errorf("%d cases are those of another seed or lane", n)
+	}
+	if n := same(first, cases(1, 0, func(int) bool { return false })); n > 300 {
+		t.Errorf("%d cases are the same with no guidance", n)
+	}
+	if n := same(first, cases(1, 0, func(turn int) bool { return often(turn) || turn == 301 })); n < 500 {
+		t.Errorf("one more kind of response leaves only %d cases alone", n)
+	}
+}
+
+func TestEachSeedIsPlayedOnce(t *testing.T) {
+	seeds := make([]*testcase.Case, 7)
+	for i := range seeds {
+		seeds[i] = &testcase.Case{Target: schema.Server}
+	}
+	played := map[*testcase.Case]int{}
+	for lane := range 3 {
+		for pl := newPlan(1, lane, 3, seeds, server, false); pl.turn < 200; {
+			job, _ := pl.next()
+			played[job.Case]++
+		}
+	}
+	for i, c := range seeds {
+		if played[c] != 1 {
+			t.Errorf("seed %d is played %d times", i, played[c])
+		}
+	}
+}
+
+func TestBriskCasesAvoidSlowTools(t *testing.T) {
+	pl := newPlan(1, 0, 1, nil, server, false)
+	pl.next()
+	job, _ := pl.next()
+	for tool, want := range map[string]bool{"nap": true, "echo": false} {
+		step := testcase.Step{Method: "tools/call", Form: testcase.JSON, Data: `{"name":"` + tool + `"}`}
+		if !job.Reuse || job.Avoid(step) != want {
+			t.Errorf("%s: reuse %v, avoided %v", tool, job.Reuse, !want)
+		}
+	}
+}

@@ -1,0 +1,257 @@
+// Package gofuzz makes the fuzz functions of Go packages into subjects of a
+// campaign: it builds their test binaries, and runs Go's engine in them.
+package gofuzz
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os/exec"
+	"path"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/mcpfuzz/mcpfuzz/internal/engine/gotest"
+	"github.com/mcpfuzz/mcpfuzz/internal/gosource"
+	"github.com/mcpfuzz/mcpfuzz/internal/gosource/harvest"
+	"github.com/mcpfuzz/mcpfuzz/internal/search/campaign"
+	"github.com/mcpfuzz/mcpfuzz/internal/search/explore"
+	"github.com/mcpfuzz/mcpfuzz/internal/target/gofunc/testbin"
+	"github.com/mcpfuzz/mcpfuzz/internal/target/profile"
+	"github.com/mcpfuzz/mcpfuzz/internal/target/trial"
+	"github.com/mcpfuzz/mcpfuzz/internal/testcase"
+	"github.com/mcpfuzz/mcpfuzz/internal/text/textsafe"
+	"github.com/mcpfuzz/mcpfuzz/internal/triage/control"
+	"github.com/mcpfuzz/mcpfuzz/internal/triage/control/gocontrol"
+	"github.com/mcpfuzz/mcpfuzz/schema"
+)
+
+// Options say which fuzz functions to take, and how to build them.
+type Options struct {
+	// Dir is where Patterns are resolved; "" is the working folder.
+	Dir      string
+	Patterns []string
+	// Funcs picks fuzz functions by name; nil picks all.
+	Funcs      *regexp.Regexp
+	BuildFlags []string
+	// Instrument, if set, returns the build flags that count coverage, in place of the
+	// engine's. It is given the packages that would guide the engine.
+	Instrument func(packages []string) []string
+	// Scratch is a folder for the binaries, which the caller removes.
+	Scratch string
+
+	// These add to, or override, the options in the source.
+	Tools     []string
+	Revisions []schema.Revision
+	RealClock bool
+	Deadline  time.Duration
+	Baseline  string
+	Schema    string
+
+	// ReplayFlags are the flags that a command to repeat a finding needs.
+	ReplayFlags []string
+}
+
+// Find returns the packages with the fuzz functions that the options pick.
+func Find(ctx context.Context, opts Options) ([]gosource.Package, error) {
+	packages, err := gosource.FuzzFunctions(ctx, opts.Dir, opts.Patterns, opts.BuildFlags)
+	if err != nil {
+		return nil, err
+	}
+	if len(packages) == 0 {
+		return nil, fmt.Errorf("no fuzz function in %s calls mcpfuzz; mcpfuzz init writes one", strings.Join(opts.Patterns, " "))
+	}
+	for i := range packages {
+		packages[i].Funcs = slices.DeleteFunc(packages[i].Funcs, func(name string) bool { return opts.Funcs != nil && !opts.Funcs.MatchString(name) })
+	}
+	if packages = slices.DeleteFunc(packages, func(p gosource.Package) bool { return len(p.Funcs) == 0 }); len(packages) == 0 {
+		return nil, fmt.Errorf("no fuzz function in %s matches %q", strings.Join(opts.Patterns, " "), opts.Funcs)
+	}
+	return packages, nil
+}
+
+// Build compiles a package's tests with more flags, and returns the binary.
+func Build(ctx context.Context, opts Options, pkg gosource.Package, flags ...string) (string, error) {
+	binary := filepath.Join(opts.Scratch, strings.ReplaceAll(pkg.ImportPath, "/", "_")+".test.exe")
+	_, err := goTool(ctx, opts.Dir, slices.Concat([]string{"test", "-c", "-vet=off", "-o", binary}, opts.BuildFlags, flags, []string{pkg.ImportPath}))
+	return binary, err
+}
+
+func goTool(ctx context.Context, dir string, args []string) (string, error) {
+	var stderr bytes.Buffer
+	cmd := exec.CommandContext(ctx, "go", args...)
+	cmd.Dir, cmd.Stderr = dir, &stderr
+	out, err := cmd.Output()
+	if err != nil {
+		return "", fmt.Errorf("go %s: %w\n%s", args[0], err, textsafe.Block(stderr.String()))
+	}
+	return string(out), nil
+}
+
+// TargetPackages lists the packages whose code is under test: what the tests
+// import, less the standard library, the harness, and what only the harness needs.
+func TargetPackages(ctx context.Context, opts Options, pkg gosource.Package) ([]string, error) {
+	const format = "{{if not .Standard}}{{.ImportPath}}{{range .Imports}},{{.}}{{end}}{{end}}"
+	out, err := goTool(ctx, opts.Dir, slices.Concat([]string{"list", "-deps", "-test", "-f", format}, opts.BuildFlags, []string{pkg.ImportPath}))
+	if err != nil {
+		return nil, err
+	}
+	imports := map[string][]string{}
+	for line := range strings.Lines(testVariant.ReplaceAllString(out, "")) {
+		names := strings.Split(strings.TrimSpace(line), ",")
+		imports[names[0]] = append(imports[names[0]], names[1:]...)
+	}
+	var targets []string
+	var visit func(string)
+	visit = func(name string) {
+		if _, listed := imports[name]; listed && !harness.MatchString(name) && !slices.Contains(targets, name) {
+			targets = append(targets, name)
+			for _, imported := range imports[name] {
+				visit(imported)
+			}
+		}
+	}
+	visit(pkg.ImportPath)
+	visit(pkg.ImportPath + "_test")
+	return targets, nil
+}
+
+var (
+	testVariant = regexp.MustCompile(` \[[^\]]*\]`)
+	harness     = regexp.MustCompile(`^github.com/mcpfuzz/mcpfuzz/(fuzz|schema|corpus)$`)
+	// Codecs have thousands of branches that any odd string reaches. Counting those
+	// would fill the corpus with inputs that are new to nothing else.
+	codec = regexp.MustCompile(`^(golang\.org/x/|github\.com/(segmentio|goccy|bytedance|json-iterator|mailru|buger|google/uuid|spf13/cast|santhosh-tekuri|dlclark|yosida95)|go\.yaml\.in|gopkg\.in/yaml)`)
+)
+
+// Subjects builds each package once, with coverage counters in the target's code alone.
+func Subjects(ctx context.Context, opts Options) (subjects []*campaign.Subject, err error) {
+	packages, err := Find(ctx, opts)
+	if err != nil {
+		return nil, err
+	}
+	defer func() {
+		for _, s := range subjects {
+			if err != nil {
+				s.Close()
+			}
+		}
+	}()
+	for _, pkg := range packages {
+		targets, err := TargetPackages(ctx, opts, pkg)
+		if err != nil {
+			return subjects, err
+		}
+		targets = slices.DeleteFunc(targets, func(name string) bool { return codec.MatchString(name) && !strings.HasPrefix(name, pkg.ModulePath) })
+		var flags []string
+		for _, name := range targets {
+			flags = append(flags, "-gcflags="+name+"=-d=libfuzzer")
+		}
+		if opts.Instrument != nil {
+			flags = opts.Instrument(targets)
+		}
+		binary, err := Build(ctx, opts, pkg, flags...)
+		if err != nil {
+			return subjects, err
+		}
+		constants, _ := harvest.Constants(pkg.Dir) // fuzzing works without them
+		for _, function := range pkg.Funcs {
+			s, err := NewSubject(ctx, opts, pkg, &testbin.Runner{Binary: binary, Dir: pkg.Dir, Func: function})
+			if err != nil {
+				return subjects, err
+			}
+			s.Base.Constants = constants
+			subjects = append(subjects, s)
+			qualify(s, pkg, packages)
+		}
+	}
+	return subjects, nil
+}
+
+// qualify puts the package in a subject's name if another package has a function of that name.
+func qualify(s *campaign.Subject, own gosource.Package, all []gosource.Package) {
+	prefix := ""
+	for _, other := range all {
+		switch {
+		case other.ImportPath == own.ImportPath || !slices.Contains(other.Funcs, s.Section):
+		case path.Base(other.ImportPath) == path.Base(own.ImportPath):
+			prefix = own.ImportPath + "."
+		case prefix == "":
+			prefix = path.Base(own.ImportPath) + "."
+		}
+	}
+	s.Name = prefix + s.Name
+}
+
+// checkLanes share a core, since a few cases need the real clock even in a bubble.
+const checkLanes = 2
+
+// NewSubject returns the subject for the fuzz function that a runner starts.
+func NewSubject(ctx context.Context, opts Options, pkg gosource.Package, runner *testbin.Runner) (*campaign.Subject, error) {
+	if opts.Schema != "" {
+		absolute, err := filepath.Abs(opts.Schema)
+		if err != nil {
+			return nil, err
+		}
+		runner.Env = append(runner.Env, gotest.SchemaEnv+"="+absolute)
+	}
+	settings, err := runner.Settings(ctx)
+	if err != nil {
+		return nil, err
+	}
+	base := settings.Profile
+	if base.Allowed = append(base.Allowed, opts.Tools...); opts.Revisions != nil {
+		base.Revisions = opts.Revisions
+	}
+	if base.Deadline = cmp.Or(opts.Deadline, base.Deadline); opts.RealClock {
+		base.RealClock = "the command line asks for it"
+	}
+	s := &campaign.Subject{
+		Name: runner.Func, Section: runner.Func, Runner: runner, Close: runner.Close,
+		Base: base, Strict: settings.Strict, Baseline: opts.Baseline, Unit: "edges", SharesCode: true,
+		NewRunner: func() trial.RunCloser {
+			return &testbin.Runner{Binary: runner.Binary, Dir: runner.Dir, Func: runner.Func, Args: runner.Args, Env: runner.Env}
+		},
+		Replay: func(casePath string) string {
+			return textsafe.Command(slices.Concat([]string{"mcpfuzz", "replay", "--case", casePath, "--func", "^" + runner.Func + "$"}, opts.ReplayFlags, []string{relative(pkg)})...)
+		},
+	}
+	s.FindControl = func(_ context.Context, target *profile.Profile) (string, *control.Control, error) {
+		if target.SDK == "" {
+			return "", nil, nil
+		}
+		return target.SDK, gocontrol.ForFunction(pkg.Dir, opts.BuildFlags), nil
+	}
+	s.Fuzz = func(start campaign.Start) (campaign.Fuzzer, error) {
+		if start.Check { // a finite list needs no engine
+			return explore.Start(s, start, checkLanes*start.Cores, false), nil
+		}
+		return startFuzzer(runner, start)
+	}
+	if s.Baseline == "" {
+		if s.Baseline = settings.Baseline; !filepath.IsAbs(s.Baseline) {
+			s.Baseline = filepath.Join(pkg.Dir, s.Baseline)
+		}
+	}
+	if s.Saved, err = testcase.ReadPath(filepath.Join(pkg.Dir, gotest.DataDir, runner.Func)); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		runner.Close()
+		return nil, err
+	}
+	return s, nil
+}
+
+// relative names a package by its folder, if that is below the working one.
+func relative(pkg gosource.Package) string {
+	here, _ := filepath.Abs(".")
+	rel, err := filepath.Rel(here, pkg.Dir)
+	if err != nil || !filepath.IsLocal(rel) {
+		return pkg.ImportPath
+	}
+	return strings.TrimSuffix("./"+filepath.ToSlash(rel), "/.")
+}

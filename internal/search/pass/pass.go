@@ -1,0 +1,121 @@
+// Package pass lists the cases of the fixed pass: what mcpfuzz check plays, and what every run begins with.
+// The list follows from what the target offers, and from no seed and no clock.
+package pass
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/mcpfuzz/mcpfuzz/internal/target/profile"
+	"github.com/mcpfuzz/mcpfuzz/internal/testcase"
+	"github.com/mcpfuzz/mcpfuzz/schema"
+)
+
+// seed fixes the generated values.
+const seed = 1
+
+// Cases returns the pass for a Go function, most telling first: calls of everything that the
+// target offers, then one case of each kind from the shipped cases and the sweep, then a second of each, and so on.
+func Cases(p *profile.Profile, shipped []*testcase.Case) []*testcase.Case {
+	others := slices.DeleteFunc(slices.Clone(shipped), func(c *testcase.Case) bool { return c.Target != p.Side })
+	others = append(others, testcase.Sweep(p.Side, p.Transport != profile.Stdio, seed)...)
+	return distinct(p, append(calls(p), spread(others)...))
+}
+
+// maxStarts bounds the cases of a pass that each start a process. Node takes half a second to start, and Python more.
+const maxStarts = 120
+
+// ForProcess splits the cases for a command into its pass and the rest, which only a longer run gets to.
+// The cases that can share a process come first.
+func ForProcess(p *profile.Profile, cases []*testcase.Case) (pass, rest []*testcase.Case) {
+	var alone []*testcase.Case
+	for _, c := range cases {
+		if SharesProcess(p, c) {
+			pass = append(pass, c)
+		} else {
+			alone = append(alone, c)
+		}
+	}
+	if p.Transport == profile.Stdio { // where each change of revision takes a new process
+		first := p.Nearest(schema.Rev20251125)
+		slices.SortStableFunc(pass, func(a, b *testcase.Case) int {
+			return cmp.Or(compareBools(b.Revision == first, a.Revision == first), cmp.Compare(b.Revision, a.Revision))
+		})
+	}
+	n := min(len(alone), maxStarts)
+	return append(pass, alone[:n]...), alone[n:]
+}
+
+func compareBools(a, b bool) int {
+	switch {
+	case a == b:
+		return 0
+	case a:
+		return 1
+	}
+	return -1
+}
+
+// SharesProcess reports whether a case can be expected to leave a process fit for the next one.
+// An HTTP server outlives its sessions. A stdio server has one, which lasts while it gets nothing but whole requests.
+func SharesProcess(p *profile.Profile, c *testcase.Case) bool {
+	if p.Side == schema.Client {
+		return false
+	}
+	return p.Transport != profile.Stdio || !slices.ContainsFunc(c.Steps, endsSession)
+}
+
+func endsSession(s testcase.Step) bool {
+	if s.Verb != testcase.Send || strings.HasPrefix(s.Method, "notifications/") || s.Method == "initialize" || s.Method == "subscriptions/listen" {
+		return true
+	}
+	return slices.ContainsFunc(s.Options, func(o testcase.Option) bool {
+		insideParams := strings.HasPrefix(o.Value, "#") || strings.HasPrefix(o.Value, "params/arguments")
+		return !o.Reencodes() && !insideParams
+	})
+}
+
+// distinct puts each case in a revision that the target speaks, and drops those that are then the same.
+func distinct(p *profile.Profile, cases []*testcase.Case) (kept []*testcase.Case) {
+	seen := map[string]bool{}
+	for _, c := range cases {
+		c = c.With(c.Steps)
+		newerEra := c.Revision >= schema.Rev20260728 && p.Nearest(c.Revision) != c.Revision
+		c.Revision, c.Comment = p.Nearest(c.Revision), ""
+		steps := string(c.Encode()[1:])
+		if seen[c.Hash()] || newerEra && seen[steps] {
+			continue
+		}
+		seen[c.Hash()], seen[steps], kept = true, true, append(kept, c)
+	}
+	return kept
+}
+
+// spread orders cases so that each kind comes once before any comes twice.
+func spread(cases []*testcase.Case) []*testcase.Case {
+	round, count := map[*testcase.Case]int{}, map[string]int{}
+	for _, c := range cases {
+		round[c] = count[kind(c)]
+		count[kind(c)]++
+	}
+	slices.SortStableFunc(cases, func(a, b *testcase.Case) int { return round[a] - round[b] })
+	return cases
+}
+
+// kind names the verbs and options of a case. Each re-encoding and each manner of cut is a kind of its own.
+func kind(c *testcase.Case) string {
+	var words []string
+	for _, s := range c.Steps {
+		words = append(words, s.Verb.String())
+		for _, o := range s.Options {
+			if o.Reencodes() || o.Key == testcase.How {
+				words = append(words, o.String())
+			} else {
+				words = append(words, string(o.Key))
+			}
+		}
+	}
+	slices.Sort(words)
+	return strings.Join(slices.Compact(words), " ")
+}

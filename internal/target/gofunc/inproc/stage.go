@@ -1,0 +1,181 @@
+package inproc
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"runtime"
+	"strings"
+	"sync"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/mcpfuzz/mcpfuzz/internal/peer"
+	"github.com/mcpfuzz/mcpfuzz/internal/target/gofunc/gostack"
+	"github.com/mcpfuzz/mcpfuzz/internal/target/profile"
+	"github.com/mcpfuzz/mcpfuzz/internal/target/trial"
+	"github.com/mcpfuzz/mcpfuzz/internal/testcase"
+	"github.com/mcpfuzz/mcpfuzz/internal/transcript"
+	"github.com/mcpfuzz/mcpfuzz/internal/triage/finding"
+	"github.com/mcpfuzz/mcpfuzz/internal/wire"
+)
+
+// A Stage plays cases against a target, one at a time.
+type Stage struct {
+	Target *Target
+	// T is a running test, which a bubble needs.
+	T *testing.T
+	// Unhurried turns the watchdog off, for a debugger.
+	Unhurried bool
+	// These are as in peer.Config.
+	Avoid  func(testcase.Step) bool
+	OnStep func(int, testcase.Step)
+	OnTurn func(transcript.Turn)
+
+	census census
+	sdk    sdkSpy
+	// worn is set once a goroutine is left that may hold a lock or a core.
+	worn      bool
+	firstHeap uint64
+
+	// playing is held during a case, and guards what follows.
+	playing sync.Mutex
+	memory  *memoryCap
+	abort   *Abort
+}
+
+// Aborted returns why a case was given up, or nil if none was.
+func (s *Stage) Aborted() *Abort { return s.abort }
+
+// Play runs a job. If the case had to be given up, the error is an *Abort.
+func (s *Stage) Play(p *profile.Profile, job trial.Job) (*peer.Run, error) {
+	run, err := s.once(p, job, true)
+	// Something that is started once for the whole process is no leak; a leak comes back.
+	if err == nil && job.Patient && !job.Explore && len(run.Leaks) > 0 && !s.worn {
+		run, err = s.once(p, job, false)
+	}
+	if err != nil {
+		return nil, err
+	}
+	trial.AddTwins(run, func(c *testcase.Case) (twin *peer.Run) {
+		if job.Case = c; err == nil && !s.worn {
+			twin, err = s.once(p, job, false)
+		}
+		return twin
+	})
+	return run, err
+}
+
+// Run makes a stage a trial.Runner, for when there can be no other process.
+func (s *Stage) Run(_ context.Context, p *profile.Profile, job trial.Job) (trial.Result, error) {
+	return trial.PlayInOrder(job, func(session trial.Job) (trial.Result, error) { return s.runSession(p, session) })
+}
+
+func (s *Stage) runSession(p *profile.Profile, job trial.Job) (trial.Result, error) {
+	run, err := s.Play(p, job)
+	// An overrun with all the patience there is leaves nothing to try, and is an error.
+	if abort := (*Abort)(nil); errors.As(err, &abort) && (abort.Overrun == "" || !job.Patient) {
+		return abort.Result(p, job.Case, nil), nil
+	} else if err != nil {
+		return trial.Result{}, err
+	}
+	result := trial.Conclude(run, job, nil)
+	result.SDK = s.sdk.name()
+	for i := range result.Findings {
+		if f := &result.Findings[i]; f.Level == finding.Crash && f.Stack == nil && job.Patient && !s.worn {
+			if f.Stack = gostack.HiddenPanic(func() { _, _ = s.once(p, job, false) }); f.Stack != nil {
+				f.Detail = ""
+			}
+		}
+	}
+	return result, nil
+}
+
+func (s *Stage) once(p *profile.Profile, job trial.Job, watched bool) (*peer.Run, error) {
+	s.playing.Lock()
+	defer s.playing.Unlock()
+	cfg := job.Config(p)
+	if cfg.Schema = s.Target.Schema; watched {
+		cfg.Avoid, cfg.OnStep, cfg.OnTurn = s.Avoid, s.OnStep, s.OnTurn
+	}
+	// A writer that waits while it holds a lock would freeze a bubble, so backpressure needs the real clock.
+	virtual := p.RealClock == "" && !job.RealClock && !job.Case.Uses(testcase.Stall)
+	if virtual {
+		cfg.Pace = peer.VirtualPace
+	}
+	if s.census.start(); job.Patient {
+		cfg.Waiting = s.census.waiting
+	}
+	dog := watchdog{virtual: virtual, patient: job.Patient, limit: timeLimit(p, job, virtual), newcomers: s.census.newcomers}
+	dog.memory, dog.busyHeap = s.memoryCap(), s.busyHeap(job.Patient)
+	var run *peer.Run
+	done, t, now := make(chan struct{}), s.T, time.Now()
+	go func() {
+		defer close(done)
+		if !virtual {
+			run = s.perform(cfg, job)
+			return
+		}
+		defer ignoreLeftGoroutines()
+		synctest.Test(t, func(*testing.T) {
+			time.Sleep(time.Until(now)) // a bubble starts in 2000, when no token or certificate is valid
+			run = s.perform(cfg, job)
+		})
+	}()
+	if s.Unhurried {
+		<-done
+	} else if abort := dog.watch(done); abort != nil {
+		s.worn, s.abort = true, abort
+		return nil, abort
+	}
+	if run == nil {
+		return nil, errors.New("the target ended the test's goroutine, as t.Fatal does")
+	}
+	if len(run.Crashes) > 0 {
+		return run, nil
+	}
+	return run, run.Err
+}
+
+// ignoreLeftGoroutines swallows synctest's panic about them; the census has already looked.
+func ignoreLeftGoroutines() {
+	if v := recover(); v != nil && !strings.Contains(fmt.Sprint(v), "deadlock") {
+		panic(v)
+	}
+}
+
+// perform sets the target up, plays the case and takes the target down.
+func (s *Stage) perform(cfg peer.Config, job trial.Job) *peer.Run {
+	before := runtime.NumGoroutine()
+	ctx, cancel := context.WithCancel(context.Background())
+	defer cancel()
+	sc := &scene{Target: s.Target, ctx: ctx, buffer: wire.LargeBuffer, bodies: map[*trackedBody]bool{}}
+	if !cfg.Pace.Virtual {
+		sc.buffer = wire.KernelBuffer
+	}
+	if job.Explore {
+		sc.spy = s.sdk.look
+	}
+	run := &peer.Run{Transcript: transcript.New(cfg.Profile), Case: job.Case}
+	if cfg.Target, run.Err = sc.peerTarget(); run.Err == nil {
+		p := peer.New(cfg)
+		run = p.Play(job.Case)
+		p.Close()
+	}
+	cancel()
+	for _, cleanup := range sc.cleanups {
+		cleanup()
+	}
+	left := s.census.take(run, cfg.Pace, before)
+	sc.mu.Lock()
+	run.Crashes = sc.crashes
+	sc.mu.Unlock()
+	run.Leaks = append(sc.heldBodies(), left.leaks...)
+	run.Spinning, run.Deadlocked = left.spinning, left.deadlocked
+	s.worn = left.spinning != nil || left.deadlocked != nil
+	if run.Busy || run.Flood.Happened() {
+		run.Leaks = nil
+	}
+	return run
+}

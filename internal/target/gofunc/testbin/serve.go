@@ -1,0 +1,114 @@
+// Package testbin runs cases in a child copy of a test binary, so that a crash
+// costs one process and every confirmation can have a fresh one.
+package testbin
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"sync"
+
+	"github.com/mcpfuzz/mcpfuzz/internal/target/gofunc/counters"
+	"github.com/mcpfuzz/mcpfuzz/internal/target/gofunc/inproc"
+	"github.com/mcpfuzz/mcpfuzz/internal/target/profile"
+	"github.com/mcpfuzz/mcpfuzz/internal/target/trial"
+	"github.com/mcpfuzz/mcpfuzz/internal/testcase"
+	"github.com/mcpfuzz/mcpfuzz/internal/transcript"
+)
+
+// roleEnv tells a test binary that it is the child.
+const roleEnv = "MCPFUZZ_REPLAYER"
+
+// marker starts each line of the child's, since the target may print too.
+const marker = "\x01mcpfuzz "
+
+// Settings are what the fuzz function's author chose.
+type Settings struct {
+	// Profile has the side, transport, revisions, allowed tools and clock.
+	Profile  *profile.Profile
+	Baseline string
+	Strict   bool
+}
+
+type request struct {
+	// Profile is sent when it has changed.
+	Profile *profile.Profile `json:",omitempty"`
+	Job     trial.Job
+	// LowStack is as in inproc.LimitStack.
+	LowStack bool
+}
+
+// A notice is one line from the child. One of its groups is set.
+type notice struct {
+	Hello *Settings `json:",omitempty"`
+
+	// Step is a resolved step, as a case of one step.
+	Step  *testcase.Case   `json:",omitempty"`
+	Index int              `json:",omitempty"`
+	Turn  *transcript.Turn `json:",omitempty"`
+
+	Result *trial.Result `json:",omitempty"`
+	Err    string        `json:",omitempty"`
+	Worn   bool          `json:",omitempty"`
+	// Overrun is set if the case was given up at a limit, and nothing was found.
+	Overrun bool `json:",omitempty"`
+}
+
+// IsChild reports whether a Runner started this process.
+func IsChild() bool { return os.Getenv(roleEnv) != "" }
+
+// Serve is the child: it plays jobs from stdin until that ends.
+func Serve(stage *inproc.Stage, settings Settings) error {
+	var mu sync.Mutex
+	out := os.Stdout
+	tell := func(n notice) {
+		line, _ := json.Marshal(n)
+		mu.Lock()
+		defer mu.Unlock()
+		_, _ = fmt.Fprintf(out, "\n%s%s\n", marker, line)
+	}
+	tell(notice{Hello: &settings})
+	go stage.GuardMemory()
+	var known *profile.Profile
+	for in := json.NewDecoder(os.Stdin); ; {
+		var req request
+		if err := in.Decode(&req); errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		if req.Profile != nil {
+			known = req.Profile
+		}
+		stage.OnTurn = nil
+		stage.OnStep = func(i int, step testcase.Step) {
+			tell(notice{Step: req.Job.Case.Alone().With([]testcase.Step{step}), Index: i})
+		}
+		if req.Job.Fresh || req.Job.Trace {
+			turns := 0
+			stage.OnTurn = func(turn transcript.Turn) {
+				if turns++; turns < maxTurns {
+					tell(notice{Turn: &turn})
+				}
+			}
+		}
+		inproc.LimitStack(req.LowStack)
+		result, err := stage.Run(context.Background(), known, req.Job)
+		abort := stage.Aborted()
+		if err != nil {
+			tell(notice{Err: err.Error(), Worn: abort != nil})
+		} else {
+			result.Counters = counters.Take()
+			tell(notice{Result: &result, Worn: stage.Worn(), Overrun: abort != nil && abort.Overrun != ""})
+		}
+		if abort != nil {
+			os.Exit(1) // the target still runs, and may be filling the memory
+		}
+	}
+}
+
+// maxTurns bounds the dialogue that is streamed in case of a crash.
+const maxTurns = 2000

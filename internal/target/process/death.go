@@ -1,0 +1,129 @@
+package process
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/mcpfuzz/mcpfuzz/internal/peer"
+	"github.com/mcpfuzz/mcpfuzz/internal/rules/ledger"
+	"github.com/mcpfuzz/mcpfuzz/internal/target/process/child"
+	"github.com/mcpfuzz/mcpfuzz/internal/target/process/relay"
+	"github.com/mcpfuzz/mcpfuzz/internal/target/process/traceback"
+	"github.com/mcpfuzz/mcpfuzz/internal/text/tail"
+	"github.com/mcpfuzz/mcpfuzz/internal/transcript"
+)
+
+// A licence says which ways of ending are no crash.
+type licence int
+
+const (
+	mustLive licence = iota
+	// mayExit allows status 0 or 1 with no uncaught error: that is how a program gives up on a session.
+	mayExit
+	// mayGiveUp allows any status with no uncaught error, as a command-line tool has many.
+	mayGiveUp
+	// mayFail allows an uncaught error too, but no Go panic: that is how a script reports a failed call.
+	mayFail
+)
+
+// licenceOf lets a process end once its session has been spoiled, disrupted or left.
+func licenceOf(t *transcript.Transcript, s *transcript.Session) licence {
+	if s == nil || ledger.Of(t, s).HeldAt(ledger.Orderly, s.Closed) && !s.Teardown.Before(s.Closed) {
+		return mustLive
+	}
+	return mayExit
+}
+
+const tailLines = 15
+
+// lastWords returns the end of a process's log. Secrets go before lines are cut, which could halve one.
+func (s *Site) lastWords(p *child.Process) string {
+	var hidden tail.Buffer
+	_, _ = hidden.Write([]byte(s.Hide(p.Log.String())))
+	return hidden.Lines(tailLines)
+}
+
+// inquest closes a process, and adds to the run how it ended, if that is a fault.
+func (s *Site) inquest(run *peer.Run, p *child.Process, allowed licence) {
+	exit := p.Close()
+	for _, name := range exit.Survivors {
+		if name != relay.Name {
+			run.Leaks = append(run.Leaks, transcript.Leak{Kind: "process", Place: name, Count: 1})
+		}
+	}
+	if exit.OutOfMemory > 0 {
+		title := fmt.Sprintf("the process takes more than %d MiB of memory, the limit that --max-memory sets", exit.OutOfMemory>>20)
+		run.Crashes = append(run.Crashes, transcript.Crash{Kind: "out-of-memory", Title: title, Text: s.lastWords(p)})
+		return
+	}
+	signalled := exit.Signal != "" && (exit.Signal != child.BrokenPipe || allowed == mustLive)
+	if exit.Killed || exit.Code == 0 && allowed != mustLive {
+		return
+	}
+	crash, uncaught := traceback.Uncaught(s.Hide(p.Log.String()))
+	switch {
+	case uncaught && exit.Code != 0 && (allowed != mayFail || crash.Kind != "exit"):
+		if crash.Kind != "exit" {
+			break // a Go stack says it all
+		}
+		crash.Text = s.lastWords(p)
+	case signalled || allowed == mustLive || allowed == mayExit && exit.Signal == "" && exit.Code > 1:
+		crash = transcript.Crash{Kind: "exit", Title: "the process ends: " + exit.String(), Text: s.lastWords(p)}
+	default:
+		return
+	}
+	crash.Status = transcript.CrashStatus(exit.String())
+	run.Crashes = append(run.Crashes, crash)
+}
+
+// obituary tells the peer how a process has ended.
+func (s *Site) obituary(p *child.Process) <-chan string {
+	how := make(chan string, 1)
+	go func() {
+		exit := p.Wait()
+		text := "ends with " + exit.String()
+		if words := s.lastWords(p); words != "" && exit.Code != 0 && !exit.Asked {
+			text += ", after: " + words[strings.LastIndexByte(words, '\n')+1:]
+		}
+		how <- text
+	}()
+	return how
+}
+
+// A brood is the processes of one case, in the order of their sessions. A peer that
+// was given up may still ask for more, and gets none.
+type brood struct {
+	mu        sync.Mutex
+	processes []*child.Process
+	ended     bool
+}
+
+func (b *brood) add(start func() (*child.Process, error)) (*child.Process, error) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.ended {
+		return nil, errEnded
+	}
+	p, err := start()
+	if err == nil {
+		b.processes = append(b.processes, p)
+	}
+	return p, err
+}
+
+func (b *brood) end() []*child.Process {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.ended = true
+	return slices.Clone(b.processes)
+}
+
+func closeAll(processes ...*child.Process) {
+	for _, p := range processes {
+		if p != nil {
+			p.Close()
+		}
+	}
+}

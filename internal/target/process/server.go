@@ -1,0 +1,204 @@
+package process
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"syscall"
+	"time"
+
+	"github.com/mcpfuzz/mcpfuzz/internal/peer"
+	"github.com/mcpfuzz/mcpfuzz/internal/target/process/child"
+	"github.com/mcpfuzz/mcpfuzz/internal/target/process/traceback"
+	"github.com/mcpfuzz/mcpfuzz/internal/target/trial"
+	"github.com/mcpfuzz/mcpfuzz/internal/testcase"
+	"github.com/mcpfuzz/mcpfuzz/internal/transcript"
+)
+
+// A server is the stage of an HTTP server, which it restarts if it has the command. Runners may share it.
+type server struct {
+	site *Site
+
+	mu   sync.Mutex
+	life *life
+}
+
+// A life is one process of a server, or a span in which a URL answered.
+type life struct {
+	endpoint
+	process *child.Process // nil for a URL
+	history trial.History
+	// refused is set once a connection was refused: the server has died, even if a supervisor has started another since.
+	refused atomic.Bool
+	// over is set once its end has been reported, which is done once.
+	over  bool
+	ended time.Time
+}
+
+func (sv *server) close() {
+	sv.mu.Lock()
+	defer sv.mu.Unlock()
+	if sv.life != nil && sv.life.process != nil {
+		sv.life.process.Stop()
+		sv.life = nil
+	}
+}
+
+// comeback is how long a server that we cannot restart has, to be restarted by its owner.
+const comeback = 3 * time.Second
+
+// enter returns the life in which to play c, and the cases that it played before.
+func (sv *server) enter(ctx context.Context, c *testcase.Case) (*life, trial.History, error) {
+	sv.mu.Lock()
+	defer sv.mu.Unlock()
+	if sv.life == nil || sv.life.over {
+		l, err := sv.begin(ctx)
+		if err != nil {
+			return nil, trial.History{}, err
+		}
+		sv.life = l
+	}
+	before := sv.life.history.Snapshot()
+	sv.life.history.Add(c)
+	return sv.life, before, nil
+}
+
+func (sv *server) begin(ctx context.Context) (*life, error) {
+	s := sv.site
+	e, err := s.newEndpoint(ctx)
+	if err != nil {
+		return nil, err
+	}
+	l := &life{endpoint: e}
+	if len(s.Command.Args) > 0 {
+		if l.process, err = child.Start(s.command(e.port, "")); err != nil {
+			return nil, err
+		}
+		if err := s.awaitListening(ctx, l.process, e); err != nil {
+			l.process.Close()
+			return nil, err
+		}
+		return l, nil
+	}
+	conn, err := e.dial(ctx)
+	if err == nil {
+		return l, conn.Close()
+	}
+	if sv.life == nil {
+		return nil, fmt.Errorf("no server answers: %w", err)
+	}
+	for time.Since(sv.life.ended) < comeback && sleep(ctx, comeback/30) {
+		if e.reach(ctx) == nil {
+			return l, nil
+		}
+	}
+	return nil, trial.ErrGone
+}
+
+func (sv *server) play(ctx context.Context, cfg peer.Config, job Job) (*take, error) {
+	if job.Fresh {
+		sv.close()
+	}
+	for {
+		l, before, err := sv.enter(ctx, job.Case)
+		if err != nil {
+			return nil, err
+		}
+		cfg.Target, cfg.Starved = sv.site.targetAt(ctx, l.endpoint), l.process.Starved
+		cfg.Target.Dial = func(context.Context) (net.Conn, error) {
+			conn, err := l.dial(ctx)
+			if errors.Is(err, syscall.ECONNREFUSED) {
+				l.refused.Store(true)
+			}
+			return conn, err
+		}
+		p := peer.New(cfg)
+		run := perform(ctx, p, job.Case)
+		if run == nil {
+			return nil, ctx.Err()
+		}
+		p.Close()
+		// If another runner has reported a death, this run shows only the effects of that.
+		if t := sv.examine(ctx, l, run, before); t != nil {
+			return t, nil
+		}
+	}
+}
+
+// troubled reports whether a run looks as it would if the server had died in it.
+func troubled(run *peer.Run) bool {
+	return slices.ContainsFunc(run.Sessions, func(s *transcript.Session) bool {
+		return s.Closed.Happened() || slices.ContainsFunc(s.Streams, func(st *transcript.Stream) bool { return st.Broken && st.EndedBy == transcript.Target })
+	})
+}
+
+// died reports whether the server is gone. Its sockets close a moment before its end can be seen.
+func (l *life) died(ctx context.Context, run *peer.Run) bool {
+	if l.process != nil && l.process.Ended() {
+		return true
+	}
+	if !troubled(run) {
+		return false
+	}
+	if !l.refused.Load() && sleep(ctx, 20*time.Millisecond) && !errors.Is(l.reach(ctx), syscall.ECONNREFUSED) {
+		return l.process != nil && l.process.Ended()
+	}
+	// The end of the process says more than its closed port, unless a supervisor keeps it going.
+	for began := time.Now(); l.process != nil && !l.process.Ended() && time.Since(began) < comeback; {
+		if !sleep(ctx, 20*time.Millisecond) || l.reach(ctx) == nil {
+			break
+		}
+	}
+	return ctx.Err() == nil
+}
+
+// examine looks for a crash after a run. It returns nil if that has been reported already.
+func (sv *server) examine(ctx context.Context, l *life, run *peer.Run, before trial.History) *take {
+	died := l.died(ctx, run)
+	sv.mu.Lock()
+	defer sv.mu.Unlock()
+	t := &take{Run: run, Aftermath: Aftermath{Died: died}, history: before, retire: func() { sv.retire(l) }}
+	switch {
+	case l.over:
+		return nil
+	case died && l.process != nil && l.process.Ended():
+		sv.site.inquest(run, l.process, mustLive)
+	case died:
+		crash := transcript.Crash{Kind: "exit", Title: "the server stops taking connections"}
+		if l.process != nil {
+			crash.Text = sv.site.lastWords(l.process)
+			l.process.Close()
+		} else if n := len(before.Recent); n > 0 && !heard(run) {
+			run.Case = before.Recent[n-1] // it was dead before this case began
+		}
+		run.Crashes = append(run.Crashes, crash)
+	case l.process != nil && troubled(run):
+		if crash, ok := traceback.Recovered(sv.site.Hide(l.process.Log.String())); ok {
+			l.process.Log.Reset()
+			run.Crashes = append(run.Crashes, crash)
+		}
+	}
+	l.over, l.ended = died, time.Now()
+	return t
+}
+
+// retire ends a process that has stopped serving, so that the cases after it test something.
+func (sv *server) retire(l *life) {
+	sv.mu.Lock()
+	defer sv.mu.Unlock()
+	if l.process != nil && !l.over {
+		l.over = true
+		l.process.Close()
+	}
+}
+
+func heard(run *peer.Run) bool {
+	return slices.ContainsFunc(run.Sessions, func(s *transcript.Session) bool {
+		return len(s.Streams) > 0 && s.Streams[0].Answered.Happened() || s.Closed.Happened() && !strings.Contains(s.ClosedHow, "no connection")
+	})
+}

@@ -1,0 +1,122 @@
+package process
+
+import (
+	"context"
+	"sync/atomic"
+	"time"
+
+	"github.com/mcpfuzz/mcpfuzz/internal/peer"
+	"github.com/mcpfuzz/mcpfuzz/internal/target/process/child"
+	"github.com/mcpfuzz/mcpfuzz/internal/target/trial"
+	"github.com/mcpfuzz/mcpfuzz/internal/transcript"
+)
+
+// A stdioStage starts a server for each session, or keeps one for the jobs that may share it.
+type stdioStage struct {
+	site *Site
+	// spare is started ahead of need, and has been sent nothing.
+	spare *child.Process
+	kept  stay
+	// latest is the process that the peer talks to.
+	latest atomic.Pointer[child.Process]
+}
+
+// A stay is a server whose session lasts from case to case.
+type stay struct {
+	peer    *peer.Peer
+	process *child.Process
+	history trial.History
+}
+
+func (st *stay) end() {
+	if st.peer != nil {
+		st.peer.Close()
+	}
+	closeAll(st.process)
+	*st = stay{}
+}
+
+func (st *stdioStage) close() {
+	st.kept.end()
+	closeAll(st.spare)
+	st.spare = nil
+}
+
+// next returns a new process. If ahead is set, it starts the one after that too.
+func (st *stdioStage) next(ahead bool) (p *child.Process, err error) {
+	command := st.site.command("", "")
+	if p, st.spare = st.spare, nil; p != nil && p.Ended() {
+		p.Close() // a server may give up on a client that says nothing
+		p = nil
+	}
+	if p == nil {
+		if p, err = child.Start(command); err != nil {
+			return nil, err
+		}
+	}
+	if ahead {
+		st.spare, _ = child.Start(command) // an error shows when the process is needed
+	}
+	return p, nil
+}
+
+func (st *stdioStage) play(ctx context.Context, cfg peer.Config, job Job) (*take, error) {
+	var started brood
+	if job.Fresh && job.Reuse || !job.Reuse && !st.site.sideBySide {
+		st.kept.end()
+	}
+	cfg.Reuse, cfg.Starved = job.Reuse, func() time.Duration { return st.latest.Load().Starved() }
+	cfg.Target.Spawn = func() (*peer.Pipes, error) {
+		p, err := started.add(func() (*child.Process, error) { return st.next(st.site.sideBySide && job.Crowd == 0) })
+		if err != nil {
+			return nil, err
+		}
+		st.latest.Store(p)
+		return &peer.Pipes{In: p.In, Out: p.Out, Exited: st.site.obituary(p), Kill: p.Kill}, nil
+	}
+	own := &stay{}
+	if cfg.Reuse {
+		own = &st.kept
+	}
+	if st.latest.Store(own.process); own.peer == nil {
+		own.peer = peer.New(cfg)
+	}
+	own.peer.Config = cfg
+	run := perform(ctx, own.peer, job.Case)
+	processes := started.end()
+	if run == nil {
+		own.peer = nil
+		own.end()
+		closeAll(processes...)
+		return nil, ctx.Err()
+	}
+
+	t := &take{Run: run, history: own.history.Snapshot()}
+	if own.process != nil && (len(run.Sessions) == len(processes) || run.Err != nil) { // the peer did not go on with it
+		if st.site.inquest(run, own.process, mustLive); len(run.Crashes) == 0 {
+			t.history = trial.History{}
+		}
+		own.history = trial.History{}
+	} else if own.process != nil {
+		processes = append([]*child.Process{own.process}, processes...)
+	}
+	if main := run.Main(); run.Err == nil && !main.Teardown.Happened() {
+		own.process = processes[0]
+		own.history.Add(run.Case)
+		return t, nil
+	}
+	for i, p := range processes {
+		var s *transcript.Session
+		if i < len(run.Sessions) {
+			s = run.Sessions[i]
+		}
+		n := len(run.Crashes)
+		st.site.inquest(run, p, licenceOf(run.Transcript, s))
+		if hungUp := s != nil && s.Left.Before(s.Closed); hungUp && len(run.Crashes) > n && p.Wait().OutOfMemory == 0 {
+			exit := run.Crashes[n]
+			run.Crashes, run.UntidyExit = run.Crashes[:n], &exit
+		}
+	}
+	own.end()
+	return t, nil
+}

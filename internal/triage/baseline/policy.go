@@ -1,0 +1,43 @@
+package baseline
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/mcpfuzz/mcpfuzz/internal/target/profile"
+	"github.com/mcpfuzz/mcpfuzz/internal/triage/finding"
+)
+
+// A Policy decides which of a target's findings fail a run.
+type Policy struct {
+	// Accepted are the entries of the user's baseline that apply to the target.
+	Accepted List
+	// Strict makes the SDK's faults fail too.
+	Strict bool
+	// FailOn is the mildest level that fails; the default is violation.
+	FailOn finding.Level
+}
+
+// Apply sets Failing, Excuse, Cause and FixedBy. It takes Owner, and the excuse of a finding that was seen once, as given.
+func (p Policy) Apply(f finding.Finding, target *profile.Profile) finding.Finding {
+	f.Cause, f.FixedBy = "", ""
+	if f.Owner == finding.OwnerSDK {
+		f.Cause, f.FixedBy = cause(f, target)
+	}
+	switch {
+	case p.Accepted.Excuses(f):
+		f.Excuse = finding.Accepted
+	case f.Excuse == finding.SeenOnce:
+	case f.Owner == finding.OwnerSDK && f.Level != finding.Crash && !p.Strict:
+		f.Excuse = finding.SDKFault
+	default:
+		f.Excuse = ""
+	}
+	f.Failing = f.Excuse == "" && f.Level.AtLeast(cmp.Or(p.FailOn, finding.Violation))
+	return f
+}
+
+// Stale returns the accepted entries that excuse none of the findings.
+func (p Policy) Stale(findings []finding.Finding) List {
+	return slices.DeleteFunc(slices.Clone(p.Accepted), func(e Entry) bool { return slices.ContainsFunc(findings, e.Excuses) })
+}
