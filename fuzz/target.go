@@ -17,7 +17,7 @@ import (
 
 // A Target is a server or client to fuzz.
 type Target struct {
-	code     inproc.Target
+	code     inproc.Code
 	settings testbin.Settings
 	// err is the first mistake in the options, reported when the target is used.
 	err error
@@ -39,26 +39,26 @@ type Session interface {
 // serve is called once for each session, never for two at once, and should return
 // when in ends. ctx ends with the case.
 func StdioServer(serve func(ctx context.Context, in io.ReadCloser, out io.WriteCloser) error, opts ...Option) *Target {
-	return newTarget(inproc.Target{Transport: profile.Stdio, Serve: serve}, opts)
+	return newTarget(inproc.Code{Transport: profile.Stdio, Serve: serve}, opts)
 }
 
 // HTTPServer fuzzes a Streamable HTTP server, with or without sessions, at the path /mcp.
 // handler is called once for each case. ctx ends with the case, so context.AfterFunc
 // is the place for cleanup.
 func HTTPServer(handler func(ctx context.Context) (http.Handler, error), opts ...Option) *Target {
-	return newTarget(inproc.Target{Transport: profile.HTTP, Handler: handler}, opts)
+	return newTarget(inproc.Code{Transport: profile.HTTP, Handler: handler}, opts)
 }
 
 // SSEServer is HTTPServer for the legacy HTTP+SSE transport. The stream is at the path /sse.
 func SSEServer(handler func(ctx context.Context) (http.Handler, error), opts ...Option) *Target {
-	return newTarget(inproc.Target{Transport: profile.SSE, Handler: handler}, opts)
+	return newTarget(inproc.Code{Transport: profile.SSE, Handler: handler}, opts)
 }
 
 // StdioClient fuzzes a client that reads the server's lines from in and writes its own to out.
 // connect is called once for each session, and returns after the handshake. ctx ends
 // with the case, or earlier if connect is overdue.
 func StdioClient(connect func(ctx context.Context, in io.ReadCloser, out io.WriteCloser) (Session, error), opts ...Option) *Target {
-	return newTarget(inproc.Target{Transport: profile.Stdio, ConnectStdio: func(ctx context.Context, in io.ReadCloser, out io.WriteCloser) (inproc.Session, error) {
+	return newTarget(inproc.Code{Transport: profile.Stdio, ConnectStdio: func(ctx context.Context, in io.ReadCloser, out io.WriteCloser) (inproc.Session, error) {
 		return connect(ctx, in, out)
 	}}, opts)
 }
@@ -75,12 +75,12 @@ func SSEClient(connect func(ctx context.Context, hc *http.Client, url string) (S
 }
 
 func httpClient(transport profile.Transport, connect func(context.Context, *http.Client, string) (Session, error), opts []Option) *Target {
-	return newTarget(inproc.Target{Transport: transport, ConnectHTTP: func(ctx context.Context, hc *http.Client, url string) (inproc.Session, error) {
+	return newTarget(inproc.Code{Transport: transport, ConnectHTTP: func(ctx context.Context, hc *http.Client, url string) (inproc.Session, error) {
 		return connect(ctx, hc, url)
 	}}, opts)
 }
 
-func newTarget(code inproc.Target, opts []Option) *Target {
+func newTarget(code inproc.Code, opts []Option) *Target {
 	if code.Path, code.Header = "/mcp", (http.Header{}); code.Transport == profile.SSE {
 		code.Path = "/sse"
 	}

@@ -12,9 +12,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/mcpfuzz/mcpfuzz/internal/corpus/coverage"
-	"github.com/mcpfuzz/mcpfuzz/internal/corpus/distill"
+	"github.com/mcpfuzz/mcpfuzz/internal/corpus/measure"
+	"github.com/mcpfuzz/mcpfuzz/internal/corpus/minimize"
 	"github.com/mcpfuzz/mcpfuzz/internal/corpus/store"
-	"github.com/mcpfuzz/mcpfuzz/internal/corpus/survey"
 	"github.com/mcpfuzz/mcpfuzz/internal/report"
 	"github.com/mcpfuzz/mcpfuzz/internal/report/console"
 	"github.com/mcpfuzz/mcpfuzz/internal/search/campaign"
@@ -23,25 +23,25 @@ import (
 	"github.com/mcpfuzz/mcpfuzz/internal/text/atomicfile"
 )
 
-// surveyFlags say which cases to play on which targets, and what to count.
-type surveyFlags struct {
+// measureFlags say which cases to play on which targets, and what to count.
+type measureFlags struct {
 	source   sourceFlags
 	target   targetFlags
 	packages []string
 	seeds    bool
 }
 
-const surveyHelp = "\n\n" + sourceHelp + "\nA case that a run kept for one of the targets is played on that one, and any other on\nall of its side.\n\n" + targetHelp
+const measureHelp = "\n\n" + sourceHelp + "\nA case that a run kept for one of the targets is played on that one, and any other on\nall of its side.\n\n" + targetHelp
 
-func (f *surveyFlags) add(cmd *cobra.Command) {
+func (f *measureFlags) add(cmd *cobra.Command) {
 	f.source.add(cmd, true)
 	f.target.add(cmd)
 	cmd.Flags().StringSliceVar(&f.packages, "packages", nil, "Go: count the statements of the packages that match this `pattern` (default: those that guide a run)")
 	cmd.Flags().BoolVar(&f.seeds, "seeds", false, "also take the generated cases that every run starts from, which it does not store")
 }
 
-// survey calls do with the targets learned, and the plays for them.
-func (f *surveyFlags) survey(cmd *cobra.Command, args []string, do func(*survey.Survey, []survey.Play) error) error {
+// subjects opens the targets that the arguments name.
+func (f *measureFlags) meter(cmd *cobra.Command, args []string, do func(*measure.Meter, []measure.Play) error) error {
 	if !f.source.given() && !f.seeds {
 		return usageError(cmd, "no cases: give --case, --shipped or --seeds")
 	}
@@ -54,7 +54,7 @@ func (f *surveyFlags) survey(cmd *cobra.Command, args []string, do func(*survey.
 		return err
 	}
 	defer cleanup()
-	s, err := survey.Open(cmd.Context(), subjects)
+	s, err := measure.Open(cmd.Context(), subjects)
 	if err != nil {
 		return err
 	}
@@ -80,7 +80,7 @@ func (f *surveyFlags) survey(cmd *cobra.Command, args []string, do func(*survey.
 }
 
 // subjects builds Go targets with statement counters.
-func (f *surveyFlags) subjects(cmd *cobra.Command, args []string) ([]*campaign.Subject, func(), error) {
+func (f *measureFlags) subjects(cmd *cobra.Command, args []string) ([]*campaign.Subject, func(), error) {
 	if f.target.process.chosen(cmd) {
 		return f.target.subjects(cmd, args)
 	}
@@ -102,7 +102,7 @@ func (f *surveyFlags) subjects(cmd *cobra.Command, args []string) ([]*campaign.S
 }
 
 // runSeed returns the seed of the run whose folder is among the sources, or 0.
-func (f *surveyFlags) runSeed() uint64 {
+func (f *measureFlags) runSeed() uint64 {
 	var r report.Report
 	for _, path := range f.source.paths {
 		if data, err := os.ReadFile(filepath.Join(path, "report.json")); err == nil && json.Unmarshal(data, &r) == nil {
@@ -113,11 +113,11 @@ func (f *surveyFlags) runSeed() uint64 {
 }
 
 func minCommand() *cobra.Command {
-	var flags surveyFlags
+	var flags measureFlags
 	var out string
 	var toShare bool
 	const short = "Keep the fewest, smallest cases that reach and find the same"
-	cmd := &cobra.Command{Use: "min [flags] --case PATH --out PATH TARGET", Short: short, Long: short + "." + surveyHelp}
+	cmd := &cobra.Command{Use: "min [flags] --case PATH --out PATH TARGET", Short: short, Long: short + "." + measureHelp}
 	flags.add(cmd)
 	cmd.Flags().StringVarP(&out, "out", "o", "", destinationHelp+"; a file is replaced, and a folder must be empty")
 	cmd.Flags().BoolVar(&toShare, "to-share", false, "leave out every case that crashes a target, makes it spin, or needs the real clock")
@@ -128,8 +128,8 @@ func minCommand() *cobra.Command {
 		if held, _ := os.ReadDir(out); len(held) > 0 {
 			return fmt.Errorf("%s is not empty: name a new folder, a bundle (.cases) or an archive (.zip)", out)
 		}
-		return flags.survey(cmd, args, func(s *survey.Survey, plays []survey.Play) error {
-			r, err := distill.Minimize(cmd.Context(), s, plays, toShare)
+		return flags.meter(cmd, args, func(s *measure.Meter, plays []measure.Play) error {
+			r, err := minimize.Minimize(cmd.Context(), s, plays, toShare)
 			if err == nil {
 				err = store.WriteText(out, r.Cases)
 			}
@@ -152,17 +152,17 @@ func minCommand() *cobra.Command {
 }
 
 func coverCommand() *cobra.Command {
-	var flags surveyFlags
+	var flags measureFlags
 	var unreached, asJSON bool
 	var profile string
 	const short = "Report the statements that a corpus reaches, by package and file"
-	cmd := &cobra.Command{Use: "cover [flags] --case PATH TARGET", Short: short, Long: short + "." + surveyHelp}
+	cmd := &cobra.Command{Use: "cover [flags] --case PATH TARGET", Short: short, Long: short + "." + measureHelp}
 	flags.add(cmd)
 	cmd.Flags().BoolVar(&unreached, "unreached", false, "list the lines that no case reached")
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print the report as JSON")
 	cmd.Flags().StringVar(&profile, "profile", "", "also write this `file` for go tool cover")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		return flags.survey(cmd, args, func(s *survey.Survey, plays []survey.Play) error {
+		return flags.meter(cmd, args, func(s *measure.Meter, plays []measure.Play) error {
 			r, err := coverage.Measure(cmd.Context(), s, plays)
 			if err == nil && profile != "" {
 				err = atomicfile.Write(profile, r.Profile())

@@ -54,7 +54,7 @@ func matrixCommand() *cobra.Command {
 		if *repeat > 0 {
 			plan.Repeat = *repeat
 		}
-		plan.Targets = slices.DeleteFunc(plan.Targets, func(t process.Target) bool { return only != nil && !only.MatchString(t.Name) })
+		plan.Targets = slices.DeleteFunc(plan.Targets, func(t process.Options) bool { return only != nil && !only.MatchString(t.Name) })
 		if len(plan.Targets) == 0 {
 			return fmt.Errorf("no target in %s matches %s", args[0], only)
 		}

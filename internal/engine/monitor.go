@@ -19,11 +19,11 @@ import (
 	"github.com/mcpfuzz/mcpfuzz/internal/triage/finding"
 )
 
-// A Monitor follows the workers of one fuzz function, and hands what they find to a desk.
+// A Monitor follows the workers of one fuzz function, and hands what they find to a triager.
 // It is safe for concurrent use, and must be closed.
 type Monitor struct {
-	desk *triage.Desk
-	dir  workdir
+	triager *triage.Triager
+	dir     workdir
 
 	mu      sync.Mutex
 	profile *profile.Profile
@@ -41,13 +41,13 @@ type Monitor struct {
 }
 
 // NewMonitor makes the shared folder. seeds are for an engine that runs in another process.
-func NewMonitor(desk *triage.Desk, seeds [][]byte) (*Monitor, error) {
+func NewMonitor(triager *triage.Triager, seeds [][]byte) (*Monitor, error) {
 	dir, err := os.MkdirTemp("", "mcpfuzz-")
 	if err != nil {
 		return nil, err
 	}
 	m := &Monitor{
-		desk: desk, dir: workdir(dir), tally: trial.NewTally(), bans: map[string]time.Duration{}, reruns: map[string]int{},
+		triager: triager, dir: workdir(dir), tally: trial.NewTally(), bans: map[string]time.Duration{}, reruns: map[string]int{},
 		checked: map[string]bool{}, advice: advice{Avoid: map[string]time.Time{}},
 	}
 	if err = os.Mkdir(m.dir.path(notesDir), 0o700); err == nil {
@@ -127,12 +127,12 @@ func (m *Monitor) Poll() error {
 			failure = err
 		}
 	}
-	if p := m.desk.Profile(); p != m.profile {
+	if p := m.triager.Profile(); p != m.profile {
 		m.profile, m.advice.RealClock = p, p.RealClock != ""
 		failure = errors.Join(failure, m.write("profile", p))
 	}
 	m.advice.Stop = m.advice.Stop || failure != nil
-	m.advice.Confirmed, m.advice.Noise = m.desk.Settled()
+	m.advice.Confirmed, m.advice.Noise = m.triager.Settled()
 	if data, _ := json.Marshal(m.advice); !bytes.Equal(data, m.written) {
 		m.written = data
 		failure = errors.Join(failure, atomicfile.Write(m.dir.path("advice"), data))
@@ -147,7 +147,7 @@ func (m *Monitor) take(n note) error {
 	case n.Tally != nil:
 		m.tally.Add(n.Tally)
 	case n.Suspect != nil:
-		m.desk.Submit(*n.Suspect)
+		m.triager.Submit(*n.Suspect)
 	case n.Loss != nil:
 		return m.takeLoss(n.Loss)
 	}
@@ -186,7 +186,7 @@ func (m *Monitor) takeLoss(l *loss) error {
 	case err != nil:
 		return err
 	case result.ForGood:
-		m.desk.UseRealClock(result.Frozen)
+		m.triager.UseRealClock(result.Frozen)
 	default:
 		m.submit(l, c, result.Findings)
 	}
@@ -196,7 +196,7 @@ func (m *Monitor) takeLoss(l *loss) error {
 func (m *Monitor) takeAbort(l *loss, c *testcase.Case) {
 	switch a := l.Abort; {
 	case a.ForGood:
-		m.desk.UseRealClock(a.Frozen)
+		m.triager.UseRealClock(a.Frozen)
 	case a.Frozen != "" || a.Overrun != "":
 		m.rerunFew(l, c, a.Frozen+a.Overrun, true)
 	default:
@@ -210,7 +210,7 @@ func (m *Monitor) confirmed(f finding.Finding) bool {
 
 func (m *Monitor) submit(l *loss, c *testcase.Case, findings []finding.Finding) {
 	for _, f := range findings {
-		m.desk.Submit(triage.Suspect{Case: c, Finding: f, Mutated: true, History: l.History})
+		m.triager.Submit(triage.Suspect{Case: c, Finding: f, Mutated: true, History: l.History})
 	}
 }
 
@@ -218,7 +218,7 @@ func (m *Monitor) submit(l *loss, c *testcase.Case, findings []finding.Finding) 
 func (m *Monitor) rerun(l *loss, c *testcase.Case, realClock bool) {
 	suspect := triage.Unexplained(c)
 	suspect.Mutated, suspect.RealClock, suspect.History = true, realClock, l.History
-	m.desk.Submit(suspect)
+	m.triager.Submit(suspect)
 }
 
 // rerunFew is rerun for the first few cases with one reason, since each may take long.

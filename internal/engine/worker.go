@@ -23,10 +23,10 @@ const retired = 75
 
 // A worker plays the engine's inputs, and reports what is new.
 type worker struct {
-	dir     workdir
-	stage   inproc.Stage
-	profile *profile.Profile
-	journal journal
+	dir      workdir
+	executor inproc.Executor
+	profile  *profile.Profile
+	journal  journal
 
 	// These are of the case under way: the steps that were played, and whether one was left out on advice.
 	attempt attempt
@@ -34,10 +34,10 @@ type worker struct {
 	played  []int
 	avoided bool
 
-	advice  advice
-	advised time.Time
-	tally   *trial.Tally
-	thrift  trial.Thrift
+	advice     advice
+	advised    time.Time
+	tally      *trial.Tally
+	costBudget trial.CostBudget
 	// told counts the suspects sent for each key, and recent those of each rule since the last advice.
 	told   map[finding.Key]int
 	recent map[string]int
@@ -45,12 +45,12 @@ type worker struct {
 }
 
 // Work runs one of the engine's worker processes.
-func Work(f *testing.F, target *inproc.Target) {
+func Work(f *testing.F, target *inproc.Code) {
 	dir := joined()
 	if os.Getenv(slotEnv) == "" && canSupervise {
 		os.Exit(supervise(dir))
 	}
-	w := &worker{dir: dir, stage: inproc.Stage{Target: target}, tally: trial.NewTally(), told: map[finding.Key]int{}, seed: maphash.MakeSeed()}
+	w := &worker{dir: dir, executor: inproc.Executor{Target: target}, tally: trial.NewTally(), told: map[finding.Key]int{}, seed: maphash.MakeSeed()}
 	if err := dir.read("profile", &w.profile); err != nil {
 		f.Fatal(err)
 	}
@@ -60,9 +60,9 @@ func Work(f *testing.F, target *inproc.Target) {
 			f.Fatal(err)
 		}
 	}
-	w.stage.Avoid, w.stage.OnStep = w.avoid, w.noteStep
+	w.executor.Avoid, w.executor.OnStep = w.avoid, w.noteStep
 	inproc.LimitStack(canSupervise) // without a supervisor, an overflow ends the run
-	go w.stage.GuardMemory()
+	go w.executor.GuardMemory()
 	f.Fuzz(w.try)
 	dir.tell(note{Tally: w.tally})
 }
@@ -123,7 +123,7 @@ func withoutSkipped(c *testcase.Case, played []int) *testcase.Case {
 func (w *worker) begin(data []byte) int {
 	w.current, w.played, w.avoided = trial.Trim(testcase.Decode(data, w.profile.Side)), w.played[:0], false
 	w.attempt = attempt{Input: data, Sealed: sealID(data)}
-	class, ok := w.thrift.Admit(w.current)
+	class, ok := w.costBudget.Admit(w.current)
 	if !ok && w.attempt.Sealed == "" {
 		class, w.current = 0, trial.Cheapen(w.current)
 		w.attempt.Input = w.current.Encode()
@@ -137,9 +137,9 @@ func (w *worker) try(t *testing.T, data []byte) {
 		w.consult()
 	}
 	class, began := w.begin(data), time.Now()
-	w.stage.T = t
+	w.executor.T = t
 	// The other sessions cost more than the case itself, and seldom show anything.
-	run, err := w.stage.Play(w.profile, trial.Job{Case: w.current, Mutated: true, Quick: maphash.Bytes(w.seed, data)%8 != 0})
+	run, err := w.executor.Play(w.profile, trial.Job{Case: w.current, Mutated: true, Quick: maphash.Bytes(w.seed, data)%8 != 0})
 	if abort := (*inproc.Abort)(nil); errors.As(err, &abort) {
 		w.dir.tell(note{Loss: &loss{Attempt: w.attempt, History: w.journal.history, Abort: abort}})
 		w.retire()
@@ -148,14 +148,14 @@ func (w *worker) try(t *testing.T, data []byte) {
 		w.retire()
 	}
 	if w.attempt.Sealed == "" {
-		w.thrift.Spend(class, time.Since(began))
+		w.costBudget.Spend(class, time.Since(began))
 	}
 	w.judge(run)
 	w.journal.finish(run.Case)
 	if w.attempt.Sealed != "" { // at once, since a crash would lose it with the tally
 		w.dir.tell(note{Sealed: w.attempt.Sealed})
 	}
-	if w.stage.Worn() {
+	if w.executor.Exhausted() {
 		w.retire()
 	}
 }

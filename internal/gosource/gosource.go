@@ -28,7 +28,7 @@ type Package struct {
 // no package, or if tests that import the harness do not compile.
 func FuzzFunctions(ctx context.Context, dir string, patterns, buildFlags []string) ([]Package, error) {
 	cfg := &packages.Config{Context: ctx, Dir: dir, BuildFlags: buildFlags, Tests: true}
-	tested, users, err := survey(cfg, patterns)
+	tested, users, err := scanImports(cfg, patterns)
 	if err != nil || len(tested) == 0 {
 		return nil, cmp.Or(ctx.Err(), err)
 	}
@@ -54,9 +54,9 @@ func FuzzFunctions(ctx context.Context, dir string, patterns, buildFlags []strin
 	return found, nil
 }
 
-// survey reads imports alone. It returns the matched packages whose tests
+// scanImports reads imports alone. It returns the matched packages whose tests
 // import the harness, and the paths of all packages on the way to it.
-func survey(cfg *packages.Config, patterns []string) (tested []Package, users []string, err error) {
+func scanImports(cfg *packages.Config, patterns []string) (tested []Package, users []string, err error) {
 	roots, err := match(cfg, patterns)
 	if err != nil {
 		return nil, nil, err

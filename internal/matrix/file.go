@@ -27,7 +27,7 @@ const formatVersion = 1
 type Plan struct {
 	Repeat  int
 	Cases   []testcase.File
-	Targets []process.Target
+	Targets []process.Options
 }
 
 // Read reads a matrix file. Its paths and commands start from its own folder.

@@ -139,7 +139,7 @@ func (c Cell) differs(other Cell) bool {
 
 // A column is the work on one target.
 type column struct {
-	target process.Target
+	target process.Options
 	files  []testcase.File
 	repeat int
 	policy baseline.Policy

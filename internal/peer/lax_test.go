@@ -117,7 +117,7 @@ const lookSchema = `{"type":"object","required":["url","path","command"],"proper
 // play runs a job against a lax server that has the read-only tool "look" and the tool "wipe".
 func play(t *testing.T, transport profile.Transport, job trial.Job, allowed ...string) []request {
 	t.Helper()
-	server, target := &laxServer{}, &inproc.Target{Transport: transport, Path: "/mcp"}
+	server, target := &laxServer{}, &inproc.Code{Transport: transport, Path: "/mcp"}
 	if transport == profile.HTTP {
 		target.Handler = func(context.Context) (http.Handler, error) { return server, nil }
 	} else {
@@ -131,7 +131,7 @@ func play(t *testing.T, transport profile.Transport, job trial.Job, allowed ...s
 		return s.Verb == testcase.Stall || job.Mutated && s.Weight() > 20_000
 	}))
 	job.Quick = true
-	_, err := (&inproc.Stage{Target: target, T: t, Unhurried: true}).Play(&profile.Profile{
+	_, err := (&inproc.Executor{Target: target, T: t, Unhurried: true}).Play(&profile.Profile{
 		Side: schema.Server, Transport: transport, Allowed: allowed,
 		Revisions: []schema.Revision{schema.Rev20251125, schema.Rev20260728},
 		Constants: profile.Constants{Words: append([]string{"wipe", "tools/call"}, hazards...)},

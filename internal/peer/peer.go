@@ -23,8 +23,8 @@ import (
 	"github.com/mcpfuzz/mcpfuzz/schema"
 )
 
-// A Target says how to reach what is under test. Only the fields for its side and transport are set.
-type Target struct {
+// A Connector says how to reach what is under test. Only the fields for its side and transport are set.
+type Connector struct {
 	// Spawn starts a stdio server.
 	Spawn func() (*Pipes, error)
 
@@ -63,7 +63,7 @@ type Client struct {
 
 // A Config is what a peer needs besides a case.
 type Config struct {
-	Target  Target
+	Target  Connector
 	Profile *profile.Profile
 	Pace    Pace
 	Schema  *schema.Protocol

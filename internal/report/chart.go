@@ -20,7 +20,7 @@ type chart struct {
 }
 
 // newChart returns nil for a target with no samples.
-func newChart(t Target) *chart {
+func newChart(t TargetResult) *chart {
 	if len(t.Coverage) == 0 {
 		return nil
 	}

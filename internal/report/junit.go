@@ -80,7 +80,7 @@ func (r *Report) junit() ([]byte, error) {
 	return []byte(xml.Header + string(data) + "\n"), err
 }
 
-func targetCase(t Target) junitCase {
+func targetCase(t TargetResult) junitCase {
 	c := junitCase{Name: "run", Output: console.Count(t.Cases, "case") + ", " + console.Count(t.Messages, "message")}
 	if t.Error != "" {
 		c.Error = &junitOutcome{Message: "not tested", Text: textsafe.Block(t.Error)}

@@ -18,14 +18,14 @@ type Report struct {
 	// Interrupted is set when Ctrl-C ended the run early.
 	Interrupted bool              `json:"interrupted,omitempty"`
 	Findings    []finding.Finding `json:"findings"`
-	Targets     []Target          `json:"targets"`
+	Targets     []TargetResult    `json:"targets"`
 	Rules       []Rule            `json:"rules"`
 	// Stale lists the baseline entries that did not occur in this run.
 	Stale []string `json:"stale,omitempty"`
 }
 
-// A Target is one fuzz function, command or URL, and what was tried on it.
-type Target struct {
+// A TargetResult is one fuzz function, command or URL, and what was tried on it.
+type TargetResult struct {
 	Name      string   `json:"name"`
 	Side      string   `json:"side"`
 	Transport string   `json:"transport"`

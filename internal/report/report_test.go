@@ -33,7 +33,7 @@ func wantInOrder(t *testing.T, text string, parts ...string) {
 }
 
 func TestEmptyReport(t *testing.T) {
-	files := written(t, &Report{Targets: []Target{{Coverage: []Sample{{}}}, {}}})
+	files := written(t, &Report{Targets: []TargetResult{{Coverage: []Sample{{}}}, {}}})
 	wantInOrder(t, files["report.json"], `"version": 1`, `"findings": []`)
 	wantInOrder(t, files["report.sarif"], `"results": []`)
 	wantInOrder(t, files["report.html"], "No failing findings")
@@ -168,11 +168,11 @@ func TestTargetTextStaysText(t *testing.T) {
 	}
 	failing, excused := f, f
 	failing.Failing, excused.Excuse = true, finding.SDKFault
-	target := Target{
+	target := TargetResult{
 		Name: s, Side: s, Transport: s, Clock: s, Revisions: []string{s}, Error: s, CoverageUnit: s, Coverage: []Sample{{}},
 		Methods: map[string]int64{s: 1}, Tools: map[string]int64{s: 0}, SkippedTools: []string{s + "2"},
 	}
-	r := &Report{Findings: []finding.Finding{failing, f, excused}, Targets: []Target{target, target}, Stale: []string{s}}
+	r := &Report{Findings: []finding.Finding{failing, f, excused}, Targets: []TargetResult{target, target}, Stale: []string{s}}
 	files := written(t, r)
 	var summary strings.Builder
 	r.PrintSummary(&summary, false)

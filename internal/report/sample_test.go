@@ -42,7 +42,7 @@ func sample(root string) *Report {
 			{Rule: "error-code", Level: finding.Warning, Target: "FuzzHTTP", Key: "error-code prompts/get", Title: "prompts/get: got 0, want -32602", Case: "out/cases/b.txt"},
 			{Rule: "unanswered", Level: finding.Hang, Target: "FuzzHTTP", Key: "unanswered ping", Title: "ping is never answered", Excuse: finding.SDKFault, Cause: "sdk v1.0.0: it drops a reused id", FixedBy: "v1.2.0", Case: "out/cases/c.txt"},
 		},
-		Targets: []Target{
+		Targets: []TargetResult{
 			{
 				Name: "FuzzStdio", Side: "server", Transport: "stdio", Clock: "virtual", Revisions: []string{"2025-06-18", "2025-11-25"},
 				Seconds: 60, Cases: 51200, Messages: 410000, CoverageUnit: "edges",

@@ -184,7 +184,7 @@ func (r *Report) untested() (lines []string) {
 	return lines
 }
 
-func (t Target) gaps() (gaps []string) {
+func (t TargetResult) gaps() (gaps []string) {
 	if left := t.Pass.Cases - t.Pass.Played; left > 0 {
 		gaps = append(gaps, fmt.Sprintf("%s of the %s of the fixed pass; mcpfuzz check plays them all", console.Number(left), console.Count(t.Pass.Cases, "case")))
 	}

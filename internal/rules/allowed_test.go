@@ -18,7 +18,7 @@ import (
 // An allowance is behaviour that looks like a fault and is none.
 type allowance struct {
 	name string
-	scene
+	scenario
 	subject subject
 	// shows is text of the dialogue, to prove that the behaviour took place.
 	shows string
@@ -44,31 +44,31 @@ func TestAllowedBehaviour(t *testing.T) {
 }
 
 func allowedAfterInvalidInput() []allowance {
-	junk := scene{stdio, revD, `raw "junk"`}
+	junk := scenario{stdio, rev20251125, `raw "junk"`}
 	refusesJunk := func(response string) subject { return writes(swapping(`"id":null,"error":{"code":-32700`, response)) }
 	lax := receives(swapping(`"1.0"`, `"2.0"`))
 	return []allowance{
 		{"exit", junk, quitsOn("junk", false), "target returns", "session-closed"},
 		{"silence", junk, receives(dropping("junk")), "junk", ""},
-		{"tolerating a bad version", scene{stdio, revD, `send ping id=7 set=jsonrpc="1.0"`}, lax, `"id":7,"result"`, ""},
+		{"tolerating a bad version", scenario{stdio, rev20251125, `send ping id=7 set=jsonrpc="1.0"`}, lax, `"id":7,"result"`, ""},
 		{"tolerating result with error", resultWithError, overlooksError, "tools/call returns", "lax-client"},
-		{"a request without end, each answered", scene{stdio, revD, `raw forever "{\"jsonrpc\":\"2.0\",\"id\":9,\"method\":\"ping\"}"; call ping`}, client{}, `"id":9,"result"`, ""},
-		{"a cut that a re-encoding moves", scene{streamable, revD, "send ping cut=45 enc=spaces"}, server{}, "POST", ""},
-		{"silence on a token beyond 2^53", scene{stdio, revD, `send prompts/list {"_meta":{"progressToken":36028797018963968}}`},
+		{"a request without end, each answered", scenario{stdio, rev20251125, `raw forever "{\"jsonrpc\":\"2.0\",\"id\":9,\"method\":\"ping\"}"; call ping`}, client{}, `"id":9,"result"`, ""},
+		{"a cut that a re-encoding moves", scenario{streamable, rev20251125, "send ping cut=45 enc=spaces"}, server{}, "POST", ""},
+		{"silence on a token beyond 2^53", scenario{stdio, rev20251125, `send prompts/list {"_meta":{"progressToken":36028797018963968}}`},
 			receives(dropping("progressToken")), "progressToken", ""},
-		{"silence on an id with an exponent", scene{stdio, revD, "send ping id=1e2"}, receives(dropping("1e2")), "1e2", ""},
-		{"a call that fails as its stream ends after a request", scene{streamable, revD, `reply ping drop=result set=method="ping"`}, client{}, "ping fails", ""},
-		{"an error for each of many lines", scene{stdio, revD, `raw size=9000 "x\n"`}, server{}, "-32700", ""},
+		{"silence on an id with an exponent", scenario{stdio, rev20251125, "send ping id=1e2"}, receives(dropping("1e2")), "1e2", ""},
+		{"a call that fails as its stream ends after a request", scenario{streamable, rev20251125, `reply ping drop=result set=method="ping"`}, client{}, "ping fails", ""},
+		{"an error for each of many lines", scenario{stdio, rev20251125, `raw size=9000 "x\n"`}, server{}, "-32700", ""},
 		{"null id", junk, server{}, `"id":null`, ""},
 		{"absent id", junk, refusesJunk(`"error":{"code":-32700`), `"2.0","error"`, ""},
 		{"another code for junk", junk, refusesJunk(`"id":null,"error":{"code":-32603`), "-32603", ""},
-		{"another code for an unknown method", scene{stdio, revD, "send unknown/method"}, failsWith("unknown/method", -32600), "-32600", ""},
-		{"another code for a repeated member", scene{stdio, revD, `send logging/setLevel {"level":"a","level":"a"}`}, failsWith("logging/setLevel", -32600), "-32600", ""},
-		{"null id in an HTTP error", scene{streamable, revC, `raw "junk"`}, server{}, `"id":null`, ""},
-		{"batch refused", scene{stdio, revC, "send ping batch"}, server{}, "-32600", ""},
-		{"batch refused in the first revision", scene{stdio, revA, "send ping batch"}, server{}, "-32600", ""},
-		{"batch ignored before a revision is agreed", scene{stdio, revB, "reply initialize batch"}, client{}, "in a batch", ""},
-		{"batch accepted", scene{stdio, revD, "send ping batch id=7"}, receives(func(frame string) string { return strings.Trim(frame, "[]") }), `"id":7,"result"`, ""},
+		{"another code for an unknown method", scenario{stdio, rev20251125, "send unknown/method"}, failsWith("unknown/method", -32600), "-32600", ""},
+		{"another code for a repeated member", scenario{stdio, rev20251125, `send logging/setLevel {"level":"a","level":"a"}`}, failsWith("logging/setLevel", -32600), "-32600", ""},
+		{"null id in an HTTP error", scenario{streamable, rev20250618, `raw "junk"`}, server{}, `"id":null`, ""},
+		{"batch refused", scenario{stdio, rev20250618, "send ping batch"}, server{}, "-32600", ""},
+		{"batch refused in the first revision", scenario{stdio, rev20241105, "send ping batch"}, server{}, "-32600", ""},
+		{"batch ignored before a revision is agreed", scenario{stdio, rev20250326, "reply initialize batch"}, client{}, "in a batch", ""},
+		{"batch accepted", scenario{stdio, rev20251125, "send ping batch id=7"}, receives(func(frame string) string { return strings.Trim(frame, "[]") }), `"id":7,"result"`, ""},
 	}
 }
 
@@ -84,14 +84,14 @@ func (w rewritingWriter) Write(b []byte) (int, error) {
 
 // writes is a stdio server whose bytes are changed.
 func writes(change func(string) string) subject {
-	return &inproc.Target{Transport: stdio, Serve: func(ctx context.Context, in io.ReadCloser, out io.WriteCloser) error {
+	return &inproc.Code{Transport: stdio, Serve: func(ctx context.Context, in io.ReadCloser, out io.WriteCloser) error {
 		return server{}.ServeStdio(ctx, in, rewritingWriter{out, change})
 	}}
 }
 
 func allowedMessages() []allowance {
-	get := scene{stdio, revD, "send prompts/get"}
-	unknownVersion := scene{stdio, revD, `handshake set=params/protocolVersion="2001-01-01"`}
+	get := scenario{stdio, rev20251125, "send prompts/get"}
+	unknownVersion := scenario{stdio, rev20251125, `handshake set=params/protocolVersion="2001-01-01"`}
 	refusesVersion := handles("initialize", func(r *request) (string, error) {
 		if r.Params.Get("protocolVersion").Str() == "2001-01-01" {
 			return "", &fixture.Error{Code: -32602, Message: "unsupported version"}
@@ -104,32 +104,32 @@ func allowedMessages() []allowance {
 	const noTool, toolError = `send tools/call {"name":"no-such-tool"}`, `{"content":[],"isError":true}`
 	return []allowance{
 		{"another version", unknownVersion, server{}, `"result":{"protocolVersion":"2025-11-25"`, ""},
-		{"an older version", scene{stdio, revC, `handshake set=params/protocolVersion="2025-11-25"`},
-			server{Revisions: []schema.Revision{revC}}, `"result":{"protocolVersion":"2025-06-18"`, ""},
+		{"an older version", scenario{stdio, rev20250618, `handshake set=params/protocolVersion="2025-11-25"`},
+			server{Revisions: []schema.Revision{rev20250618}}, `"result":{"protocolVersion":"2025-06-18"`, ""},
 		{"an error for an unsupported version", unknownVersion, refusesVersion, "unsupported version", ""},
-		{"a question before a second initialize", scene{stdio, revD, callAsk + `; send initialize set=params/capabilities={}`}, server{}, "sampling/createMessage", ""},
-		{"discover before initialize", scene{stdio, revD, "call ping"}, client{}, "server/discover", ""},
+		{"a question before a second initialize", scenario{stdio, rev20251125, callAsk + `; send initialize set=params/capabilities={}`}, server{}, "sampling/createMessage", ""},
+		{"discover before initialize", scenario{stdio, rev20251125, "call ping"}, client{}, "server/discover", ""},
 		{"a notification before initialized", get, says(follow("initialize", logMessage)), "notifications/message", ""},
-		{"a request served before initialized", scene{stdio, revD, "handshake skip=initialized; send prompts/get"}, server{}, "hello", ""},
-		{"a request served before the handshake", scene{stdio, revD, "handshake skip=all; send prompts/get id=7"},
+		{"a request served before initialized", scenario{stdio, rev20251125, "handshake skip=initialized; send prompts/get"}, server{}, "hello", ""},
+		{"a request served before the handshake", scenario{stdio, rev20251125, "handshake skip=all; send prompts/get id=7"},
 			receives(swapping("prompts/get", "ping")), `"id":7,"result"`, ""},
 		{"an unknown member of a result", get, says(set("prompts/get", "result/other", "1")), "other", ""},
 		{"an unknown member of the envelope", get, says(set("prompts/get", "other", "1")), "other", ""},
 		{"an unknown capability", get, says(set("initialize", "result/capabilities", `{"other":{},"prompts":{}}`)), "other", ""},
 		{"an unknown notification", get, asks("", "notifications/other"), "notifications/other", ""},
 		{"an unknown request", get, asks("9", "other/method"), "other/method", ""},
-		{"responses in another order", scene{stdio, revD, holdSlow + "; send ping"}, server{}, "done", ""},
-		{"ids 0 and empty", scene{stdio, revD, `send ping id=0; send ping id=""`}, server{}, `"id":"","result"`, ""},
+		{"responses in another order", scenario{stdio, rev20251125, holdSlow + "; send ping"}, server{}, "done", ""},
+		{"ids 0 and empty", scenario{stdio, rev20251125, `send ping id=0; send ping id=""`}, server{}, `"id":"","result"`, ""},
 		{"one id on both sides", get, asks("2", "ping"), `target {"jsonrpc":"2.0","id":2,"method"`, ""},
-		{"an id as number and as string", scene{stdio, revD, `send tools/call hold id=7 {"name":"slow"}; send ping id="7"`}, server{}, `"id":7,"result"`, ""},
-		{"an unknown tool as an error", scene{stdio, revD, noTool}, server{}, "-32602", ""},
-		{"an unknown tool as a tool error", scene{stdio, revD, noTool}, returns("tools/call", toolError), "isError", ""},
-		{"bad arguments as a tool error", scene{stdio, revD, `send tools/call {"name":"measure","arguments":{"text":1}}`}, returns("tools/call", toolError), "isError", ""},
-		{"no progress", scene{stdio, revD, callSlow}, says(omit(progress)), "done", ""},
-		{"fractional progress", scene{stdio, revD, callSlow}, says(replace(progress, `"progress":`, `"progress":0.`)), "0.2", ""},
+		{"an id as number and as string", scenario{stdio, rev20251125, `send tools/call hold id=7 {"name":"slow"}; send ping id="7"`}, server{}, `"id":7,"result"`, ""},
+		{"an unknown tool as an error", scenario{stdio, rev20251125, noTool}, server{}, "-32602", ""},
+		{"an unknown tool as a tool error", scenario{stdio, rev20251125, noTool}, returns("tools/call", toolError), "isError", ""},
+		{"bad arguments as a tool error", scenario{stdio, rev20251125, `send tools/call {"name":"measure","arguments":{"text":1}}`}, returns("tools/call", toolError), "isError", ""},
+		{"no progress", scenario{stdio, rev20251125, callSlow}, says(omit(progress)), "done", ""},
+		{"fractional progress", scenario{stdio, rev20251125, callSlow}, says(replace(progress, `"progress":`, `"progress":0.`)), "0.2", ""},
 		{"CRLF", get, writes(swapping("\n", "\r\n")), "hello", ""},
 		{"blank lines", get, writes(swapping("\n", "\n\n")), "hello", ""},
-		{"a cut last line", scene{stdio, revD, "send prompts/get hold; cut how=half"},
+		{"a cut last line", scenario{stdio, rev20251125, "send prompts/get hold; cut how=half"},
 			writes(swapping(`"hello"}}]}}`+"\n", `"hel`)), "prompts/get", ""},
 		{"a slow exit", get, stdioServer(func(_ context.Context, serve func() error) error {
 			defer time.Sleep(time.Hour)
@@ -149,24 +149,24 @@ func allowedRaces() []allowance {
 	})
 	expires := refuses(http.StatusNotFound, func(r *http.Request) bool { return r.Header.Get("X-Expired") != "" })
 	return []allowance{
-		{"no response after a cancellation", scene{stdio, revD, cancelSlow}, server{}, cancelled, ""},
-		{"progress and a response after a cancellation", scene{stdio, revD, cancelSlow}, declines, "late", ""},
-		{"the same in 2026-07-28", scene{stdio, revE, cancelSlow}, declines, "late", ""},
-		{"a cancellation after the response", scene{stdio, revD, "call ping"},
+		{"no response after a cancellation", scenario{stdio, rev20251125, cancelSlow}, server{}, cancelled, ""},
+		{"progress and a response after a cancellation", scenario{stdio, rev20251125, cancelSlow}, declines, "late", ""},
+		{"the same in 2026-07-28", scenario{stdio, rev20260728, cancelSlow}, declines, "late", ""},
+		{"a cancellation after the response", scenario{stdio, rev20251125, "call ping"},
 			plainHandshake(clientSays(prepend("ping", fixture.Message("", cancelled, `{"requestId":2}`)))), cancelled, ""},
-		{"an empty stream after a cancellation", scene{streamable, revC, cancelSlow}, server{}, "target ends POST #4", ""},
-		{"an empty stream after DELETE", scene{streamable, revC, holdSlow + "; cut how=delete"}, server{}, "target ends POST #4", ""},
-		{"work goes on after a disconnect", scene{streamable, revD, holdSlow + "; cut; wait; listen resume=last"}, server{}, "done", ""},
-		{"a deadline that passes while the reply is written", scene{stdio, revD, "call tools/call timeout=1ms; reply * split=0"}, client{}, "deadline exceeded", ""},
-		{"an ended session", scene{streamable, revD, "wait for=25s; send ping header=X-Expired:1"}, expires, "HTTP 404", ""},
-		{"giving up after 404, and DELETE with the old id", scene{streamable, revD, "cut how=lose; call ping"}, client{}, "HTTP 404 to DELETE", ""},
-		{"the old id on requests in flight", scene{streamable, revD, "call tools/call hold repeat=2; cut how=lose"}, client{}, "HTTP 404 to POST", ""},
+		{"an empty stream after a cancellation", scenario{streamable, rev20250618, cancelSlow}, server{}, "target ends POST #4", ""},
+		{"an empty stream after DELETE", scenario{streamable, rev20250618, holdSlow + "; cut how=delete"}, server{}, "target ends POST #4", ""},
+		{"work goes on after a disconnect", scenario{streamable, rev20251125, holdSlow + "; cut; wait; listen resume=last"}, server{}, "done", ""},
+		{"a deadline that passes while the reply is written", scenario{stdio, rev20251125, "call tools/call timeout=1ms; reply * split=0"}, client{}, "deadline exceeded", ""},
+		{"an ended session", scenario{streamable, rev20251125, "wait for=25s; send ping header=X-Expired:1"}, expires, "HTTP 404", ""},
+		{"giving up after 404, and DELETE with the old id", scenario{streamable, rev20251125, "cut how=lose; call ping"}, client{}, "HTTP 404 to DELETE", ""},
+		{"the old id on requests in flight", scenario{streamable, rev20251125, "call tools/call hold repeat=2; cut how=lose"}, client{}, "HTTP 404 to POST", ""},
 	}
 }
 
 func allowedHTTP() []allowance {
-	ping := scene{streamable, revD, "send ping"}
-	list := scene{streamable, revC, "send tools/list"}
+	ping := scenario{streamable, rev20251125, "send ping"}
+	list := scenario{streamable, rev20250618, "send tools/list"}
 	// A long request is one that a limit on size or rate might refuse.
 	turnsAway := func(status int, body string) allowance {
 		s := server{Intercept: func(w http.ResponseWriter, r *http.Request, next http.Handler) {
@@ -177,7 +177,7 @@ func allowedHTTP() []allowance {
 			w.WriteHeader(status)
 			_, _ = io.WriteString(w, body)
 		}}
-		return allowance{http.StatusText(status), scene{streamable, revD, "send tools/list grow=long:3000:params/x"}, s, "HTTP 4", ""}
+		return allowance{http.StatusText(status), scenario{streamable, rev20251125, "send tools/list grow=long:3000:params/x"}, s, "HTTP 4", ""}
 	}
 	noise := server{Intercept: func(w http.ResponseWriter, r *http.Request, next http.Handler) {
 		next.ServeHTTP(w, r)
@@ -200,7 +200,7 @@ func allowedHTTP() []allowance {
 	}, Respond: func(_ *http.Request, status int, header http.Header) int {
 		header.Del(sessionHeader)
 		return status
-	}, Revisions: []schema.Revision{revC}}
+	}, Revisions: []schema.Revision{rev20250618}}
 	lowerCase := server{Respond: func(_ *http.Request, status int, header http.Header) int {
 		if id := header.Get(sessionHeader); id != "" {
 			header.Del(sessionHeader)
@@ -234,39 +234,39 @@ func allowedHTTP() []allowance {
 		turnsAway(429, `{"jsonrpc":"2.0","error":{"code":-32000,"message":"slow down"}}`),
 		{"comments, empty events and other types", list, noise, "tools", ""},
 		{"events without a type", list, events(func(e *sse.Event) { e.Type = "" }), "tools", ""},
-		{"a notification under another type", scene{streamable, revC, callSlow}, events(func(e *sse.Event) {
+		{"a notification under another type", scenario{streamable, rev20250618, callSlow}, events(func(e *sse.Event) {
 			if strings.Contains(e.Data, progress) {
 				e.Type = "other"
 			}
 		}), "done", ""},
-		{"initialize without Accept is served", scene{streamable, revD, "handshake noheader=Accept"}, server{}, "no Accept", ""},
-		{"a result on the legacy stream after its POST failed", scene{legacy, revD, "reply tools/call id=4096 status=503"}, client{}, "HTTP 503", ""},
-		{"an unended event on the legacy stream", scene{legacy, revD, "send notifications/message sse=unended"}, client{}, "event on #1", ""},
+		{"initialize without Accept is served", scenario{streamable, rev20251125, "handshake noheader=Accept"}, server{}, "no Accept", ""},
+		{"a result on the legacy stream after its POST failed", scenario{legacy, rev20251125, "reply tools/call id=4096 status=503"}, client{}, "HTTP 503", ""},
+		{"an unended event on the legacy stream", scenario{legacy, rev20251125, "send notifications/message sse=unended"}, client{}, "event on #1", ""},
 		{"polling", ping, polling("100"), "Last-Event-Id", ""},
 		{"a GET stream that is closed at once", ping, closesGet, "target ends GET", ""},
-		{"a subscription in an older revision", scene{streamable, revD, "send subscriptions/listen"},
+		{"a subscription in an older revision", scenario{streamable, rev20251125, "send subscriptions/listen"},
 			handles("subscriptions/listen", func(r *request) (string, error) { return "{}", r.Sleep(10000 * 24 * time.Hour) }), "subscriptions/listen", ""},
-		{"a session that starts after a DELETE without one", scene{streamable, revC, "cut how=delete; send ping; handshake"}, status("DELETE", 405, 200), "HTTP 200 to DELETE", ""},
-		{"no replay", scene{streamable, revD, "send ping; listen resume=first"},
+		{"a session that starts after a DELETE without one", scenario{streamable, rev20250618, "cut how=delete; send ping; handshake"}, status("DELETE", 405, 200), "HTTP 200 to DELETE", ""},
+		{"no replay", scenario{streamable, rev20251125, "send ping; listen resume=first"},
 			refuses(405, func(r *http.Request) bool { return r.Header.Get("Last-Event-ID") != "" }), "HTTP 405", ""},
-		{"400 for a GET without a session", scene{streamable, revD, "listen noheader=Mcp-Session-Id"}, refuses(400, lacksSession("GET")), "HTTP 400", "get-without-session"},
+		{"400 for a GET without a session", scenario{streamable, rev20251125, "listen noheader=Mcp-Session-Id"}, refuses(400, lacksSession("GET")), "HTTP 400", "get-without-session"},
 		{"no session id", list, stateless, "tools", ""},
-		{"405 for DELETE", scene{streamable, revD, "cut how=delete"}, refuses(405, func(r *http.Request) bool { return r.Method == "DELETE" }), "HTTP 405", ""},
-		{"202 for DELETE", scene{streamable, revD, "cut how=delete"}, status("DELETE", 204, 202), "HTTP 202 to DELETE", ""},
-		{"400 for an invented session id", scene{streamable, revD, "send ping header=Mcp-Session-Id:unknown"}, status("POST", 404, 400), "HTTP 400", ""},
-		{"409 for a second GET", scene{streamable, revD, "listen"}, oneGetOnly(), "HTTP 409", ""},
-		{"a missing version header is served", scene{streamable, revD, "send ping id=7 noheader=Mcp-Protocol-Version"}, server{}, `"id":7,"result"`, ""},
-		{"a failed POST before initialize", scene{streamable, revD, "reply server/discover status=400; call ping"}, client{}, "ping returns", ""},
-		{"a GET before initialize", scene{streamable, revD, "call ping"}, plainHandshake(probesFirst), "target GET #1", ""},
+		{"405 for DELETE", scenario{streamable, rev20251125, "cut how=delete"}, refuses(405, func(r *http.Request) bool { return r.Method == "DELETE" }), "HTTP 405", ""},
+		{"202 for DELETE", scenario{streamable, rev20251125, "cut how=delete"}, status("DELETE", 204, 202), "HTTP 202 to DELETE", ""},
+		{"400 for an invented session id", scenario{streamable, rev20251125, "send ping header=Mcp-Session-Id:unknown"}, status("POST", 404, 400), "HTTP 400", ""},
+		{"409 for a second GET", scenario{streamable, rev20251125, "listen"}, oneGetOnly(), "HTTP 409", ""},
+		{"a missing version header is served", scenario{streamable, rev20251125, "send ping id=7 noheader=Mcp-Protocol-Version"}, server{}, `"id":7,"result"`, ""},
+		{"a failed POST before initialize", scenario{streamable, rev20251125, "reply server/discover status=400; call ping"}, client{}, "ping returns", ""},
+		{"a GET before initialize", scenario{streamable, rev20251125, "call ping"}, plainHandshake(probesFirst), "target GET #1", ""},
 		{"equal notifications on two streams", ping, onBoth, "notifications/message", ""},
 		{"header names in lower case", ping, lowerCase, "HTTP 204 to DELETE", ""},
 		{"media type parameters", ping, responseHeader("Content-Type", func(media string) string { return media + "; charset=utf-8" }), `"result":{}`, ""},
-		{"a wildcard Accept", scene{streamable, revD, "call ping"}, requestHeader("Accept", "*/*"), "ping returns", ""},
-		{"a relative endpoint", scene{legacy, revA, "send ping"}, endpoint(swapping("/mcp", "mcp")), "endpoint mcp?", ""},
-		{"an absolute endpoint", scene{legacy, revA, "send ping"}, endpoint(swapping("/mcp", "http://127.0.0.1:8080/mcp")), "endpoint http:", ""},
-		{"200 for a legacy POST", scene{legacy, revA, "send ping"}, status("POST", 202, 200), "HTTP 200 to POST", ""},
-		{"a later revision over the legacy transport", scene{legacy, revD, callSlow}, server{}, "done", ""},
-		{"the same for a client", scene{legacy, revD, "call ping"}, client{}, "ping returns", ""},
+		{"a wildcard Accept", scenario{streamable, rev20251125, "call ping"}, requestHeader("Accept", "*/*"), "ping returns", ""},
+		{"a relative endpoint", scenario{legacy, rev20241105, "send ping"}, endpoint(swapping("/mcp", "mcp")), "endpoint mcp?", ""},
+		{"an absolute endpoint", scenario{legacy, rev20241105, "send ping"}, endpoint(swapping("/mcp", "http://127.0.0.1:8080/mcp")), "endpoint http:", ""},
+		{"200 for a legacy POST", scenario{legacy, rev20241105, "send ping"}, status("POST", 202, 200), "HTTP 200 to POST", ""},
+		{"a later revision over the legacy transport", scenario{legacy, rev20251125, callSlow}, server{}, "done", ""},
+		{"the same for a client", scenario{legacy, rev20251125, "call ping"}, client{}, "ping returns", ""},
 	}
 }
 
@@ -291,7 +291,7 @@ func allowedInModern() []allowance {
 	const noVersion = "send tools/list drop=" + metaPath + "protocolVersion"
 	const noCapabilities = "drop=" + metaPath + "clientCapabilities"
 	const ended = `{"_meta":{"io.modelcontextprotocol/subscriptionId":7}}`
-	listen := scene{stdio, revE, listenForTools}
+	listen := scenario{stdio, rev20260728, listenForTools}
 	// ends is a server that acknowledges a subscription, sends some frames, and is done with it.
 	ends := func(frames ...string) server {
 		return handles("subscriptions/listen", func(r *request) (string, error) {
@@ -305,24 +305,24 @@ func allowedInModern() []allowance {
 	result, cancel := fixture.Response("7", `{"resultType":"complete",`+ended[1:], nil), fixture.Message("", cancelled, `{"requestId":7}`)
 	update := fixture.Message("", "notifications/resources/updated", `{"uri":"test://fixture.invalid/doc/part",`+ended[1:])
 	return []allowance{
-		{"a retry beside another call", scene{stdio, revE, `reply tools/call ask=state forever; call tools/call hold; call tools/call hold {"name":"other"}`}, client{}, "requestState", ""},
-		{"a retry that nothing was asked for", scene{stdio, revE, `call tools/call repeat=2 {}; reply tools/call {"resultType":"input_required"}`}, client{}, "input_required", ""},
-		{"-32602 for an unknown method without _meta", scene{streamable, revE, "send unknown/method null=params/_meta"}, server{}, "HTTP 400", ""},
-		{"ping is refused", scene{stdio, revE, "send ping"}, server{}, "-32601", ""},
-		{"initialize is refused", scene{streamable, revE, "send initialize"}, server{Revisions: []schema.Revision{revE}}, "HTTP 400", ""},
-		{"-32602 for a missing version", scene{streamable, revE, noVersion}, server{}, "-32602", ""},
-		{"-32020 for a missing version", scene{streamable, revE, noVersion}, says(replace("tools/list", "-32602", "-32020")), "-32020", ""},
-		{"-32020 where the name is missing too", scene{streamable, revE, "send prompts/get " + noCapabilities + " {}"}, says(replace("prompts/get", "-32602", "-32020")), "-32020", ""},
-		{"a request without _meta is served", scene{stdio, revE, "send ping id=7 drop=params"}, server{}, `"id":7,"result"`, ""},
-		{"a missing version header is served in 2026-07-28", scene{streamable, revE, "send prompts/get noheader=Mcp-Protocol-Version"},
-			mends(versionHeader, "", string(revE)), "hello", ""},
-		{"a notification without mirrored headers", scene{streamable, revE, "send notifications/unknown noheader=Mcp-Method"}, server{}, "HTTP 202", ""},
-		{"no clientInfo", scene{streamable, revE, "call tools/list"}, client{}, "tools/list returns", ""},
-		{"no serverInfo", scene{streamable, revE, "send server/discover"}, server{}, "supportedVersions", ""},
+		{"a retry beside another call", scenario{stdio, rev20260728, `reply tools/call ask=state forever; call tools/call hold; call tools/call hold {"name":"other"}`}, client{}, "requestState", ""},
+		{"a retry that nothing was asked for", scenario{stdio, rev20260728, `call tools/call repeat=2 {}; reply tools/call {"resultType":"input_required"}`}, client{}, "input_required", ""},
+		{"-32602 for an unknown method without _meta", scenario{streamable, rev20260728, "send unknown/method null=params/_meta"}, server{}, "HTTP 400", ""},
+		{"ping is refused", scenario{stdio, rev20260728, "send ping"}, server{}, "-32601", ""},
+		{"initialize is refused", scenario{streamable, rev20260728, "send initialize"}, server{Revisions: []schema.Revision{rev20260728}}, "HTTP 400", ""},
+		{"-32602 for a missing version", scenario{streamable, rev20260728, noVersion}, server{}, "-32602", ""},
+		{"-32020 for a missing version", scenario{streamable, rev20260728, noVersion}, says(replace("tools/list", "-32602", "-32020")), "-32020", ""},
+		{"-32020 where the name is missing too", scenario{streamable, rev20260728, "send prompts/get " + noCapabilities + " {}"}, says(replace("prompts/get", "-32602", "-32020")), "-32020", ""},
+		{"a request without _meta is served", scenario{stdio, rev20260728, "send ping id=7 drop=params"}, server{}, `"id":7,"result"`, ""},
+		{"a missing version header is served in 2026-07-28", scenario{streamable, rev20260728, "send prompts/get noheader=Mcp-Protocol-Version"},
+			mends(versionHeader, "", string(rev20260728)), "hello", ""},
+		{"a notification without mirrored headers", scenario{streamable, rev20260728, "send notifications/unknown noheader=Mcp-Method"}, server{}, "HTTP 202", ""},
+		{"no clientInfo", scenario{streamable, rev20260728, "call tools/list"}, client{}, "tools/list returns", ""},
+		{"no serverInfo", scenario{streamable, rev20260728, "send server/discover"}, server{}, "supportedVersions", ""},
 		{"listen ends with a result", listen, ends(result), `"id":7,"result"`, ""},
 		{"listen ends with a cancellation", listen, ends(cancel), cancelled, ""},
 		{"listen ends with both", listen, ends(cancel, result), cancelled, ""},
-		{"listen ends with a drop", scene{streamable, revE, listenForTools}, ends(), "target ends POST #2", ""},
-		{"an update for a part of a resource", scene{stdio, revE, "send subscriptions/listen id=7"}, ends(update), "doc/part", ""},
+		{"listen ends with a drop", scenario{streamable, rev20260728, listenForTools}, ends(), "target ends POST #2", ""},
+		{"an update for a part of a resource", scenario{stdio, rev20260728, "send subscriptions/listen id=7"}, ends(update), "doc/part", ""},
 	}
 }

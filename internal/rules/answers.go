@@ -14,7 +14,7 @@ import (
 // answerRules see requests that get no response, and exchanges that do not end well.
 var answerRules = []*Rule{
 	{
-		ID: "batch-received", Level: finding.Violation, Scope: both.in(revB, revB), symptom: true,
+		ID: "batch-received", Level: finding.Violation, Scope: both.in(rev20250326, rev20250326), symptom: true,
 		Doc: "A valid batch is processed, and not refused for being an array.", Source: "basic/index § Batching",
 		clauses: owes(
 			inputs(func(m *message) bool { return requests(m) && m.Batched }, ledger.Orderly|ledger.Uncancelled, batchedRequest),

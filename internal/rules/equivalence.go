@@ -77,10 +77,10 @@ func content(result *jsonValue, respelled []string) string {
 
 const healthy = "no hang and no loss"
 
-// symptom names the first hang, loss or leak in a run, its twins aside.
+// symptom names the first hang, loss or leak in a run, its reference runs aside.
 func symptom(t *transcript.Transcript) string {
 	alone := *t
-	alone.Twins, alone.Repeats = nil, nil
+	alone.References, alone.Repeats = nil, nil
 	for _, v := range Judge(&alone, nil) {
 		if rule := ByID(v.Rule); rule.symptom {
 			return v.Rule
@@ -127,13 +127,13 @@ func answerKind(a *message) string {
 	return plainResult
 }
 
-// Differs names an outcome on which t and its repeats agree, and all its twins agree on another. It returns "" if there is none.
+// Differs names an outcome on which t and its repeats agree, and all its reference runs agree on another. It returns "" if there is none.
 func Differs(t *transcript.Transcript) (name, got, want string) {
-	if len(t.Twins) == 0 {
+	if len(t.References) == 0 {
 		return "", "", ""
 	}
 	respelled := t.Spellings()
-	mine, plain := shared(append([]*transcript.Transcript{t}, t.Repeats...), respelled), shared(t.Twins, respelled)
+	mine, plain := shared(append([]*transcript.Transcript{t}, t.Repeats...), respelled), shared(t.References, respelled)
 	names := slices.DeleteFunc(slices.Sorted(maps.Keys(plain)), func(name string) bool { return name == wholeCase })
 	for _, name := range append(names, wholeCase) {
 		got, seen := mine[name]
@@ -167,7 +167,7 @@ func AsReencoding(key finding.Key) []finding.Key {
 func reencoding(j *judge, ofStreams bool) {
 	spellings := j.t.Spellings()
 	streams := slices.ContainsFunc(spellings, func(trait string) bool { return strings.HasPrefix(trait, "sse:") || trait == "as:sse" })
-	if streams != ofStreams || len(j.t.Twins) == 0 {
+	if streams != ofStreams || len(j.t.References) == 0 {
 		return
 	}
 	if name, got, want := Differs(j.t); j.broken(name != "" && len(j.t.Repeats) > 0) {

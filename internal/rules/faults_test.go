@@ -203,14 +203,14 @@ func polling(retry string) server {
 
 // stdioServer is the correct server inside other code.
 func stdioServer(around func(ctx context.Context, serve func() error) error) subject {
-	return &inproc.Target{Transport: stdio, Serve: func(ctx context.Context, in io.ReadCloser, out io.WriteCloser) error {
+	return &inproc.Code{Transport: stdio, Serve: func(ctx context.Context, in io.ReadCloser, out io.WriteCloser) error {
 		return around(ctx, func() error { return server{}.ServeStdio(ctx, in, out) })
 	}}
 }
 
 // quitsOn is a stdio server that ends a session when it reads text. If it is mute, it stays, and reads on in silence.
 func quitsOn(text string, mute bool) subject {
-	return &inproc.Target{Transport: stdio, Serve: func(ctx context.Context, in io.ReadCloser, out io.WriteCloser) error {
+	return &inproc.Code{Transport: stdio, Serve: func(ctx context.Context, in io.ReadCloser, out io.WriteCloser) error {
 		ctx, quit := context.WithCancel(ctx)
 		defer quit()
 		seen := false
@@ -283,6 +283,6 @@ func calls(around func(ctx context.Context, call func(context.Context) (string, 
 
 // plainHandshake is a client that asks for no newer revision than 2025-11-25, and so sends no server/discover.
 func plainHandshake(c client) client {
-	c.Revision = revD
+	c.Revision = rev20251125
 	return c
 }

@@ -19,7 +19,7 @@ var featureRules = []*Rule{
 		clauses: owes(outputs(method("notifications/cancelled"), ledger.Orderly|ledger.OwnParams|ledger.AllWritten, cancelKnownID)),
 	},
 	{
-		ID: "cancel-not-initialize", Level: finding.Violation, Scope: client.in("", revD),
+		ID: "cancel-not-initialize", Level: finding.Violation, Scope: client.in("", rev20251125),
 		Doc: "initialize is never cancelled.", Source: cancellation + " § Behavior Requirements",
 		clauses: owes(outputs(method("initialize"), always, func(j *judge, m *message) {
 			if j.broken(m.Cancelled.Happened()) {
@@ -55,7 +55,7 @@ var featureRules = []*Rule{
 		Doc: "No progress follows the response.", Source: progress + " § Implementation Notes",
 	},
 	{
-		ID: "tool-output-schema", Level: finding.Violation, Scope: server.in(revC, ""),
+		ID: "tool-output-schema", Level: finding.Violation, Scope: server.in(rev20250618, ""),
 		Doc: "A tool's successful result has structuredContent that fits its outputSchema.", Source: "server/tools § Output Schema",
 		clauses: owes(inputs(answeredRequests("tools/call"), ledger.WellPut|ledger.KnownCatalog, toolOutputSchema)),
 	},

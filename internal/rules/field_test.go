@@ -63,7 +63,7 @@ func TestErrorAfterHeadersWereFlushed(t *testing.T) {
 	const tools = `{"tools":[{"name":"summarize","annotations":{"readOnlyHint":true},"inputSchema":` +
 		`{"type":"object","properties":{"delayMs":{"type":"integer","minimum":0,"maximum":60000}},"required":["delayMs"]}}]}`
 	s := returns("tools/list", tools)
-	s.Revisions, s.FlushAfter = []schema.Revision{revE}, 250*time.Millisecond
+	s.Revisions, s.FlushAfter = []schema.Revision{rev20260728}, 250*time.Millisecond
 	s.Methods["tools/call"] = func(r *request) (string, error) {
 		delay, _ := strconv.Atoi(r.Params.Get("arguments", "delayMs").Source())
 		if err := r.Sleep(time.Duration(min(delay, 60000)) * time.Millisecond); err != nil {

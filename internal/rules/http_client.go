@@ -22,32 +22,32 @@ var httpClientRules = []*Rule{
 		ID: "post-body", Level: finding.Violation, Scope: httpClient,
 		Doc: "A POST holds one message, or in 2025-03-26 a batch.", Source: sending,
 		clauses: owes(outputs(every, ledger.Orderly, func(j *judge, m *message) {
-			if j.broken(m.Flaw == transcript.NotMessage || m.Batched && j.Revision != revB) {
+			if j.broken(m.Flaw == transcript.NotMessage || m.Batched && j.Revision != rev20250326) {
 				j.accuse(nil, "a POST does not hold one message").at(m.Moment)
 			}
 		})),
 	},
 	{
-		ID: "resume-last-event-id", Level: finding.Warning, Scope: httpClient.in(revB, revD),
+		ID: "resume-last-event-id", Level: finding.Warning, Scope: httpClient.in(rev20250326, rev20251125),
 		Doc: "A resuming GET names an event id that the client received.", Source: resuming,
 		clauses: owes(exchanges(resumes, ledger.ValidInput, resumeLastEventID)),
 	},
 	{
-		ID: "retry-respected", Level: finding.Violation, Scope: httpClient.in(revD, revD),
+		ID: "retry-respected", Level: finding.Violation, Scope: httpClient.in(rev20251125, rev20251125),
 		Doc: "A client waits for the time given in retry before it resumes.", Source: sending,
 		clauses: owes(exchanges(resumesEndedStream, ledger.ValidInput, retryRespected)),
 	},
 	{
-		ID: "session-id-sent", Level: finding.Violation, Scope: httpClient.in(revB, revD), clauses: eachLaterRequest(sessionIDSent),
+		ID: "session-id-sent", Level: finding.Violation, Scope: httpClient.in(rev20250326, rev20251125), clauses: eachLaterRequest(sessionIDSent),
 		Doc: "Each request after the handshake carries the session id.", Source: sessionManagement,
 	},
 	{
-		ID: "session-restart", Level: finding.Violation, Scope: httpClient.in(revB, revD),
+		ID: "session-restart", Level: finding.Violation, Scope: httpClient.in(rev20250326, rev20251125),
 		Doc: "After 404 for its session, a client that initializes again does so without the old id.", Source: sessionManagement,
 		clauses: owes(exchanges(posts("initialize"), ledger.ValidInput, sessionRestart)),
 	},
 	{
-		ID: "version-header-sent", Level: finding.Violation, Scope: httpClient.in(revC, revD),
+		ID: "version-header-sent", Level: finding.Violation, Scope: httpClient.in(rev20250618, rev20251125),
 		Doc: "Each request after the handshake carries MCP-Protocol-Version.", Source: versionHeader,
 		clauses: eachLaterRequest(func(j *judge, st *stream) {
 			if j.broken(st.Request.Get(transcript.VersionHeader) == "") {
@@ -56,7 +56,7 @@ var httpClientRules = []*Rule{
 		}),
 	},
 	{
-		ID: "version-header-value", Level: finding.Warning, Scope: httpClient.in(revC, revD),
+		ID: "version-header-value", Level: finding.Warning, Scope: httpClient.in(rev20250618, rev20251125),
 		Doc: "MCP-Protocol-Version holds the version that was agreed.", Source: versionHeader,
 		clauses: eachLaterRequest(func(j *judge, st *stream) {
 			if got := st.Request.Get(transcript.VersionHeader); got != "" && j.broken(got != string(j.Revision)) {

@@ -22,15 +22,15 @@ func TestLevels(t *testing.T) {
 	for _, test := range []struct {
 		key   finding.Key
 		level finding.Level
-		scene
+		scenario
 		subject subject
 	}{
-		{"exchange-hang cancelled", finding.Warning, scene{streamable, revC, holdSlow + "; cancel"}, waitsForResponse()},
-		{"exchange-hang session-ended", finding.Hang, scene{streamable, revC, holdSlow + "; cut how=delete"}, waitsForResponse()},
-		{"request-answered deep", finding.Warning, scene{stdio, revD, "send ping grow=deep:200:params/_meta/x"}, receives(dropping("[[[["))},
-		{"request-answered", finding.Hang, scene{stdio, revD, `send ping {"_meta":{"x":[[[[]]]]}}`}, receives(dropping("[[[["))},
-		{"newer-revision tools/call", finding.Warning, scene{stdio, revB, `send tools/call {"name":"echo","arguments":{"text":"a"}}`}, resourceLink},
-		{"endless-traffic paging", finding.Note, scene{stdio, revD, `reply tools/call forever set=result/nextCursor="a"`}, followsCursors()},
+		{"exchange-hang cancelled", finding.Warning, scenario{streamable, rev20250618, holdSlow + "; cancel"}, waitsForResponse()},
+		{"exchange-hang session-ended", finding.Hang, scenario{streamable, rev20250618, holdSlow + "; cut how=delete"}, waitsForResponse()},
+		{"request-answered deep", finding.Warning, scenario{stdio, rev20251125, "send ping grow=deep:200:params/_meta/x"}, receives(dropping("[[[["))},
+		{"request-answered", finding.Hang, scenario{stdio, rev20251125, `send ping {"_meta":{"x":[[[[]]]]}}`}, receives(dropping("[[[["))},
+		{"newer-revision tools/call", finding.Warning, scenario{stdio, rev20250326, `send tools/call {"name":"echo","arguments":{"text":"a"}}`}, resourceLink},
+		{"endless-traffic paging", finding.Note, scenario{stdio, rev20251125, `reply tools/call forever set=result/nextCursor="a"`}, followsCursors()},
 	} {
 		t.Run(string(test.key), func(t *testing.T) {
 			o := test.play(t, test.subject)
@@ -49,7 +49,7 @@ func followsCursors() client {
 }
 
 func TestContentIsComparedWherePlainRunsAgree(t *testing.T) {
-	echo := scene{stdio, revD, `send tools/call enc=escapes {"name":"echo","arguments":{"text":"héllo"}}`}
+	echo := scenario{stdio, rev20251125, `send tools/call enc=escapes {"name":"echo","arguments":{"text":"héllo"}}`}
 	if o := echo.play(t, receives(swapping(`\u00e9`, "??", `\u00E9`, "??"))); o.find("same-meaning") == nil || !strings.Contains(o.String(), "h??llo") {
 		t.Errorf("the garbled text is missed:\n%v", o)
 	}
@@ -64,7 +64,7 @@ func TestContentIsComparedWherePlainRunsAgree(t *testing.T) {
 		s := handles("prompts/get", func(*request) (string, error) {
 			return `{"description":"` + text() + `","messages":[]}`, nil
 		})
-		if o := (scene{stdio, revD, "send prompts/get enc=escapes"}).play(t, s); len(o.Findings) > 0 {
+		if o := (scenario{stdio, rev20251125, "send prompts/get enc=escapes"}).play(t, s); len(o.Findings) > 0 {
 			t.Errorf("%s is accused:\n%v", name, o)
 		}
 	}

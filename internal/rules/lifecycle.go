@@ -14,27 +14,27 @@ const initialization = "basic/lifecycle § Initialization"
 
 var lifecycleRules = []*Rule{
 	{
-		ID: "init-first", Level: finding.Violation, Scope: client.in("", revD),
+		ID: "init-first", Level: finding.Violation, Scope: client.in("", rev20251125),
 		Doc: "initialize comes first, pings and server/discover aside.", Source: initialization,
 		clauses: owes(outputs(needsHandshake, ledger.Orderly, initFirst)),
 	},
 	{
-		ID: "init-version", Level: finding.Violation, Scope: server.in("", revD),
+		ID: "init-version", Level: finding.Violation, Scope: server.in("", rev20251125),
 		Doc: "The initialize result repeats a version that the server supports, and never a made-up one.", Source: "basic/lifecycle § Version Negotiation",
 		clauses: owes(inputs(answeredRequests("initialize"), ledger.WellPut, initVersion)),
 	},
 	{
-		ID: "initialized-sent", Level: finding.Violation, Scope: client.in("", revD),
+		ID: "initialized-sent", Level: finding.Violation, Scope: client.in("", rev20251125),
 		Doc: "A client that carries on after the initialize result sends notifications/initialized.", Source: initialization,
 		clauses: owes(session(ledger.Orderly|ledger.Agreed|ledger.Open, initializedSent)),
 	},
 	{
-		ID: "early-request", Level: finding.Warning, Scope: both.in("", revD),
+		ID: "early-request", Level: finding.Warning, Scope: both.in("", rev20251125),
 		Doc: "Ping aside, a client sends no request before the initialize result, and a server none before initialized.", Source: initialization,
 		clauses: owes(outputs(needsHandshake, ledger.Orderly, earlyRequest)),
 	},
 	{
-		ID: "capability-negotiated", Level: finding.Violation, Scope: server.in("", revD),
+		ID: "capability-negotiated", Level: finding.Violation, Scope: server.in("", rev20251125),
 		Doc:     "A server asks for sampling, elicitation or roots only if the client declared it (a warning before 2025-06-18).",
 		Source:  "basic/lifecycle § Operation",
 		clauses: owes(outputs(method(clientFeatures...), ledger.ValidInput|ledger.Agreed, capabilityNegotiated)),
@@ -51,7 +51,7 @@ var lifecycleRules = []*Rule{
 		),
 	},
 	{
-		ID: "ping-reply", Level: finding.Violation, Scope: both.in("", revD),
+		ID: "ping-reply", Level: finding.Violation, Scope: both.in("", rev20251125),
 		Doc: "ping gets an empty result.", Source: "basic/utilities/ping § Behavior Requirements",
 		clauses: owes(inputs(answeredRequests("ping"), ledger.Orderly|ledger.Established|ledger.Open, pingReply)),
 	},
@@ -78,9 +78,9 @@ func initVersion(j *judge, m *message) {
 	}
 	asked, given := schema.Revision(m.Params.Get("protocolVersion").Str()), schema.Revision(m.Outcome().Get("protocolVersion").Str())
 	switch j.exercised = true; {
-	case asked == given && schema.For(asked) == nil && !strings.HasPrefix(string(asked), "2024-1") && asked < revD:
+	case asked == given && schema.For(asked) == nil && !strings.HasPrefix(string(asked), "2024-1") && asked < rev20251125:
 		j.accuse(place("made-up"), "the server agrees to the made-up version %q", asked).at(m.Answer().Moment)
-	case asked != given && asked < revE && slices.Contains(j.t.Profile.Revisions, asked):
+	case asked != given && asked < rev20260728 && slices.Contains(j.t.Profile.Revisions, asked):
 		j.accuse(place("supported"), "the server answers %q to %s, which it supports", given, asked).at(m.Answer().Moment)
 	}
 }
@@ -105,7 +105,7 @@ func earlyRequest(j *judge, m *message) {
 
 func capabilityNegotiated(j *judge, m *message) {
 	if need := transcript.Capability(m.Method); j.broken(!j.Declares(schema.Client, need)) {
-		j.accuse(place(need), "the server sends %s, though the client did not declare %s", m.Method, need).at(m.Moment).softly(j.Revision < revC)
+		j.accuse(place(need), "the server sends %s, though the client did not declare %s", m.Method, need).at(m.Moment).softly(j.Revision < rev20250618)
 	}
 }
 

@@ -12,7 +12,7 @@ import (
 )
 
 var messageRules = []*Rule{
-	shapeRule("utf8", both.in(revB, ""), transcript.NotUTF8, "Messages are valid UTF-8.", "basic/transports"),
+	shapeRule("utf8", both.in(rev20250326, ""), transcript.NotUTF8, "Messages are valid UTF-8.", "basic/transports"),
 	{
 		ID: "stdio-only-messages", Level: finding.Violation, Scope: both.over(profile.Stdio),
 		Doc: "Each line holds one whole message and nothing else.", Source: "basic/transports § stdio",
@@ -35,12 +35,12 @@ var messageRules = []*Rule{
 		clauses: owes(outputs(every, ledger.ValidInput|ledger.OwnParams, newerRevision)),
 	},
 	{
-		ID: "request-id-fresh", Level: finding.Violation, Scope: both.in("", revD),
+		ID: "request-id-fresh", Level: finding.Violation, Scope: both.in("", rev20251125),
 		Doc: "A sender never repeats its own request id in a session.", Source: "basic/index § Requests",
 		clauses: idReuse(func(_, _ *message) bool { return true }),
 	},
 	{
-		ID: "request-id-pending", Level: finding.Violation, Scope: client.in(revE, ""),
+		ID: "request-id-pending", Level: finding.Violation, Scope: client.in(rev20260728, ""),
 		Doc: "A new id never equals that of the sender's unanswered request.", Source: "basic/index § Requests",
 		clauses: idReuse(stillPending),
 	},
@@ -73,7 +73,7 @@ var messageRules = []*Rule{
 		clauses: owes(outputs(func(m *message) bool { return m.Request != nil && !resumed(m) }, ledger.Orderly, responseOnce)),
 	},
 	{
-		ID: "batch-no-initialize", Level: finding.Violation, Scope: client.in(revB, revB),
+		ID: "batch-no-initialize", Level: finding.Violation, Scope: client.in(rev20250326, rev20250326),
 		Doc: "No batch holds initialize.", Source: "basic/lifecycle § Initialization",
 		clauses: owes(outputs(method("initialize"), always, func(j *judge, m *message) {
 			if j.broken(m.Batched) {
@@ -110,7 +110,7 @@ func shape(flaw transcript.Flaw) clause {
 func batched(m *message) bool { return m.Batched }
 
 func strayBatch(j *judge, m *message) {
-	if j.broken(j.Revision > revB) {
+	if j.broken(j.Revision > rev20250326) {
 		j.accuse(place(topic(m)), "a line holds a batch").at(m.Moment)
 	}
 }
@@ -132,7 +132,7 @@ func schemaValid(j *judge, m *message) {
 
 func newerRevision(j *judge, m *message) {
 	if j.broken(j.breaksSchema(m) && j.validLater(m)) {
-		j.accuse(place(topic(m)), "%s needs a later revision than %s", topic(m), j.Revision).at(m.Moment).got(m.Why).softly(j.Revision < revC)
+		j.accuse(place(topic(m)), "%s needs a later revision than %s", topic(m), j.Revision).at(m.Moment).got(m.Why).softly(j.Revision < rev20250618)
 	}
 }
 
@@ -158,7 +158,7 @@ func (j *judge) validLater(m *message) bool {
 			continue
 		}
 		text := m.Result.Text
-		if rev >= revE && m.Result.Get("resultType") == nil && len(m.Result.Items) > 0 {
+		if rev >= rev20260728 && m.Result.Get("resultType") == nil && len(m.Result.Items) > 0 {
 			text = `{"resultType":"complete",` + strings.TrimPrefix(text, "{")
 		}
 		if def.CheckResult([]byte(text)) == nil {

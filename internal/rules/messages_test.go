@@ -9,7 +9,7 @@ import (
 )
 
 func messagePairs() []pair {
-	get, missing := scene{stdio, revD, "send prompts/get"}, scene{stdio, revD, "send unknown/method"}
+	get, missing := scenario{stdio, rev20251125, "send prompts/get"}, scenario{stdio, rev20251125, "send unknown/method"}
 	pings := func(ids ...string) server {
 		return first("prompts/get", func(r *request) {
 			for _, id := range ids {
@@ -22,39 +22,39 @@ func messagePairs() []pair {
 	audio := says(set("prompts/get", "result/messages/0/content", `{"type":"audio","data":"","mimeType":"audio/wav"}`))
 	batches := func(method string) client {
 		c := clientSays(only(method, inArray))
-		c.Revision = revB
+		c.Revision = rev20250326
 		return c
 	}
 	return []pair{
 		{"utf8", get, says(replace("prompts/get", "hello", "\xff")), says(replace("prompts/get", "hello", "\uFFFD"))},
 		{"stdio-only-messages", get, says(prepend("prompts/get", "starting up")), says(prepend("prompts/get", logMessage))},
-		{"stdio-only-messages", scene{stdio, revD, "call ping"}, clientSays(prepend("ping", "starting up")), client{}},
+		{"stdio-only-messages", scenario{stdio, rev20251125, "call ping"}, clientSays(prepend("ping", "starting up")), client{}},
 		{"stdio-only-messages", get, says(only("prompts/get", inArray)), server{}},
 		{"jsonrpc-version", get, says(set("prompts/get", "jsonrpc", "2.0")), says(set("prompts/get", "jsonrpc", `"\u0032.0"`))},
 		{"request-id-type", get, pings("null"), pings(`""`, "0")},
 		{"request-id-type", get, pings("1.5"), pings("1.0")},
-		{"notification-no-id", scene{stdio, revD, callSlow}, says(set(progress, "id", "7")), says(set(progress, "params/id", "7"))},
+		{"notification-no-id", scenario{stdio, rev20251125, callSlow}, says(set(progress, "id", "7")), says(set(progress, "params/id", "7"))},
 		{"result-xor-error", missing, says(set("unknown/method", "result", "{}")), says(set("unknown/method", "error/data", "{}"))},
 		{"result-xor-error", get, says(set("prompts/get", "result", "")), says(set("prompts/get", "result/error", "{}"))},
 		{"error-shape", missing, says(set("unknown/method", "error/code", `"1"`)), says(set("unknown/method", "error/message", `""`))},
 		{"schema-valid", get, returns("prompts/get", `{"messages":null}`), returns("prompts/get", `{"messages":[]}`)},
-		{"schema-valid", scene{stdio, revD, "send roots/list"}, clientSays(set("roots/list", "result/roots", "")), client{}},
-		{"newer-revision", scene{stdio, revA, "send prompts/get"}, audio, says(set("prompts/get", "result/audio", "{}"))},
+		{"schema-valid", scenario{stdio, rev20251125, "send roots/list"}, clientSays(set("roots/list", "result/roots", "")), client{}},
+		{"newer-revision", scenario{stdio, rev20241105, "send prompts/get"}, audio, says(set("prompts/get", "result/audio", "{}"))},
 		{"request-id-fresh", get, pings("1", "1"), pings("1", `"1"`)},
-		{"request-id-pending", scene{stdio, revE, "call tools/call hold; call prompts/list"}, reusesID, client{}},
-		{"notification-no-reply", scene{stdio, revD, "send notifications/unknown"},
+		{"request-id-pending", scenario{stdio, rev20260728, "call tools/call hold; call prompts/list"}, reusesID, client{}},
+		{"notification-no-reply", scenario{stdio, rev20251125, "send notifications/unknown"},
 			first("notifications/unknown", func(r *request) { r.Send(fixture.Response("null", "", fixture.ErrNoReply)) }),
 			first("notifications/unknown", func(r *request) { r.Send(logMessage) })},
-		{"response-id-match", scene{stdio, revD, "send ping id=5"}, says(replace("ping", `"id":5`, `"id":"5"`)), says(replace("ping", `"id":5`, `"id":5.0`))},
-		{"id-precision", scene{stdio, revD, "send ping id=9007199254740993"}, says(replace("ping", "993", "992")), server{}},
+		{"response-id-match", scenario{stdio, rev20251125, "send ping id=5"}, says(replace("ping", `"id":5`, `"id":"5"`)), says(replace("ping", `"id":5`, `"id":5.0`))},
+		{"id-precision", scenario{stdio, rev20251125, "send ping id=9007199254740993"}, says(replace("ping", "993", "992")), server{}},
 		{"response-once", get, says(twice("prompts/get")), says(follow("prompts/get", logMessage))},
-		{"batch-no-initialize", scene{stdio, revB, "call ping"}, batches("initialize"), batches("ping")},
-		{"invalid-unanswered", scene{stdio, revD, `send ping set=jsonrpc="1.0"`}, receives(dropping(`"1.0"`)), server{}},
+		{"batch-no-initialize", scenario{stdio, rev20250326, "call ping"}, batches("initialize"), batches("ping")},
+		{"invalid-unanswered", scenario{stdio, rev20251125, `send ping set=jsonrpc="1.0"`}, receives(dropping(`"1.0"`)), server{}},
 	}
 }
 
 func lifecyclePairs() []pair {
-	idle := scene{stdio, revD, "call ping"}
+	idle := scenario{stdio, rev20251125, "call ping"}
 	opensWith := func(method string) client {
 		return clientSays(prepend("initialize", fixture.Message(`"a"`, method, "")))
 	}
@@ -66,22 +66,22 @@ func lifecyclePairs() []pair {
 	}
 	return []pair{
 		{"init-first", idle, opensWith("tools/list"), opensWith("ping")},
-		{"init-version", scene{stdio, revD, `handshake set=params/protocolVersion="2001-01-01"`}, agreesToAnything(), server{}},
-		{"init-version", scene{stdio, revC, `handshake set=params/clientInfo/name="old"`}, handles("initialize", func(r *request) (string, error) {
+		{"init-version", scenario{stdio, rev20251125, `handshake set=params/protocolVersion="2001-01-01"`}, agreesToAnything(), server{}},
+		{"init-version", scenario{stdio, rev20250618, `handshake set=params/clientInfo/name="old"`}, handles("initialize", func(r *request) (string, error) {
 			if r.Params.Get("clientInfo", "name").Str() == "old" {
 				r.Params.Set("protocolVersion", r.Params.Get("clientInfo", "version"))
 			}
 			return r.Default()
 		}), server{}},
 		{"initialized-sent", idle, clientSays(omit(initialized)), client{}},
-		{"early-request", scene{stdio, revD, callAsk}, asksEarly("roots/list"), asksEarly("ping")},
-		{"early-request", scene{stdio, revD, "reply initialize delay=1s; call tools/list"},
+		{"early-request", scenario{stdio, rev20251125, callAsk}, asksEarly("roots/list"), asksEarly("ping")},
+		{"early-request", scenario{stdio, rev20251125, "reply initialize delay=1s; call tools/list"},
 			clientSays(follow("initialize", fixture.Message(`"a"`, "tools/list", ""))), clientSays(follow("initialize", fixture.Message(`"a"`, "ping", "")))},
-		{"capability-negotiated", scene{stdio, revD, `handshake set=params/capabilities={"sampling":{}}; send prompts/get; ` + callAsk}, asks("roots/list"), asks("ping")},
-		{"capability-declared", scene{stdio, revD, "send prompts/list"}, says(set("initialize", "result/capabilities/prompts", "")),
+		{"capability-negotiated", scenario{stdio, rev20251125, `handshake set=params/capabilities={"sampling":{}}; send prompts/get; ` + callAsk}, asks("roots/list"), asks("ping")},
+		{"capability-declared", scenario{stdio, rev20251125, "send prompts/list"}, says(set("initialize", "result/capabilities/prompts", "")),
 			says(set("initialize", "result/capabilities/logging", ""))},
-		{"ping-reply", scene{stdio, revD, "send ping"}, returns("ping", `{"pong":true}`), returns("ping", `{"_meta":{}}`)},
-		{"ping-reply", scene{stdio, revD, "send ping"}, clientSays(set("ping", "result/pong", "true")), client{}},
+		{"ping-reply", scenario{stdio, rev20251125, "send ping"}, returns("ping", `{"pong":true}`), returns("ping", `{"_meta":{}}`)},
+		{"ping-reply", scenario{stdio, rev20251125, "send ping"}, clientSays(set("ping", "result/pong", "true")), client{}},
 	}
 }
 
@@ -93,7 +93,7 @@ func agreesToAnything() server {
 }
 
 func featurePairs() []pair {
-	slow := scene{stdio, revD, callSlow}
+	slow := scenario{stdio, rev20251125, callSlow}
 	cancels := func(id string) server {
 		return first("prompts/get", func(r *request) {
 			r.Send(fixture.Message("1", "ping", ""))
@@ -108,24 +108,24 @@ func featurePairs() []pair {
 		})
 	}
 	const lastProgress = `{"jsonrpc":"2.0","method":"notifications/progress","params":{"progressToken":"t","progress":3}}`
-	measure := scene{stdio, revC, `send tools/call {"name":"measure"}`}
+	measure := scenario{stdio, rev20250618, `send tools/call {"name":"measure"}`}
 	return []pair{
-		{"cancel-known-id", scene{stdio, revD, "send prompts/get"}, cancels("2"), cancels("1")},
-		{"cancel-not-initialize", scene{stdio, revD, "call ping"}, plainHandshake(clientSays(follow("initialize", cancel("1")))),
+		{"cancel-known-id", scenario{stdio, rev20251125, "send prompts/get"}, cancels("2"), cancels("1")},
+		{"cancel-not-initialize", scenario{stdio, rev20251125, "call ping"}, plainHandshake(clientSays(follow("initialize", cancel("1")))),
 			plainHandshake(clientSays(follow("ping", cancel("2"))))},
-		{"cancel-invalid-ignored", scene{stdio, revD, `send tools/call hold {"name":"wait"}; cancel id=4096`}, waitsUntilCancel(true), waitsUntilCancel(false)},
-		{"progress-token", scene{stdio, revD, "send prompts/get hold; reply ping; reply ping"}, tokens("1", "1"), tokens("1", `"1"`)},
+		{"cancel-invalid-ignored", scenario{stdio, rev20251125, `send tools/call hold {"name":"wait"}; cancel id=4096`}, waitsUntilCancel(true), waitsUntilCancel(false)},
+		{"progress-token", scenario{stdio, rev20251125, "send prompts/get hold; reply ping; reply ping"}, tokens("1", "1"), tokens("1", `"1"`)},
 		{"progress-known-token", slow, says(set(progress, "params/progressToken", `"other"`)), server{}},
 		{"progress-increases", slow, says(set(progress, "params/progress", "1")), says(replace(progress, `"progress":2`, `"progress":1.5`))},
-		{"progress-stops", scene{stdio, revD, `send prompts/get set=params/_meta/progressToken="t"`},
+		{"progress-stops", scenario{stdio, rev20251125, `send prompts/get set=params/_meta/progressToken="t"`},
 			says(follow("prompts/get", lastProgress)), says(prepend("prompts/get", lastProgress))},
 		{"tool-output-schema", measure, says(replace("tools/call", `"length":0`, `"length":"0"`)), says(replace("tools/call", `"length":0`, `"length":0,"more":1`))},
 		{"tool-output-schema", measure, says(set("tools/call", "result/structuredContent", "")), server{}},
-		{"invalid-params-code", scene{stdio, revD, `send prompts/get {"name":"none"}`}, failsWith("prompts/get", -32603), server{}},
-		{"invalid-params-code", scene{stdio, revD, `send tools/list {"cursor":"x"}`}, says(replace("tools/list", "-32602", "-32603")), server{}},
-		{"invalid-params-code", scene{stdio, revD, `send logging/setLevel {"level":"x"}`}, failsWith("logging/setLevel", -32603), server{}},
-		{"resource-missing-code", scene{stdio, revD, readMissing}, failsWith("resources/read", -32602), server{}},
-		{"resource-missing-code", scene{stdio, revE, readMissing}, failsWith("resources/read", -32603), server{}},
+		{"invalid-params-code", scenario{stdio, rev20251125, `send prompts/get {"name":"none"}`}, failsWith("prompts/get", -32603), server{}},
+		{"invalid-params-code", scenario{stdio, rev20251125, `send tools/list {"cursor":"x"}`}, says(replace("tools/list", "-32602", "-32603")), server{}},
+		{"invalid-params-code", scenario{stdio, rev20251125, `send logging/setLevel {"level":"x"}`}, failsWith("logging/setLevel", -32603), server{}},
+		{"resource-missing-code", scenario{stdio, rev20251125, readMissing}, failsWith("resources/read", -32602), server{}},
+		{"resource-missing-code", scenario{stdio, rev20260728, readMissing}, failsWith("resources/read", -32603), server{}},
 	}
 }
 

@@ -18,7 +18,7 @@ const (
 	subscriptions = "basic/patterns/subscriptions"
 )
 
-var modernServer, modernClient = server.in(revE, ""), client.in(revE, "")
+var modernServer, modernClient = server.in(rev20260728, ""), client.in(rev20260728, "")
 
 // modernRules hold in 2026-07-28 only, on every transport.
 var modernRules = []*Rule{
@@ -238,7 +238,7 @@ func (j *judge) refusedAs(m *message, code string) string {
 }
 
 func metaMissingRejected(j *judge, m *message) {
-	if m.Meta("protocolVersion").Str() != string(revE) || strings.Contains(strings.ToLower(m.Params.String()), "clientcapabilities") || !j.lacksOnlyCapabilities(m) {
+	if m.Meta("protocolVersion").Str() != string(rev20260728) || strings.Contains(strings.ToLower(m.Params.String()), "clientcapabilities") || !j.lacksOnlyCapabilities(m) {
 		return
 	}
 	if wrong := j.refusedAs(m, "-32602"); j.broken(wrong != "") {
@@ -259,7 +259,7 @@ func (j *judge) lacksOnlyCapabilities(m *message) bool {
 
 func versionUnsupported(j *judge, m *message) {
 	version := m.Meta("protocolVersion").Str()
-	if len(version) != len(revE) || schema.For(schema.Revision(version)) != nil || j.Method(transcript.Peer, m.Method) == nil {
+	if len(version) != len(rev20260728) || schema.For(schema.Revision(version)) != nil || j.Method(transcript.Peer, m.Method) == nil {
 		return
 	}
 	wrong := j.refusedAs(m, "-32022")

@@ -18,7 +18,7 @@ const streamable = "basic/transports/streamable-http"
 // modernHTTPRules hold in 2026-07-28 over Streamable HTTP.
 var modernHTTPRules = []*Rule{
 	{
-		ID: "unknown-method-404", Level: finding.Violation, Scope: httpServer.in(revE, ""),
+		ID: "unknown-method-404", Level: finding.Violation, Scope: httpServer.in(rev20260728, ""),
 		Doc: "A method that is not implemented gets 404 with -32601.", Source: streamable + " § Protocol Version Header",
 		clauses: eachPost(ledger.Established|ledger.Served|ledger.Uncancelled, func(j *judge, st *stream) {
 			m := st.Up[0]
@@ -29,20 +29,20 @@ var modernHTTPRules = []*Rule{
 		}),
 	},
 	{
-		ID: "header-mismatch", Level: finding.Violation, Scope: httpServer.in(revE, ""), clauses: eachAltered("Mcp-", refusalDue, headerMismatch),
+		ID: "header-mismatch", Level: finding.Violation, Scope: httpServer.in(rev20260728, ""), clauses: eachAltered("Mcp-", refusalDue, headerMismatch),
 		Doc: "A mirrored header that is missing, malformed or unlike the body gets 400 with -32020.", Source: streamable + " § Server Validation",
 	},
 	{
-		ID: "old-verbs-405", Level: finding.Warning, Scope: httpServer.in(revE, ""),
+		ID: "old-verbs-405", Level: finding.Warning, Scope: httpServer.in(rev20260728, ""),
 		Doc: "A server that speaks only 2026-07-28 answers GET and DELETE with 405.", Source: streamable + " § Earlier Streamable HTTP Revisions",
 		clauses: owes(exchanges(verb("GET", "DELETE"), ledger.Served, func(j *judge, st *stream) {
-			if slices.Equal(j.t.Profile.Revisions, []schema.Revision{revE}) && len(st.Altered) == 0 && j.broken(st.Status != http.StatusMethodNotAllowed) {
+			if slices.Equal(j.t.Profile.Revisions, []schema.Revision{rev20260728}) && len(st.Altered) == 0 && j.broken(st.Status != http.StatusMethodNotAllowed) {
 				j.accuse(place(st.Verb), "%s gets %d", st.Verb, st.Status).at(st.Answered)
 			}
 		})),
 	},
 	{
-		ID: "headers-mirror-body", Level: finding.Violation, Scope: httpClient.in(revE, ""),
+		ID: "headers-mirror-body", Level: finding.Violation, Scope: httpClient.in(rev20260728, ""),
 		clauses: owes(outputs(requests, ledger.Orderly|ledger.OwnMeta, headersMirrorBody)),
 		Doc:     "The version, Mcp-Method and Mcp-Name headers match the body, with unsafe values in base64.", Source: streamable + " § Request Metadata",
 	},
@@ -62,7 +62,7 @@ func headerMismatch(j *judge, st *stream, values []string) {
 	wantNumber, notNumber := strconv.ParseFloat(want, 64)
 	gotNumber, _ := strconv.ParseFloat(got, 64)
 	// Without the version a server may take the request for an older one.
-	if !due || got == want || notNumber == nil && gotNumber == wantNumber || name == transcript.VersionHeader && got == "" || m.Meta("protocolVersion").Str() != string(revE) {
+	if !due || got == want || notNumber == nil && gotNumber == wantNumber || name == transcript.VersionHeader && got == "" || m.Meta("protocolVersion").Str() != string(rev20260728) {
 		return
 	}
 	code := m.Answer().Code()

@@ -7,10 +7,10 @@ import (
 	"github.com/mcpfuzz/mcpfuzz/internal/rules"
 )
 
-// A pair is a target that breaks a rule in a scene, and one that comes close and keeps it.
+// A pair is a target that breaks a rule in a scenario, and one that comes close and keeps it.
 type pair struct {
 	rule string
-	scene
+	scenario
 	trip, miss subject
 }
 

@@ -15,18 +15,18 @@ import (
 	"github.com/mcpfuzz/mcpfuzz/schema"
 )
 
-// No test here is parallel: a stage finds leaks by counting the goroutines of the process.
+// No test here is parallel: an executor finds leaks by counting the goroutines of the process.
 
 const (
-	revA, revB, revC = schema.Rev20241105, schema.Rev20250326, schema.Rev20250618
-	revD, revE       = schema.Rev20251125, schema.Rev20260728
+	rev20241105, rev20250326, rev20250618 = schema.Rev20241105, schema.Rev20250326, schema.Rev20250618
+	rev20251125, rev20260728              = schema.Rev20251125, schema.Rev20260728
 
 	stdio, streamable, legacy = profile.Stdio, profile.HTTP, profile.SSE
 )
 
 var transports = []profile.Transport{stdio, streamable, legacy}
 
-// A subject is a server or a client, or an *inproc.Target for what their hooks cannot do.
+// A subject is a server or a client, or an *inproc.Code for what their hooks cannot do.
 type subject any
 
 type (
@@ -34,8 +34,8 @@ type (
 	client = fixture.Client
 )
 
-func targetOf(s subject, via profile.Transport) *inproc.Target {
-	target := &inproc.Target{Transport: via, Path: "/mcp"}
+func targetOf(s subject, via profile.Transport) *inproc.Code {
+	target := &inproc.Code{Transport: via, Path: "/mcp"}
 	switch s := s.(type) {
 	case server:
 		switch via {
@@ -56,28 +56,28 @@ func targetOf(s subject, via profile.Transport) *inproc.Target {
 			target.ConnectHTTP = fixture.As[inproc.Session](s.ConnectSSE)
 		}
 	default:
-		return s.(*inproc.Target)
+		return s.(*inproc.Code)
 	}
 	return target
 }
 
 // A bench is a target on the virtual clock, with its profile learned.
 type bench struct {
-	stage   *inproc.Stage
-	profile *profile.Profile
+	executor *inproc.Executor
+	profile  *profile.Profile
 }
 
 func newBench(t *testing.T, s subject, via profile.Transport) bench {
 	t.Helper()
 	target := targetOf(s, via)
 	// The watchdog goes by the real clock, and would take a loaded machine for a spinning target.
-	stage := &inproc.Stage{Target: target, T: t, Unhurried: true}
+	executor := &inproc.Executor{Target: target, T: t, Unhurried: true}
 	p := &profile.Profile{Side: target.Side(), Transport: via}
 	// A target that gets through no handshake keeps the empty profile.
-	if learned, _, err := trial.Learn(t.Context(), stage, p); err == nil {
+	if learned, _, err := trial.Learn(t.Context(), executor, p); err == nil {
 		p = learned
 	}
-	return bench{stage, p}
+	return bench{executor, p}
 }
 
 // An outcome is the result of a case, and the rules that had something to judge in it.
@@ -90,7 +90,7 @@ type outcome struct {
 
 func (b bench) play(t *testing.T, job trial.Job) outcome {
 	t.Helper()
-	run, err := b.stage.Play(b.profile, job)
+	run, err := b.executor.Play(b.profile, job)
 	if err != nil {
 		t.Fatalf("%v\n%s", err, job.Case.Text())
 	}
@@ -98,14 +98,14 @@ func (b bench) play(t *testing.T, job trial.Job) outcome {
 	return outcome{trial.Conclude(run, job, exercised), exercised, run.Flood.Happened()}
 }
 
-// A scene is a text case, with "; " between its steps, and the transport to play it on.
-type scene struct {
+// A scenario is a text case, with "; " between its steps, and the transport to play it on.
+type scenario struct {
 	via   profile.Transport
 	rev   schema.Revision
 	steps string
 }
 
-func (sc scene) play(t *testing.T, s subject) outcome {
+func (sc scenario) play(t *testing.T, s subject) outcome {
 	t.Helper()
 	b := newBench(t, s, sc.via)
 	// The fault may be in the handshake of this very revision.

@@ -51,7 +51,7 @@ func TestCorrectTargetsAreNeverAccused(t *testing.T) {
 			b := newBench(t, s, via)
 			want := schema.Revisions()
 			if via == legacy {
-				want = []schema.Revision{revA, revB, revC, revD}
+				want = []schema.Revision{rev20241105, rev20250326, rev20250618, rev20251125}
 			}
 			if !slices.Equal(b.profile.Revisions, want) {
 				t.Fatalf("got through the handshake in %v only", b.profile.Revisions)
@@ -91,11 +91,11 @@ func TestWhatACutCaseLacksIsNoFault(t *testing.T) {
 		for _, s := range []subject{says(pad), clientSays(pad)} {
 			b, cut := newBench(t, s, via), 0
 			for _, steps := range []string{"send ping repeat=4", "send ping batch\nsend ping batch\nsend ping\nsend ping", strings.Repeat("send ping\n", 3)} {
-				c, err := testcase.Parse("case", fmt.Appendf(nil, "-- case --\nformat 1\ntarget %s\nrevision %s\n-- steps --\n%s", b.profile.Side, revB, steps))
+				c, err := testcase.Parse("case", fmt.Appendf(nil, "-- case --\nformat 1\ntarget %s\nrevision %s\n-- steps --\n%s", b.profile.Side, rev20250326, steps))
 				if err != nil {
 					t.Fatal(err)
 				}
-				run, err := b.stage.Play(b.profile, trial.Job{Case: c, Mutated: true})
+				run, err := b.executor.Play(b.profile, trial.Job{Case: c, Mutated: true})
 				if err != nil {
 					t.Fatal(err)
 				}

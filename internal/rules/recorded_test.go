@@ -31,7 +31,7 @@ func afterStall(answered bool) func(record) {
 	return func(t record) {
 		s := t.Main()
 		t.AddTrait("stall")
-		s.Revision = revD
+		s.Revision = rev20251125
 		s.Disrupt(transcript.StoppedReading)
 		ping := s.Record(transcript.Peer, fixture.Message("1", "ping", ""), nil)[0]
 		if ping.Wait = (transcript.Wait{Since: s.Mark(), Until: s.Mark()}); answered {
@@ -60,7 +60,7 @@ var recordedPairs = []struct {
 func TestRecordedPairs(t *testing.T) {
 	accuses := func(rule string, write func(record)) bool {
 		tr := transcript.New(&profile.Profile{Side: schema.Server, Transport: stdio})
-		tr.NewSession(transcript.Main, revE)
+		tr.NewSession(transcript.Main, rev20260728)
 		write(tr)
 		for _, v := range rules.Judge(tr, nil) {
 			if v.Rule == rule {
@@ -82,7 +82,7 @@ func TestRecordedPairs(t *testing.T) {
 // secondTry is a server that refuses a handshake with a status, even after a quiet wait.
 func secondTry(status int) func(record) {
 	return func(t record) {
-		s := t.NewSession(transcript.Fresh, revD)
+		s := t.NewSession(transcript.Fresh, rev20251125)
 		s.SecondTry = true
 		s.Greeting = &transcript.Probe{Moment: s.Mark(), Outcome: transcript.Refused, Exchange: &transcript.Stream{Status: status}}
 	}
@@ -93,7 +93,7 @@ func stalledClient(answered bool) func(record) {
 	return func(t record) {
 		t.Profile = &profile.Profile{Side: schema.Client, Transport: stdio, Undriven: true, Exits: true}
 		s := t.Main()
-		s.Revision, s.Ready = revD, s.Mark()
+		s.Revision, s.Ready = rev20251125, s.Mark()
 		if s.Record(transcript.Target, fixture.Message("1", "ping", ""), nil); answered {
 			s.Record(transcript.Peer, fixture.Response("1", "{}", nil), nil)
 		}

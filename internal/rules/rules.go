@@ -57,16 +57,16 @@ func (s Scope) holdsIn(rev schema.Revision) bool {
 }
 
 const (
-	revB, revC = schema.Rev20250326, schema.Rev20250618
-	revD, revE = schema.Rev20251125, schema.Rev20260728
+	rev20250326, rev20250618 = schema.Rev20250326, schema.Rev20250618
+	rev20251125, rev20260728 = schema.Rev20251125, schema.Rev20260728
 )
 
 var (
 	both       = Scope{}
 	server     = Scope{Side: "server"}
 	client     = Scope{Side: "client"}
-	httpServer = server.over(profile.HTTP).in(revB, "")
-	httpClient = client.over(profile.HTTP).in(revB, "")
+	httpServer = server.over(profile.HTTP).in(rev20250326, "")
+	httpClient = client.over(profile.HTTP).in(rev20250326, "")
 )
 
 // all is in order of precedence. It is set in init, since one rule judges other runs by the rest.

@@ -71,7 +71,7 @@ var sessionRules = []*Rule{
 		Doc:     "Deleting a session ends its GET stream.",
 	},
 	{
-		ID: "version-header-400", Level: finding.Violation, Scope: httpServer.in(revC, revD),
+		ID: "version-header-400", Level: finding.Violation, Scope: httpServer.in(rev20250618, rev20251125),
 		Doc: "After initialization, an invalid or unsupported MCP-Protocol-Version gets 400.", Source: versionHeader,
 		clauses: eachAltered(transcript.VersionHeader, refusalDue, func(j *judge, st *stream, values []string) {
 			invalid := len(values) == 1 && values[0] != "" && schema.For(schema.Revision(values[0])) == nil && !strings.HasPrefix(values[0], "202")

@@ -19,7 +19,7 @@ const (
 	legacyHTTP = "2024-11-05 basic/transports § HTTP with SSE"
 )
 
-var withSessions = httpServer.in(revB, revD)
+var withSessions = httpServer.in(rev20250326, rev20251125)
 
 // streamRules judge a server's HTTP responses and event streams.
 var streamRules = []*Rule{
@@ -56,7 +56,7 @@ var streamRules = []*Rule{
 		}),
 	},
 	{
-		ID: "stream-primed", Level: finding.Warning, Scope: httpServer.in(revD, revD),
+		ID: "stream-primed", Level: finding.Warning, Scope: httpServer.in(rev20251125, rev20251125),
 		Doc: "A POST stream opens with an event that has an id and empty data.", Source: sending,
 		clauses: eachPost(always, func(j *judge, st *stream) {
 			if len(st.Events) > 0 && st.Up[0].Method != "initialize" && j.broken(st.Events[0].ID == "" || st.Events[0].Data != "") {
@@ -65,7 +65,7 @@ var streamRules = []*Rule{
 		}),
 	},
 	{
-		ID: "retry-before-close", Level: finding.Warning, Scope: httpServer.in(revD, revD),
+		ID: "retry-before-close", Level: finding.Warning, Scope: httpServer.in(rev20251125, rev20251125),
 		Doc: "A server sends retry before it closes the connection of an unfinished stream.", Source: sending,
 		clauses: owes(inputs(answered, ledger.WellPut|ledger.Undisturbed, func(j *judge, m *message) {
 			st := m.Stream

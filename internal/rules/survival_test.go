@@ -45,51 +45,51 @@ func survivalPairs() []pair {
 	}
 	noBatches := receives(func(frame string) string { return strings.TrimPrefix(frame, "[") })
 	return []pair{
-		{"crash", scene{stdio, revD, ""}, exitsAfter(func(context.Context) { panic("boom") }), server{}},
-		{"crash", scene{streamable, revD, "send ping header=X-Boom:1"}, refuses(400, func(r *http.Request) bool {
+		{"crash", scenario{stdio, rev20251125, ""}, exitsAfter(func(context.Context) { panic("boom") }), server{}},
+		{"crash", scenario{streamable, rev20251125, "send ping header=X-Boom:1"}, refuses(400, func(r *http.Request) bool {
 			return r.Header.Get("X-Boom") != "" && r.Header["X-Boom"][1] != ""
 		}), refuses(400, hasHeader("X-Boom", "1"))},
-		{"crash", scene{stdio, revD, "send prompts/get"}, failsWithText("internal panic: nil map"), failsWithText("don't panic")},
-		{"endless-traffic", scene{stdio, revD, "send prompts/get"}, chatters(4000), chatters(100)},
-		{"endless-traffic", scene{stdio, revD, "send prompts/get"}, logs(100, "["+zeros(20_000)+"]"), logs(100, `"`+zeros(20_000)+`"`)},
-		{"endless-traffic", scene{stdio, revD, "send prompts/get"}, sends(1, "["+strings.Repeat("{},", 200_000)+"{}]"), server{}},
-		{"endless-traffic", scene{streamable, revD, "send prompts/get repeat=100"}, chatters(8000), answers(megabyte)},
-		{"endless-traffic", scene{stdio, revD, strings.Repeat("send prompts/get; ", 5)}, logs(100, megabyte), answers("[" + zeros(400_000) + `],"y":` + megabyte)},
-		{"endless-traffic", scene{stdio, revD, `reply tools/call forever set=result/nextCursor="more"`}, pages(5000), pages(20)},
-		{"both-reply-types", scene{streamable, revD, "reply tools/call sse=crlf"}, readsAs("\r", "?"), readsAs("\r\n", "\n")},
-		{"same-meaning", scene{stdio, revD, "send prompts/get enc=escapes"}, receives(swapping(`\u`, `\\u`)), receives(strings.TrimSpace)},
-		{"batch-received", scene{stdio, revB, "send ping batch; send tools/list batch"}, noBatches, server{}},
-		{"batch-received", scene{streamable, revB, "send ping batch; send ping batch"}, noBatches, server{JSON: true}},
-		{"request-answered", scene{stdio, revD, "send prompts/get"}, says(omit("prompts/get")), takes(time.Hour)},
-		{"request-answered", scene{stdio, revD, "send roots/list"}, clientSays(omit("roots/list")), client{}},
-		{"exchange-hang", scene{streamable, revC, holdSlow + "; cancel"}, waitsForResponse(), server{JSON: true}},
-		{"exchange-broken", scene{streamable, revE, "send prompts/get"}, refuses(500, func(r *http.Request) bool {
+		{"crash", scenario{stdio, rev20251125, "send prompts/get"}, failsWithText("internal panic: nil map"), failsWithText("don't panic")},
+		{"endless-traffic", scenario{stdio, rev20251125, "send prompts/get"}, chatters(4000), chatters(100)},
+		{"endless-traffic", scenario{stdio, rev20251125, "send prompts/get"}, logs(100, "["+zeros(20_000)+"]"), logs(100, `"`+zeros(20_000)+`"`)},
+		{"endless-traffic", scenario{stdio, rev20251125, "send prompts/get"}, sends(1, "["+strings.Repeat("{},", 200_000)+"{}]"), server{}},
+		{"endless-traffic", scenario{streamable, rev20251125, "send prompts/get repeat=100"}, chatters(8000), answers(megabyte)},
+		{"endless-traffic", scenario{stdio, rev20251125, strings.Repeat("send prompts/get; ", 5)}, logs(100, megabyte), answers("[" + zeros(400_000) + `],"y":` + megabyte)},
+		{"endless-traffic", scenario{stdio, rev20251125, `reply tools/call forever set=result/nextCursor="more"`}, pages(5000), pages(20)},
+		{"both-reply-types", scenario{streamable, rev20251125, "reply tools/call sse=crlf"}, readsAs("\r", "?"), readsAs("\r\n", "\n")},
+		{"same-meaning", scenario{stdio, rev20251125, "send prompts/get enc=escapes"}, receives(swapping(`\u`, `\\u`)), receives(strings.TrimSpace)},
+		{"batch-received", scenario{stdio, rev20250326, "send ping batch; send tools/list batch"}, noBatches, server{}},
+		{"batch-received", scenario{streamable, rev20250326, "send ping batch; send ping batch"}, noBatches, server{JSON: true}},
+		{"request-answered", scenario{stdio, rev20251125, "send prompts/get"}, says(omit("prompts/get")), takes(time.Hour)},
+		{"request-answered", scenario{stdio, rev20251125, "send roots/list"}, clientSays(omit("roots/list")), client{}},
+		{"exchange-hang", scenario{streamable, rev20250618, holdSlow + "; cancel"}, waitsForResponse(), server{JSON: true}},
+		{"exchange-broken", scenario{streamable, rev20260728, "send prompts/get"}, refuses(500, func(r *http.Request) bool {
 			if r.Header.Get("Mcp-Method") == "prompts/get" {
 				panic(http.ErrAbortHandler)
 			}
 			return false
 		}), refuses(500, hasHeader("Mcp-Method", "prompts/get"))},
-		{"session-dead", scene{stdio, revD, `raw "junk"`}, quitsOn("junk", true), receives(dropping("junk"))},
-		{"session-lost", scene{stdio, revD, "send notifications/unknown"}, quitsOn("unknown", false), server{}},
-		{"session-closed", scene{stdio, revD, `raw "junk"`}, quitsOn("junk", false), server{}},
-		{"other-session", scene{streamable, revD, "cut how=delete"}, failsAfterDelete(func(string, string) bool { return true }),
+		{"session-dead", scenario{stdio, rev20251125, `raw "junk"`}, quitsOn("junk", true), receives(dropping("junk"))},
+		{"session-lost", scenario{stdio, rev20251125, "send notifications/unknown"}, quitsOn("unknown", false), server{}},
+		{"session-closed", scenario{stdio, rev20251125, `raw "junk"`}, quitsOn("junk", false), server{}},
+		{"other-session", scenario{streamable, rev20251125, "cut how=delete"}, failsAfterDelete(func(string, string) bool { return true }),
 			failsAfterDelete(func(deleted, id string) bool { return id == deleted })},
-		{"shutdown-hang", scene{stdio, revD, ""}, exitsAfter(func(ctx context.Context) { <-ctx.Done() }),
+		{"shutdown-hang", scenario{stdio, rev20251125, ""}, exitsAfter(func(ctx context.Context) { <-ctx.Done() }),
 			exitsAfter(func(context.Context) { time.Sleep(time.Minute) })},
-		{"goroutine-leak", scene{stdio, revD, "send prompts/get"}, starts(func() { <-make(chan int) }), starts(func() { time.Sleep(time.Hour) })},
-		{"body-leak", scene{legacy, revA, "call ping"}, keepsAcceptedBodies(), responses(func(resp *http.Response) {
+		{"goroutine-leak", scenario{stdio, rev20251125, "send prompts/get"}, starts(func() { <-make(chan int) }), starts(func() { time.Sleep(time.Hour) })},
+		{"body-leak", scenario{legacy, rev20241105, "call ping"}, keepsAcceptedBodies(), responses(func(resp *http.Response) {
 			if resp.StatusCode == http.StatusAccepted { // read to the end, and never closed
 				resp.Body = io.NopCloser(resp.Body)
 			}
 		})},
-		{"connection-leak", scene{streamable, revD, strings.Repeat("call ping; wait; ", 12)}, poolPerRequest(false), poolPerRequest(true)},
+		{"connection-leak", scenario{streamable, rev20251125, strings.Repeat("call ping; wait; ", 12)}, poolPerRequest(false), poolPerRequest(true)},
 	}
 }
 
 // waitsForResponse is a server that replies with JSON only, and so has nothing to say when a request ends without a response.
 func waitsForResponse() server {
 	s := handles("tools/call", func(r *request) (string, error) { return fixture.Text("done"), r.Sleep(time.Second) })
-	s.JSON, s.Revisions = true, []schema.Revision{revB, revC, revD}
+	s.JSON, s.Revisions = true, []schema.Revision{rev20250326, rev20250618, rev20251125}
 	s.Respond = func(r *http.Request, status int, header http.Header) int {
 		if r.Method == http.MethodPost && header.Get("Content-Type") == "text/event-stream" {
 			<-r.Context().Done()
@@ -112,7 +112,7 @@ func pages(n int) client {
 
 // failsAfterDelete is a server that answers 404 to the sessions that it takes for the one deleted first.
 func failsAfterDelete(same func(deleted, id string) bool) subject {
-	return &inproc.Target{Transport: streamable, Path: "/mcp", Handler: func(ctx context.Context) (http.Handler, error) {
+	return &inproc.Code{Transport: streamable, Path: "/mcp", Handler: func(ctx context.Context) (http.Handler, error) {
 		var deleted atomic.Pointer[string]
 		return refuses(http.StatusNotFound, func(r *http.Request) bool {
 			id := r.Header.Get(sessionHeader)
@@ -146,7 +146,7 @@ func poolPerRequest(closes bool) client {
 const strayError = `{"code":1,"message":"x"}`
 
 var (
-	resultWithError = scene{stdio, revD, "reply tools/call set=error=" + strayError}
+	resultWithError = scenario{stdio, rev20251125, "reply tools/call set=error=" + strayError}
 	overlooksError  = clientReceives(swapping(`,"error":`+strayError, ""))
 )
 
@@ -166,13 +166,13 @@ func callPairs() []pair {
 	// The first call has the id 2, after initialize.
 	takesAnyID := plainHandshake(clientReceives(swapping(`"id":4096`, `"id":2`)))
 	return []pair{
-		{"call-hang", scene{stdio, revD, "reply tools/call never"}, overruns(forever), overruns(30 * time.Second)},
-		{"own-result", scene{stdio, revD, "reply tools/call id=4096"}, takesAnyID, client{}},
-		{"reply-delivered", scene{stdio, revD, "call prompts/list"}, clientReceives(dropping(`"prompts":[`)), client{}},
-		{"id-spaces", scene{stdio, revD, "call tools/call hold; send roots/list id=theirs"}, clientReceives(swapping(`"method":"roots/list"`, `"result":{}`)), client{}},
-		{"call-waits", scene{streamable, revD, "call tools/call hold; cut"}, client{WaitOutTimeout: true}, client{}},
-		{"error-as-success", scene{stdio, revD, "reply tools/call error=-32603"}, swallows, client{}},
-		{"error-as-success", scene{streamable, revD, "reply tools/call status=500"}, swallows, client{}},
+		{"call-hang", scenario{stdio, rev20251125, "reply tools/call never"}, overruns(forever), overruns(30 * time.Second)},
+		{"own-result", scenario{stdio, rev20251125, "reply tools/call id=4096"}, takesAnyID, client{}},
+		{"reply-delivered", scenario{stdio, rev20251125, "call prompts/list"}, clientReceives(dropping(`"prompts":[`)), client{}},
+		{"id-spaces", scenario{stdio, rev20251125, "call tools/call hold; send roots/list id=theirs"}, clientReceives(swapping(`"method":"roots/list"`, `"result":{}`)), client{}},
+		{"call-waits", scenario{streamable, rev20251125, "call tools/call hold; cut"}, client{WaitOutTimeout: true}, client{}},
+		{"error-as-success", scenario{stdio, rev20251125, "reply tools/call error=-32603"}, swallows, client{}},
+		{"error-as-success", scenario{streamable, rev20251125, "reply tools/call status=500"}, swallows, client{}},
 		{"lax-client", resultWithError, overlooksError, client{}},
 	}
 }

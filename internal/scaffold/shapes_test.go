@@ -121,17 +121,17 @@ func converse(t *testing.T, binary, function string) string {
 		t.Fatal(err)
 	}
 	settings.Profile.Allowed, settings.Profile.Revisions = []string{"*"}, []schema.Revision{schema.Rev20250618}
-	desk := &triage.Desk{Runner: runner, Say: t.Logf}
-	if err := desk.Learn(t.Context(), settings.Profile); err != nil {
+	triager := &triage.Triager{Runner: runner, Say: t.Logf}
+	if err := triager.Learn(t.Context(), settings.Profile); err != nil {
 		t.Fatalf("%s: %v", function, err)
 	}
 	said := func(steps ...testcase.Step) (messages []*jsontree.Value) {
 		c := &testcase.Case{Target: settings.Profile.Side, Revision: schema.Rev20250618, Steps: steps}
-		result, err := desk.Run(t.Context(), trial.Job{Case: c, Tape: true, Quick: true, Patient: true})
+		result, err := triager.Run(t.Context(), trial.Job{Case: c, Capture: true, Quick: true, Patient: true})
 		if err != nil {
 			t.Fatalf("%s: %v", function, err)
 		}
-		for _, e := range result.Tape {
+		for _, e := range result.Capture {
 			if v, err := jsontree.Parse(e.Text); err == nil && e.From == "target" {
 				messages = append(messages, v)
 			}
@@ -142,7 +142,7 @@ func converse(t *testing.T, binary, function string) string {
 		return testcase.Step{Verb: verb, Method: "tools/call", Form: testcase.JSON, Data: `{"name":"` + tool + `","arguments":{}}`}
 	}
 	var got []string
-	for _, tool := range desk.Profile().Tools {
+	for _, tool := range triager.Profile().Tools {
 		text := tool.Name
 		for _, m := range said(call(testcase.Send, tool.Name)) {
 			for _, content := range m.Get("result", "content").List() {

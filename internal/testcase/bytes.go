@@ -23,9 +23,9 @@ const (
 	escape         = 0xfc
 	// literal, in place of a method or value, announces text that is on no menu.
 	literal = 0xef
-	// A chunk that starts with a byte from sceneLow up to literal seeds a random
-	// scene. The engines cannot splice, and this is their way to a fresh start.
-	sceneLow = 0xe0
+	// A chunk that starts with a byte from randomStepsLow up to literal seeds a random
+	// random-steps chunk. The engines cannot splice, and this is their way to a fresh start.
+	randomStepsLow = 0xe0
 )
 
 // Decisions reads choices from fuzz bytes, and zeros once they run out.
@@ -89,10 +89,10 @@ func Decode(data []byte, target schema.Side) *Case {
 	}
 	c.Revision = pick(data[0], revisionMenu)
 	for _, chunk := range chunks(data[1:]) {
-		if chunk[0] >= sceneLow && chunk[0] < literal {
+		if chunk[0] >= randomStepsLow && chunk[0] < literal {
 			h := fnv.New64a()
 			h.Write(chunk)
-			c.Steps = append(c.Steps, scene(rand.New(rand.NewPCG(h.Sum64(), 0)), target)...)
+			c.Steps = append(c.Steps, randomSteps(rand.New(rand.NewPCG(h.Sum64(), 0)), target)...)
 		} else {
 			c.Steps = append(c.Steps, decodeStep(NewDecisions(chunk), target))
 		}

@@ -15,7 +15,7 @@ import (
 var sides = []schema.Side{schema.Server, schema.Client}
 
 // anyBytes favours the bytes that mean most to the decoder.
-var anyBytes = rapid.SliceOfN(rapid.OneOf(rapid.Byte(), rapid.ByteRange(sceneLow, 0xff)), 0, 200)
+var anyBytes = rapid.SliceOfN(rapid.OneOf(rapid.Byte(), rapid.ByteRange(randomStepsLow, 0xff)), 0, 200)
 
 var anyCase = rapid.Custom(func(t *rapid.T) *Case {
 	side := rapid.SampledFrom(sides).Draw(t, "side")

@@ -9,7 +9,7 @@ import (
 
 // Random returns a fresh case.
 func Random(r *rand.Rand, target schema.Side) *Case {
-	return &Case{Target: target, Revision: pick(byte(r.Uint32()), revisionMenu), Steps: scene(r, target)}
+	return &Case{Target: target, Revision: pick(byte(r.Uint32()), revisionMenu), Steps: randomSteps(r, target)}
 }
 
 // Mutate returns c with one step added, removed, replaced or altered. It is for
@@ -18,7 +18,7 @@ func Mutate(r *rand.Rand, c *Case) *Case {
 	c = c.Alone()
 	steps := slices.Clone(c.Steps)
 	if len(steps) == 0 {
-		return c.With(scene(r, c.Target))
+		return c.With(randomSteps(r, c.Target))
 	}
 	i := r.IntN(len(steps))
 	switch n := r.IntN(8); {
@@ -37,7 +37,7 @@ func Mutate(r *rand.Rand, c *Case) *Case {
 }
 
 // Seeds returns inputs for an engine that come from the grammar alone: each
-// method once in each era, random cases, and scenes that every mutation redraws.
+// method once in each era, random cases, and random-steps chunks that every mutation redraws.
 func Seeds(target schema.Side) [][]byte {
 	r := rand.New(rand.NewPCG(1, uint64(target)))
 	t := tables()[sideIndex(target)]
@@ -54,14 +54,14 @@ func Seeds(target schema.Side) [][]byte {
 		seeds = append(seeds, Random(r, target).Encode())
 	}
 	for range 128 {
-		seeds = append(seeds, append([]byte{byte(r.Uint32()), sceneLow}, randomBytes(r, 30)...))
+		seeds = append(seeds, append([]byte{byte(r.Uint32()), randomStepsLow}, randomBytes(r, 30)...))
 	}
 	return seeds
 }
 
-// scene returns a few steps. Half of all scenes start with work in flight, since
+// randomSteps returns a few steps. Half of all random-steps chunks start with work in flight, since
 // independent choices would seldom put two things on the wire at once.
-func scene(r *rand.Rand, target schema.Side) []Step {
+func randomSteps(r *rand.Rand, target schema.Side) []Step {
 	var steps []Step
 	switch n := r.IntN(32); {
 	case target == schema.Client && n < 4: // what a client has listed, it may keep and use
@@ -74,7 +74,7 @@ func scene(r *rand.Rand, target schema.Side) []Step {
 	case target == schema.Client:
 	case n < 3: // a client that declares nothing
 		steps = append(steps, Step{Verb: Handshake, Options: []Option{{Key: NoCaps}}})
-	case n >= 24: // tool calls alone: most of a user's code is there, and one call may set the stage for the next
+	case n >= 24: // tool calls alone: most of a user's code is there, and one call may set the executor for the next
 		for range 6 {
 			steps = append(steps, RandomCall(r, r.IntN(6<<8)))
 		}

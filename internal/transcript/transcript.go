@@ -78,8 +78,8 @@ type Clock struct {
 
 // A Comparison holds the further runs of a case that has re-encodings.
 type Comparison struct {
-	// Twins are runs without the re-encodings. Repeats come after those, and have them again.
-	Twins, Repeats []*Transcript
+	// References are runs without the re-encodings. Repeats come after those, and have them again.
+	References, Repeats []*Transcript
 	// Racy says that the steps overlap in time.
 	Racy bool
 }
@@ -158,7 +158,7 @@ func (t *Transcript) Main() *Session {
 	return nil
 }
 
-// Sent counts the messages that the peer sent, in twins too.
+// Sent counts the messages that the peer sent, in reference runs too.
 func (t *Transcript) Sent() (n int) {
 	for _, s := range t.Sessions {
 		for _, m := range s.Messages[s.inherited:] {
@@ -167,8 +167,8 @@ func (t *Transcript) Sent() (n int) {
 			}
 		}
 	}
-	for _, twin := range slices.Concat(t.Twins, t.Repeats) {
-		n += twin.Sent()
+	for _, reference := range slices.Concat(t.References, t.Repeats) {
+		n += reference.Sent()
 	}
 	return n
 }

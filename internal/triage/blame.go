@@ -17,8 +17,8 @@ type Control interface {
 	Shows(ctx context.Context, target *profile.Profile, c *testcase.Case, f finding.Finding) (bool, error)
 }
 
-// UseControl names the SDK of the learned target, and gives the desk a control on it. It must be called before any examination.
-func (d *Desk) UseControl(sdk string, c Control) {
+// UseControl names the SDK of the learned target, and gives the triager a control on it. It must be called before any examination.
+func (d *Triager) UseControl(sdk string, c Control) {
 	p := d.Profile().Clone()
 	p.SDK, d.Control = sdk, c
 	d.profile.Store(p)

@@ -24,7 +24,7 @@ const (
 
 // An examination is the work on one suspect.
 type examination struct {
-	*Desk
+	*Triager
 	ctx     context.Context
 	runner  trial.Runner
 	suspect Suspect

@@ -14,8 +14,8 @@ import (
 	"github.com/mcpfuzz/mcpfuzz/schema"
 )
 
-// CheckHealth has the desk find out whether the target still serves a plain session.
-func (d *Desk) CheckHealth() {
+// CheckHealth has the triager find out whether the target still serves a plain session.
+func (d *Triager) CheckHealth() {
 	p := d.Profile()
 	s := Unexplained(&testcase.Case{Target: p.Side, Revision: p.Nearest(schema.Rev20251125)})
 	s.Finding.Title = "whether the target still serves a plain session"
@@ -25,7 +25,7 @@ func (d *Desk) CheckHealth() {
 }
 
 // servesPlainSession reports whether a new process gets through a handshake. If not, the result shows how it failed.
-func (d *Desk) servesPlainSession(ctx context.Context, runner trial.Runner) (first trial.Result, served bool, err error) {
+func (d *Triager) servesPlainSession(ctx context.Context, runner trial.Runner) (first trial.Result, served bool, err error) {
 	p := d.Profile()
 	revisions := []schema.Revision{p.Nearest(schema.Rev20251125), p.Revisions[0], p.Nearest(schema.Rev20260728)}
 	for i, rev := range revisions {

@@ -13,7 +13,7 @@ import (
 )
 
 // Learn learns the target, and tries again the plain cases that found something.
-func (d *Desk) Learn(ctx context.Context, base *profile.Profile) error {
+func (d *Triager) Learn(ctx context.Context, base *profile.Profile) error {
 	p, suspects, err := trial.Learn(ctx, d.Runner, base)
 	if err != nil {
 		return err
@@ -40,7 +40,7 @@ func (d *Desk) Learn(ctx context.Context, base *profile.Profile) error {
 	return nil
 }
 
-func (d *Desk) warnOfSchemas(p *profile.Profile) {
+func (d *Triager) warnOfSchemas(p *profile.Profile) {
 	const mostTools, mostLines = 300, 10
 	said := 0
 	for _, tool := range p.Callable()[:min(len(p.Callable()), mostTools)] {
@@ -52,10 +52,10 @@ func (d *Desk) warnOfSchemas(p *profile.Profile) {
 }
 
 // Profile returns what is known of the target.
-func (d *Desk) Profile() *profile.Profile { return d.profile.Load() }
+func (d *Triager) Profile() *profile.Profile { return d.profile.Load() }
 
 // UseRealClock gives up the virtual clock for the rest of the run.
-func (d *Desk) UseRealClock(why string) {
+func (d *Triager) UseRealClock(why string) {
 	old := d.Profile()
 	p := old.Clone()
 	p.RealClock = why
@@ -64,15 +64,15 @@ func (d *Desk) UseRealClock(why string) {
 	}
 }
 
-// Run is RunOn for the desk's own runner.
-func (d *Desk) Run(ctx context.Context, job trial.Job) (trial.Result, error) {
+// Run is RunOn for the triager's own runner.
+func (d *Triager) Run(ctx context.Context, job trial.Job) (trial.Result, error) {
 	return d.RunOn(ctx, d.Runner, job)
 }
 
 var errUnauthorized = errors.New("the server has stopped taking the credentials (HTTP 401 or 403); give it some that last for the whole run")
 
 // RunOn plays a job, on the real clock if the virtual one freezes.
-func (d *Desk) RunOn(ctx context.Context, runner trial.Runner, job trial.Job) (trial.Result, error) {
+func (d *Triager) RunOn(ctx context.Context, runner trial.Runner, job trial.Job) (trial.Result, error) {
 	result, err := runner.Run(ctx, d.Profile(), job)
 	if err == nil && result.Frozen != "" && !job.RealClock {
 		if result.ForGood {
@@ -88,11 +88,11 @@ func (d *Desk) RunOn(ctx context.Context, runner trial.Runner, job trial.Job) (t
 }
 
 // Replay is Run for a saved case. One that records a race may need several tries to show it.
-func (d *Desk) Replay(ctx context.Context, job trial.Job) (trial.Result, error) {
+func (d *Triager) Replay(ctx context.Context, job trial.Job) (trial.Result, error) {
 	return d.replayOn(ctx, d.Runner, job)
 }
 
-func (d *Desk) replayOn(ctx context.Context, runner trial.Runner, job trial.Job) (trial.Result, error) {
+func (d *Triager) replayOn(ctx context.Context, runner trial.Runner, job trial.Job) (trial.Result, error) {
 	job.Case = withMargin(job.Case)
 	for try := 1; ; try++ {
 		result, err := d.RunOn(ctx, runner, job)
@@ -104,22 +104,22 @@ func (d *Desk) replayOn(ctx context.Context, runner trial.Runner, job trial.Job)
 }
 
 // Try replays a job, and submits whatever it finds.
-func (d *Desk) Try(ctx context.Context, job trial.Job) (trial.Result, error) {
+func (d *Triager) Try(ctx context.Context, job trial.Job) (trial.Result, error) {
 	result, err := d.Replay(ctx, job)
 	d.SubmitAll(result)
 	return result, err
 }
 
 // SubmitAll submits each finding of a result.
-func (d *Desk) SubmitAll(result trial.Result) {
+func (d *Triager) SubmitAll(result trial.Result) {
 	for _, f := range result.Findings {
 		d.Submit(Suspect{Case: result.Case, Finding: f, History: result.History})
 	}
 }
 
 // Assess says whose fault a finding of a replayed case is, and whether it fails.
-func (d *Desk) Assess(ctx context.Context, c *testcase.Case, f finding.Finding) (finding.Finding, error) {
-	x := &examination{Desk: d, ctx: ctx, runner: d.Runner}
+func (d *Triager) Assess(ctx context.Context, c *testcase.Case, f finding.Finding) (finding.Finding, error) {
+	x := &examination{Triager: d, ctx: ctx, runner: d.Runner}
 	found := Confirmed{Finding: f, Script: c}
 	err := x.blame(&found)
 	if f = d.decide(found.Finding); err != nil || !f.Failing || len(d.Policy.Accepted) == 0 || len(f.Departures) == 0 {

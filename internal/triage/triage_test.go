@@ -50,34 +50,34 @@ func crashAt(line int) finding.Finding {
 }
 
 // examine tries each case, and works through the suspects. No time passes in its
-// bubble, so no time limit of the desk has a say. It also returns what the desk said.
-func examine(t *testing.T, target fake, cases ...string) (desk *triage.Desk, said string) {
+// bubble, so no time limit of the triager has a say. It also returns what the triager said.
+func examine(t *testing.T, target fake, cases ...string) (triager *triage.Triager, said string) {
 	t.Helper()
-	desk = &triage.Desk{Runner: target, Say: func(format string, args ...any) { said += fmt.Sprintf(format, args...) }}
+	triager = &triage.Triager{Runner: target, Say: func(format string, args ...any) { said += fmt.Sprintf(format, args...) }}
 	synctest.Test(t, func(t *testing.T) {
 		must := func(err error) {
 			if err != nil {
 				t.Fatal(err)
 			}
 		}
-		must(desk.Learn(t.Context(), &profile.Profile{Side: schema.Server}))
+		must(triager.Learn(t.Context(), &profile.Profile{Side: schema.Server}))
 		for _, steps := range cases {
 			c, err := testcase.Parse("case", []byte(head+steps))
 			must(err)
-			_, err = desk.Try(t.Context(), trial.Job{Case: c})
+			_, err = triager.Try(t.Context(), trial.Job{Case: c})
 			must(err)
 		}
-		for waiting, _ := desk.Waiting(); waiting; waiting, _ = desk.Waiting() {
-			_, err := desk.Next(t.Context(), time.Minute)
+		for waiting, _ := triager.Waiting(); waiting; waiting, _ = triager.Waiting() {
+			_, err := triager.Next(t.Context(), time.Minute)
 			must(err)
 		}
 	})
-	return desk, said
+	return triager, said
 }
 
-func only(t *testing.T, desk *triage.Desk) triage.Confirmed {
+func only(t *testing.T, triager *triage.Triager) triage.Confirmed {
 	t.Helper()
-	found := desk.Findings()
+	found := triager.Findings()
 	if len(found) != 1 {
 		t.Fatalf("got %d findings, want one: %+v", len(found), found)
 	}
@@ -85,7 +85,7 @@ func only(t *testing.T, desk *triage.Desk) triage.Confirmed {
 }
 
 func TestShrinksToTheMinimalCase(t *testing.T) {
-	desk, _ := examine(t, func(steps string, _ trial.Job) trial.Result {
+	triager, _ := examine(t, func(steps string, _ trial.Job) trial.Result {
 		first, rest, _ := strings.Cut(steps, "cancel")
 		return findsIf(strings.Contains(first, " hold") && strings.Contains(first, " repeat=") && strings.Contains(rest, `"name":"calc"`) &&
 			strings.Contains(rest, `"b":0`) && strings.Contains(rest, `"a":`) && strings.Contains(rest, `"op":`), hang())
@@ -97,7 +97,7 @@ send prompts/list
 send tools/call split=3 {"name":"calc","arguments":{"a":917,"pad":[1,{}],"b":0,"op":"a rather long word"},"_meta":{}}
 stall`)
 	const want = "send ping hold repeat=2\ncancel\n" + `send tools/call {"name":"calc","arguments":{"a":1,"b":0,"op":"a"}}` + "\n"
-	found := only(t, desk)
+	found := only(t, triager)
 	if got := stepsOf(found.Script); got != want {
 		t.Errorf("got\n%swant\n%s", got, want)
 	}
@@ -107,19 +107,19 @@ stall`)
 }
 
 func TestOneCauseIsOneFinding(t *testing.T) {
-	desk, _ := examine(t, func(steps string, _ trial.Job) trial.Result {
+	triager, _ := examine(t, func(steps string, _ trial.Job) trial.Result {
 		return findsIf(strings.Contains(steps, "cancel"), hang(strings.Fields(steps)...))
 	}, "stall\ncancel", "cancel\nlisten", "wait\ncancel\ncut", "stall\ncancel")
-	if found := only(t, desk); found.Key != "request-answered cancel" {
+	if found := only(t, triager); found.Key != "request-answered cancel" {
 		t.Errorf("the key is %q", found.Key)
 	}
 }
 
 func TestShrinkingDoesNotSlideToAnotherCrash(t *testing.T) {
-	desk, _ := examine(t, func(steps string, _ trial.Job) trial.Result {
+	triager, _ := examine(t, func(steps string, _ trial.Job) trial.Result {
 		return findsIf(strings.Contains(steps, "cancel"), crashAt(strings.Count(steps, "cancel")))
 	}, "cancel\nstall\ncancel", "cancel")
-	found := desk.Findings()
+	found := triager.Findings()
 	if len(found) != 2 {
 		t.Fatalf("got %+v, want a finding for each line", found)
 	}
@@ -140,8 +140,8 @@ func onRuns(f finding.Finding, when func(run int) bool) fake {
 }
 
 func TestFlakyFindingIsCountedAndRetried(t *testing.T) {
-	desk, _ := examine(t, onRuns(hang(), func(run int) bool { return run != 4 && run != 6 }), "cancel")
-	found := only(t, desk)
+	triager, _ := examine(t, onRuns(hang(), func(run int) bool { return run != 4 && run != 6 }), "cancel")
+	found := only(t, triager)
 	if found.Recurred != 2 || found.Reruns != 3 {
 		t.Fatalf("recurred in %d of %d, want 2 of 3", found.Recurred, found.Reruns)
 	}
@@ -153,48 +153,48 @@ func TestFlakyFindingIsCountedAndRetried(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if result, _ := desk.Replay(t.Context(), trial.Job{Case: saved}); len(result.Findings) == 0 {
+	if result, _ := triager.Replay(t.Context(), trial.Job{Case: saved}); len(result.Findings) == 0 {
 		t.Error("the saved case is given up after one miss")
 	}
 }
 
 func TestSuspectThatDoesNotRecurIsListed(t *testing.T) {
 	for _, sightings := range []int{1, 2} {
-		desk, _ := examine(t, onRuns(hang(), func(run int) bool { return run <= sightings }), "cancel")
-		if found := only(t, desk); found.Failing || found.Excuse != finding.SeenOnce {
+		triager, _ := examine(t, onRuns(hang(), func(run int) bool { return run <= sightings }), "cancel")
+		if found := only(t, triager); found.Failing || found.Excuse != finding.SeenOnce {
 			t.Errorf("seen %d times and never again: failing %v, excuse %q", sightings, found.Failing, found.Excuse)
 		}
 	}
 }
 
 func TestCrashWithAStackNeedNotRecur(t *testing.T) {
-	desk, _ := examine(t, onRuns(crashAt(1), func(run int) bool { return run == 1 }), "cancel")
-	if found := only(t, desk); !found.Failing || found.Recurred != 0 || found.Reruns == 0 {
+	triager, _ := examine(t, onRuns(crashAt(1), func(run int) bool { return run == 1 }), "cancel")
+	if found := only(t, triager); !found.Failing || found.Recurred != 0 || found.Reruns == 0 {
 		t.Errorf("failing %v, recurred in %d of %d", found.Failing, found.Recurred, found.Reruns)
 	}
 }
 
 func TestFrozenClockAccusesNobody(t *testing.T) {
 	for _, forGood := range []bool{false, true} {
-		desk, said := examine(t, func(_ string, job trial.Job) trial.Result {
+		triager, said := examine(t, func(_ string, job trial.Job) trial.Result {
 			if job.RealClock {
 				return trial.Result{}
 			}
 			return trial.Result{Frozen: "real I/O", ForGood: forGood, Findings: []finding.Finding{hang()}}
 		}, "cancel")
-		if switched := desk.Profile().RealClock != ""; len(desk.Findings()) > 0 || switched != forGood || strings.Contains(said, "real I/O") != forGood {
-			t.Errorf("for good %v: switched %v, said %q, found %+v", forGood, switched, said, desk.Findings())
+		if switched := triager.Profile().RealClock != ""; len(triager.Findings()) > 0 || switched != forGood || strings.Contains(said, "real I/O") != forGood {
+			t.Errorf("for good %v: switched %v, said %q, found %+v", forGood, switched, said, triager.Findings())
 		}
 	}
 }
 
 func TestComparisonOfRunsMustAlwaysRecur(t *testing.T) {
 	differs := finding.Finding{Rule: "same-meaning", Level: finding.Violation, Key: "same-meaning enc:crlf"}
-	desk, _ := examine(t, onRuns(differs, func(run int) bool { return run%2 == 1 || run == 2 }), "cancel")
-	if only(t, desk).Failing {
+	triager, _ := examine(t, onRuns(differs, func(run int) bool { return run%2 == 1 || run == 2 }), "cancel")
+	if only(t, triager).Failing {
 		t.Error("a difference that comes and goes fails")
 	}
-	if desk, _ = examine(t, onRuns(differs, func(int) bool { return true }), "cancel"); !only(t, desk).Failing {
+	if triager, _ = examine(t, onRuns(differs, func(int) bool { return true }), "cancel"); !only(t, triager).Failing {
 		t.Error("a steady difference does not fail")
 	}
 }

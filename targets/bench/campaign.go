@@ -95,7 +95,7 @@ func (c campaign) score(ctx context.Context, score scorer) (t trial, err error) 
 }
 
 // edgesOverTime sums the targets' edges at times that are evenly spaced on the plot.
-func edgesOverTime(targets []report.Target, seconds float64) (sums []report.Sample) {
+func edgesOverTime(targets []report.TargetResult, seconds float64) (sums []report.Sample) {
 	for _, at := range plotTimes(seconds) {
 		sum := report.Sample{Seconds: at}
 		for _, target := range targets {

@@ -32,12 +32,12 @@ type speedTrials struct {
 
 var speedTargets = []struct {
 	release release
-	inproc.Target
+	inproc.Code
 }{
-	{goSDK, inproc.Target{Transport: profile.Stdio, Serve: gosdk.ServeStdio}},
-	{goSDK, inproc.Target{Transport: profile.HTTP, Handler: gosdk.HTTP, Path: "/mcp"}},
-	{mcpGo, inproc.Target{Transport: profile.Stdio, Serve: mcpgo.ServeStdio}},
-	{mcpGo, inproc.Target{Transport: profile.HTTP, Handler: mcpgo.HTTP, Path: "/mcp"}},
+	{goSDK, inproc.Code{Transport: profile.Stdio, Serve: gosdk.ServeStdio}},
+	{goSDK, inproc.Code{Transport: profile.HTTP, Handler: gosdk.HTTP, Path: "/mcp"}},
+	{mcpGo, inproc.Code{Transport: profile.Stdio, Serve: mcpgo.ServeStdio}},
+	{mcpGo, inproc.Code{Transport: profile.HTTP, Handler: mcpgo.HTTP, Path: "/mcp"}},
 }
 
 func (b *bench) measureSpeed(ctx context.Context) error {
@@ -111,7 +111,7 @@ func runSpeedJob(text string) {
 			t.Fatal(err)
 		}
 		err := withProfiles(j.Profile, func() error {
-			r, err := speed.Measure(t, &speedTargets[j.Target].Target, j.Time, j.Seed)
+			r, err := speed.Measure(t, &speedTargets[j.Target].Code, j.Time, j.Seed)
 			return errors.Join(err, writeJSON(j.Out, r))
 		})
 		if err != nil {

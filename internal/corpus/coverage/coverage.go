@@ -1,4 +1,4 @@
-// Package coverage reports what a surveyed corpus reached, by package and file.
+// Package coverage reports what a measured corpus reached, by package and file.
 package coverage
 
 import (
@@ -13,7 +13,7 @@ import (
 
 	"golang.org/x/tools/cover"
 
-	"github.com/mcpfuzz/mcpfuzz/internal/corpus/survey"
+	"github.com/mcpfuzz/mcpfuzz/internal/corpus/measure"
 	"github.com/mcpfuzz/mcpfuzz/internal/target/gofunc/counters"
 	"github.com/mcpfuzz/mcpfuzz/internal/text/textsafe"
 )
@@ -22,8 +22,8 @@ import (
 type Report struct {
 	Version int `json:"version"`
 	Count
-	Targets  []Target  `json:"targets"`
-	Packages []Package `json:"packages"`
+	Targets  []TargetCoverage `json:"targets"`
+	Packages []Package        `json:"packages"`
 
 	profiles []*cover.Profile
 }
@@ -34,8 +34,8 @@ type Count struct {
 	Covered    int `json:"covered"`
 }
 
-// A Target is what was played on one target. Kinds counts its kinds of response, if its statements are not counted.
-type Target struct {
+// A TargetCoverage is what was played on one target. Kinds counts its kinds of response, if its statements are not counted.
+type TargetCoverage struct {
 	Name    string `json:"name"`
 	Cases   int    `json:"cases"`
 	Crashes int    `json:"crashes"`
@@ -57,21 +57,21 @@ type File struct {
 }
 
 // Measure runs the plays, and reports what they reached.
-func Measure(ctx context.Context, s *survey.Survey, plays []survey.Play) (*Report, error) {
+func Measure(ctx context.Context, s *measure.Meter, plays []measure.Play) (*Report, error) {
 	outcomes, err := s.Run(ctx, plays)
 	if err != nil {
 		return nil, err
 	}
 	r := &Report{Version: 1, Packages: []Package{}}
-	binaries := map[string][]*survey.Target{}
+	binaries := map[string][]*measure.Learned{}
 	for _, t := range s.Targets {
-		var kinds survey.Set
+		var kinds measure.Set
 		for i, o := range outcomes {
 			if plays[i].On == t && !t.Counted {
 				kinds.Include(o.Reached)
 			}
 		}
-		if r.Targets = append(r.Targets, Target{t.Name, t.Cases, t.Crashes, kinds.Len()}); t.Counted {
+		if r.Targets = append(r.Targets, TargetCoverage{t.Name, t.Cases, t.Crashes, kinds.Len()}); t.Counted {
 			binaries[t.Go.Binary] = append(binaries[t.Go.Binary], t)
 		}
 	}
@@ -95,7 +95,7 @@ func Measure(ctx context.Context, s *survey.Survey, plays []survey.Play) (*Repor
 const modeLine = "mode: atomic\n"
 
 // textProfile has the binary of the targets sum their counters, as it would those of its own subprocesses.
-func textProfile(ctx context.Context, targets []*survey.Target) ([]byte, error) {
+func textProfile(ctx context.Context, targets []*measure.Learned) ([]byte, error) {
 	dir, err := os.MkdirTemp("", "mcpfuzz-cover-")
 	if err != nil {
 		return nil, err

@@ -8,7 +8,7 @@ import (
 
 	"github.com/mcpfuzz/mcpfuzz/internal/target/trial"
 	"github.com/mcpfuzz/mcpfuzz/internal/testcase"
-	"github.com/mcpfuzz/mcpfuzz/internal/transcript/tape"
+	"github.com/mcpfuzz/mcpfuzz/internal/transcript/capture"
 	"github.com/mcpfuzz/mcpfuzz/schema"
 )
 
@@ -39,7 +39,7 @@ func TestLineHoldsEarlierSessions(t *testing.T) {
 		t.Fatal(err)
 	}
 	eventPerStep := func(_ context.Context, job trial.Job) (trial.Result, error) {
-		return trial.Result{Case: job.Case, Tape: make([]tape.Event, 1+len(job.Case.Steps))}, nil
+		return trial.Result{Case: job.Case, Capture: make([]capture.Event, 1+len(job.Case.Steps))}, nil
 	}
 	l, err := play(t.Context(), eventPerStep, c)
 	if err != nil || l.Format != 2 || l.Tries != 3 || len(l.Before) != 3 {

@@ -12,48 +12,48 @@ import (
 	"github.com/mcpfuzz/mcpfuzz/internal/target/trial"
 	"github.com/mcpfuzz/mcpfuzz/internal/testcase"
 	"github.com/mcpfuzz/mcpfuzz/internal/text/atomicfile"
-	"github.com/mcpfuzz/mcpfuzz/internal/transcript/tape"
+	"github.com/mcpfuzz/mcpfuzz/internal/transcript/capture"
 	"github.com/mcpfuzz/mcpfuzz/internal/triage/finding"
 )
 
 // A line is one case as it was played on one target. docs/corpora.md describes it.
 type line struct {
-	Format    int           `json:"format"`
-	Case      string        `json:"case"`
-	Comment   string        `json:"comment,omitempty"`
-	Side      string        `json:"side"`
-	Transport string        `json:"transport"`
-	Revision  string        `json:"revision"`
-	Findings  []finding.Key `json:"findings,omitempty"`
-	Finds     string        `json:"finds,omitempty"`
-	Tries     int           `json:"tries,omitempty"`
-	Before    []earlier     `json:"before,omitempty"`
-	Events    []tape.Event  `json:"events"`
+	Format    int             `json:"format"`
+	Case      string          `json:"case"`
+	Comment   string          `json:"comment,omitempty"`
+	Side      string          `json:"side"`
+	Transport string          `json:"transport"`
+	Revision  string          `json:"revision"`
+	Findings  []finding.Key   `json:"findings,omitempty"`
+	Finds     string          `json:"finds,omitempty"`
+	Tries     int             `json:"tries,omitempty"`
+	Before    []earlier       `json:"before,omitempty"`
+	Events    []capture.Event `json:"events"`
 }
 
 // An earlier is a session that the same process plays before that of its line.
 type earlier struct {
-	Times    int          `json:"times"`
-	Revision string       `json:"revision"`
-	Events   []tape.Event `json:"events"`
+	Times    int             `json:"times"`
+	Revision string          `json:"revision"`
+	Events   []capture.Event `json:"events"`
 }
 
 // play returns the line of a case, or nil if the target did not survive one of its sessions.
 func play(ctx context.Context, run func(context.Context, trial.Job) (trial.Result, error), c *testcase.Case) (*line, error) {
 	l := &line{Format: 1, Case: c.Hash(), Comment: c.Comment, Side: c.Target.String(), Finds: c.Finds, Tries: c.Tries}
 	for i, e := range c.Before {
-		result, err := run(ctx, trial.Job{Case: c.Session(e), Fresh: i == 0, Tape: true, Quick: true})
-		if err != nil || len(result.Tape) == 0 {
+		result, err := run(ctx, trial.Job{Case: c.Session(e), Fresh: i == 0, Capture: true, Quick: true})
+		if err != nil || len(result.Capture) == 0 {
 			return nil, err
 		}
 		// A reader that knows only format 1 would play the last session alone.
-		l.Format, l.Before = 2, append(l.Before, earlier{max(e.Times, 1), string(result.Case.Revision), result.Tape})
+		l.Format, l.Before = 2, append(l.Before, earlier{max(e.Times, 1), string(result.Case.Revision), result.Capture})
 	}
-	result, err := run(ctx, trial.Job{Case: c, Fresh: len(c.Before) > 0, Tape: true, Quick: true})
-	if err != nil || len(result.Tape) == 0 {
+	result, err := run(ctx, trial.Job{Case: c, Fresh: len(c.Before) > 0, Capture: true, Quick: true})
+	if err != nil || len(result.Capture) == 0 {
 		return nil, err
 	}
-	l.Revision, l.Events = string(result.Case.Revision), result.Tape
+	l.Revision, l.Events = string(result.Case.Revision), result.Capture
 	for _, f := range result.Findings {
 		l.Findings = append(l.Findings, f.Key)
 	}
@@ -71,12 +71,12 @@ func JSONLines(ctx context.Context, path string, subjects []*campaign.Subject, c
 		if len(own) == 0 {
 			continue
 		}
-		desk, err := learn(ctx, s)
+		triager, err := learn(ctx, s)
 		if err != nil {
 			return 0, 0, err
 		}
 		for _, c := range own {
-			l, err := play(ctx, desk.Run, c)
+			l, err := play(ctx, triager.Run, c)
 			if err != nil {
 				return 0, 0, fmt.Errorf("%s: case %s: %w", s.Name, c.Hash(), err)
 			}
@@ -84,7 +84,7 @@ func JSONLines(ctx context.Context, path string, subjects []*campaign.Subject, c
 				lost++
 				continue
 			}
-			l.Transport = string(desk.Profile().Transport)
+			l.Transport = string(triager.Profile().Transport)
 			if err := encoder.Encode(l); err != nil {
 				return 0, 0, err
 			}

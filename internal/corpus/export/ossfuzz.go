@@ -25,15 +25,15 @@ import (
 	"github.com/mcpfuzz/mcpfuzz/schema"
 )
 
-func learn(ctx context.Context, s *campaign.Subject) (*triage.Desk, error) {
-	desk, err := s.NewDesk(campaign.Options{}, func(string, ...any) {})
+func learn(ctx context.Context, s *campaign.Subject) (*triage.Triager, error) {
+	triager, err := s.NewTriager(campaign.Options{}, func(string, ...any) {})
 	if err == nil {
-		err = desk.Learn(ctx, s.Base)
+		err = triager.Learn(ctx, s.Base)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", s.Name, err)
 	}
-	return desk, nil
+	return triager, nil
 }
 
 // An input takes milliseconds, but confirming a hang on the real clock may take a minute.
@@ -52,17 +52,17 @@ func FuzzerName(importPath, function string) string {
 
 // OSSFuzz writes the seed corpus, dictionary, options and notes of a fuzzer into dir.
 func OSSFuzz(ctx context.Context, dir, name string, s *campaign.Subject, cases []*testcase.Case) error {
-	desk, err := learn(ctx, s)
+	triager, err := learn(ctx, s)
 	if err != nil {
 		return err
 	}
 	notes, err := json.Marshal(libfuzzer.Notes{
-		Format: libfuzzer.NotesFormat, Target: s.Section, Accepted: desk.Policy.Accepted, Constants: s.Base.Constants,
+		Format: libfuzzer.NotesFormat, Target: s.Section, Accepted: triager.Policy.Accepted, Constants: s.Base.Constants,
 	})
 	if err != nil {
 		return err
 	}
-	seeds := engine.SeedsFor(desk.Profile(), pass.Cases(desk.Profile(), nil), append(testcase.Cases(s.Saved), cases...), 0)
+	seeds := engine.SeedsFor(triager.Profile(), pass.Cases(triager.Profile(), nil), append(testcase.Cases(s.Saved), cases...), 0)
 	stem := filepath.Join(dir, name)
 	return errors.Join(
 		store.WriteInputs(stem+"_seed_corpus.zip", seeds),

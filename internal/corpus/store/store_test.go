@@ -189,14 +189,16 @@ func TestImportedInputIsTrimmedAndTamed(t *testing.T) {
 	}
 }
 
-func buildsUp() *testcase.Case { return must(testcase.ReadFile("../../testcase/testdata/v2/builds-up.txt")) }
+func buildsUp() *testcase.Case {
+	return must(testcase.ReadFile("../../testcase/testdata/v2/builds-up.txt"))
+}
 
 func TestTextFormsKeepEarlierSessionsAndTries(t *testing.T) {
-	want, twin := buildsUp(), buildsUp()
-	twin.Finds, twin.Tries, twin.Comment = "", 0, want.Comment+" And more."
+	want, reference := buildsUp(), buildsUp()
+	reference.Finds, reference.Tries, reference.Comment = "", 0, want.Comment+" And more."
 	for _, name := range []string{"folder", "a.cases", "a.zip"} {
 		path := filepath.Join(t.TempDir(), name)
-		must(0, WriteText(path, []*testcase.Case{twin, want}))
+		must(0, WriteText(path, []*testcase.Case{reference, want}))
 		if got := must(Text(must(Read(path)))); len(got) != 1 || !reflect.DeepEqual(got[0].Case, want) {
 			t.Errorf("%s: got %d cases, first\n%s", name, len(got), got[0].Text())
 		}

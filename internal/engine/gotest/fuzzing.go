@@ -22,8 +22,8 @@ const (
 // fuzz runs the engine until it stops by itself or a failing finding is confirmed.
 func (s *session) fuzz(ctx context.Context, cases []*testcase.Case) error {
 	s.f.Helper()
-	seeds := engine.SeedsFor(s.desk.Profile(), pass.Cases(s.desk.Profile(), nil), cases, uint64(time.Now().UnixNano()))
-	monitor, err := engine.NewMonitor(s.desk, nil)
+	seeds := engine.SeedsFor(s.triager.Profile(), pass.Cases(s.triager.Profile(), nil), cases, uint64(time.Now().UnixNano()))
+	monitor, err := engine.NewMonitor(s.triager, nil)
 	if err != nil {
 		return err
 	}
@@ -41,8 +41,8 @@ func (s *session) fuzz(ctx context.Context, cases []*testcase.Case) error {
 	go func() {
 		failed := false
 		examined <- every(running, func() error {
-			for waiting, _ := s.desk.Waiting(); waiting && !failed && running.Err() == nil; waiting, _ = s.desk.Waiting() {
-				found, err := s.desk.Next(ctx, shrinkEffort)
+			for waiting, _ := s.triager.Waiting(); waiting && !failed && running.Err() == nil; waiting, _ = s.triager.Waiting() {
+				found, err := s.triager.Next(ctx, shrinkEffort)
 				if failed = err != nil || found != nil && found.Failing; failed {
 					monitor.Stop()
 					return err
@@ -69,7 +69,7 @@ func (s *session) fuzz(ctx context.Context, cases []*testcase.Case) error {
 	if err != nil {
 		return err
 	}
-	if found := s.desk.Findings(); len(found) == 0 || !found[0].Failing {
+	if found := s.triager.Findings(); len(found) == 0 || !found[0].Failing {
 		if err := s.settle(ctx); err != nil {
 			return err
 		}
@@ -79,7 +79,7 @@ func (s *session) fuzz(ctx context.Context, cases []*testcase.Case) error {
 		return nil
 	}
 	s.say("%s and %s", console.Count(tally.Cases, "case"), console.Count(tally.Messages, "message"))
-	return errors.Join(s.desk.Profile().Unlisted(), tally.Insufficient("-fuzztime"))
+	return errors.Join(s.triager.Profile().Unlisted(), tally.Insufficient("-fuzztime"))
 }
 
 // every calls do until it fails or ctx ends.
@@ -99,8 +99,8 @@ func every(ctx context.Context, do func() error) error {
 // settle examines the suspects that are left: all that would fail, and others for a moment.
 func (s *session) settle(ctx context.Context) error {
 	deadline := time.Now().Add(2 * time.Second)
-	for waiting, failing := s.desk.Waiting(); failing || waiting && time.Now().Before(deadline); waiting, failing = s.desk.Waiting() {
-		if _, err := s.desk.Next(ctx, shrinkEffort); err != nil {
+	for waiting, failing := s.triager.Waiting(); failing || waiting && time.Now().Before(deadline); waiting, failing = s.triager.Waiting() {
+		if _, err := s.triager.Next(ctx, shrinkEffort); err != nil {
 			return err
 		}
 	}

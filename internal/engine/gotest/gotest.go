@@ -39,7 +39,7 @@ const (
 const SchemaEnv = "MCPFUZZ_SCHEMA"
 
 // Run is the body of a fuzz function. Which process this is decides what it does.
-func Run(f *testing.F, target *inproc.Target, settings testbin.Settings) {
+func Run(f *testing.F, target *inproc.Code, settings testbin.Settings) {
 	f.Helper()
 	if path := os.Getenv(SchemaEnv); path != "" {
 		var err error
@@ -51,7 +51,7 @@ func Run(f *testing.F, target *inproc.Target, settings testbin.Settings) {
 	case testbin.IsChild():
 		f.Add([]byte{})
 		f.Fuzz(func(t *testing.T, _ []byte) {
-			if err := testbin.Serve(&inproc.Stage{Target: target, T: t}, settings); err != nil {
+			if err := testbin.Serve(&inproc.Executor{Target: target, T: t}, settings); err != nil {
 				t.Fatal(err)
 			}
 		})
@@ -97,7 +97,7 @@ func startEngine(f *testing.F, seeds [][]byte) {
 type session struct {
 	f        *testing.F
 	settings testbin.Settings
-	desk     *triage.Desk
+	triager  *triage.Triager
 	fuzzing  bool
 	// origins maps the key of a finding to the file whose case showed it.
 	origins map[string]string
@@ -107,7 +107,7 @@ func (s *session) say(format string, args ...any) {
 	fmt.Printf("mcpfuzz: %s: %s\n", s.f.Name(), fmt.Sprintf(format, args...))
 }
 
-func (s *session) run(target *inproc.Target) error {
+func (s *session) run(target *inproc.Code) error {
 	s.f.Helper()
 	ctx, pattern := s.f.Context(), testFlag("fuzz")
 	if pattern != "" {
@@ -132,17 +132,17 @@ func (s *session) run(target *inproc.Target) error {
 	runner := &testbin.Runner{Binary: binary, Func: s.f.Name(), Args: inheritedFlags()}
 	defer runner.Close()
 	strict := s.settings.Strict || os.Getenv("MCPFUZZ_STRICT") != ""
-	s.desk = &triage.Desk{Runner: runner, Target: s.f.Name(), Say: s.say, Policy: baseline.Policy{Accepted: accepted.For(s.f.Name()), Strict: strict}}
+	s.triager = &triage.Triager{Runner: runner, Target: s.f.Name(), Say: s.say, Policy: baseline.Policy{Accepted: accepted.For(s.f.Name()), Strict: strict}}
 	control := gocontrol.ForRunningTest()
 	defer control.Close()
-	s.desk.Control = control
+	s.triager.Control = control
 	if path := os.Getenv("MCPFUZZ_CASE"); path != "" {
 		return s.debug(ctx, target, path)
 	}
 	if err := s.learn(ctx); err != nil {
 		return err
 	}
-	if p := s.desk.Profile(); s.fuzzing && p.SDK != "" { // a replay builds it only if a finding would fail
+	if p := s.triager.Profile(); s.fuzzing && p.SDK != "" { // a replay builds it only if a finding would fail
 		control.Prepare(p)
 	}
 	given, err := shipped.Cases()
@@ -152,7 +152,7 @@ func (s *session) run(target *inproc.Target) error {
 	if err := s.replay(ctx, saved, time.Hour); err != nil {
 		return err
 	}
-	if _, failing := s.desk.Waiting(); s.fuzzing && !failing {
+	if _, failing := s.triager.Waiting(); s.fuzzing && !failing {
 		return s.fuzz(ctx, testcase.Cases(append(given, saved...)))
 	}
 	if pattern == "" {
@@ -178,10 +178,10 @@ func (s *session) learn(ctx context.Context) error {
 	if s.fuzzing { // a replay must not change with the source
 		base.Constants, _ = harvest.Constants(".") // fuzzing works without them
 	}
-	if err := s.desk.Learn(ctx, base); err != nil {
+	if err := s.triager.Learn(ctx, base); err != nil {
 		return err
 	}
-	if skipped := s.desk.Profile().Skipped(); len(skipped) > 0 {
+	if skipped := s.triager.Profile().Skipped(); len(skipped) > 0 {
 		s.say("not calling %s: not marked readOnlyHint. To allow a tool, pass fuzz.Tools(%q), or fuzz.Tools(\"*\") for all",
 			textsafe.Line(textsafe.Clip(strings.Join(skipped, ", "), 400)), skipped[0])
 	}
@@ -194,7 +194,7 @@ const shippedBudget = 15 * time.Second
 func (s *session) replay(ctx context.Context, files []testcase.File, budget time.Duration) error {
 	began := time.Now()
 	for i, file := range files {
-		if file.Target != s.desk.Profile().Side {
+		if file.Target != s.triager.Profile().Side {
 			continue
 		}
 		if time.Since(began) > budget {
@@ -202,10 +202,10 @@ func (s *session) replay(ctx context.Context, files []testcase.File, budget time
 			break
 		}
 		own := budget > shippedBudget
-		if tool := trial.BarredTool(s.desk.Profile(), file.Case); own && tool != "" {
+		if tool := trial.BarredTool(s.triager.Profile(), file.Case); own && tool != "" {
 			return fmt.Errorf("%s cannot be played: it calls %s, which is not marked readOnlyHint. fuzz.Tools(%q) allows that", file.Path, textsafe.Line(tool), tool)
 		}
-		result, err := s.desk.Try(ctx, trial.Job{Case: file.Case, Quick: !own, Mutated: !own, Patient: own})
+		result, err := s.triager.Try(ctx, trial.Job{Case: file.Case, Quick: !own, Mutated: !own, Patient: own})
 		if err != nil {
 			return fmt.Errorf("%s: %w", file.Path, err)
 		}
@@ -224,15 +224,15 @@ func (s *session) finishReplay(ctx context.Context, given, saved []testcase.File
 	if err := s.settle(ctx); err != nil || s.report() {
 		return err
 	}
-	if err := s.desk.Profile().Unlisted(); err != nil {
+	if err := s.triager.Profile().Unlisted(); err != nil {
 		return err
 	}
 	if s.fuzzing { // what seemed to fail did not hold up
 		return s.fuzz(ctx, testcase.Cases(append(given, saved...)))
 	}
 	s.f.Fuzz(func(t *testing.T, data []byte) {
-		c := trial.Trim(testcase.Decode(data, s.desk.Profile().Side))
-		_, err := s.desk.Try(ctx, trial.Job{Case: c, Mutated: true})
+		c := trial.Trim(testcase.Decode(data, s.triager.Profile().Side))
+		_, err := s.triager.Try(ctx, trial.Job{Case: c, Mutated: true})
 		if err = errors.Join(err, s.settle(ctx)); err != nil {
 			t.Fatal("mcpfuzz: the case could not be run: ", err)
 		}
@@ -244,7 +244,7 @@ func (s *session) finishReplay(ctx context.Context, given, saved []testcase.File
 }
 
 // debug plays one case in this process, where a debugger can follow it.
-func (s *session) debug(ctx context.Context, target *inproc.Target, path string) error {
+func (s *session) debug(ctx context.Context, target *inproc.Code, path string) error {
 	c, err := testcase.ReadFile(path)
 	if err != nil {
 		return err
@@ -254,8 +254,8 @@ func (s *session) debug(ctx context.Context, target *inproc.Target, path string)
 	}
 	s.f.Add([]byte{})
 	s.f.Fuzz(func(t *testing.T, _ []byte) {
-		stage := &inproc.Stage{Target: target, T: t, Unhurried: true}
-		result, err := stage.Run(ctx, s.desk.Profile(), trial.Job{Case: c, Patient: true, Trace: true})
+		executor := &inproc.Executor{Target: target, T: t, Unhurried: true}
+		result, err := executor.Run(ctx, s.triager.Profile(), trial.Job{Case: c, Patient: true, Trace: true})
 		if err != nil {
 			t.Fatal("mcpfuzz: ", err)
 		}

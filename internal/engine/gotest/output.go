@@ -23,7 +23,7 @@ func (s *session) report() bool {
 		return true
 	}
 	excused := map[finding.Excuse]int{}
-	for _, c := range s.desk.Findings() {
+	for _, c := range s.triager.Findings() {
 		if excused[c.Excuse]++; c.Excuse == "" {
 			s.say("%s: %s [%s]", c.Level, textsafe.Line(c.Title), c.Key)
 		} else if c.Excuse == finding.SeenOnce {
@@ -33,7 +33,7 @@ func (s *session) report() bool {
 		}
 	}
 	if n := excused[finding.SDKFault]; n > 0 {
-		s.say("met %s of %s, which fail only with fuzz.Strict; -v lists them", console.Count(n, "fault"), s.desk.Profile().SDK)
+		s.say("met %s of %s, which fail only with fuzz.Strict; -v lists them", console.Count(n, "fault"), s.triager.Profile().SDK)
 	}
 	if n := excused[finding.Accepted]; n > 0 {
 		s.say("met %s in %s", console.Count(n, "accepted finding"), s.settings.Baseline)
@@ -43,7 +43,7 @@ func (s *session) report() bool {
 
 // failures returns the text of each failing finding. While fuzzing, it saves their cases.
 func (s *session) failures() (texts []string) {
-	for _, c := range s.desk.Findings() {
+	for _, c := range s.triager.Findings() {
 		if !c.Failing {
 			continue
 		}
@@ -77,7 +77,7 @@ func (s *session) show(t *testing.T, result trial.Result, path string) {
 	var b strings.Builder
 	console.PrintDialogue(&b, result.Dialogue, false)
 	for _, f := range result.Findings {
-		f = s.desk.Policy.Apply(baseline.OwnedByList(f, s.desk.Profile()), s.desk.Profile())
+		f = s.triager.Policy.Apply(baseline.OwnedByList(f, s.triager.Profile()), s.triager.Profile())
 		f.Case = path
 		if console.PrintFinding(&b, f, false); f.Failing {
 			t.Fail()

@@ -29,10 +29,10 @@ import (
 
 // A Driver plays libFuzzer's inputs against one target.
 type Driver struct {
-	mu   sync.Mutex
-	desk *triage.Desk
-	// thrift is nil unless libFuzzer is mutating. A merge or a rerun must play every input.
-	thrift *trial.Thrift
+	mu      sync.Mutex
+	triager *triage.Triager
+	// costBudget is nil unless libFuzzer is mutating. A merge or a rerun must play every input.
+	costBudget *trial.CostBudget
 	// passed holds the known crashes that have been mentioned.
 	passed map[finding.Key]bool
 }
@@ -44,7 +44,7 @@ var shared *Driver
 func measuring() bool { return testing.Testing() && os.Getenv("FUZZ_CORPUS_DIR") != "" }
 
 // Start learns the target. It panics if that fails.
-func Start(target *inproc.Target, settings testbin.Settings) *Driver {
+func Start(target *inproc.Code, settings testbin.Settings) *Driver {
 	if shared != nil {
 		return shared
 	}
@@ -58,7 +58,7 @@ func Start(target *inproc.Target, settings testbin.Settings) *Driver {
 	return d
 }
 
-func start(target *inproc.Target, settings testbin.Settings) (*Driver, error) {
+func start(target *inproc.Code, settings testbin.Settings) (*Driver, error) {
 	runner, err := newRunner(target, settings)
 	if err != nil {
 		return nil, err
@@ -67,16 +67,16 @@ func start(target *inproc.Target, settings testbin.Settings) (*Driver, error) {
 	if err != nil {
 		return nil, err
 	}
-	d := &Driver{passed: map[finding.Key]bool{}, desk: &triage.Desk{
+	d := &Driver{passed: map[finding.Key]bool{}, triager: &triage.Triager{
 		Runner: runner, Target: notes.Target, Say: say,
 		Policy: baseline.Policy{Accepted: notes.Accepted, Strict: settings.Strict || os.Getenv("MCPFUZZ_STRICT") != ""},
 	}}
 	if linked && mutating(os.Args[1:]) {
-		d.thrift = &trial.Thrift{}
+		d.costBudget = &trial.CostBudget{}
 	}
 	base := settings.Profile.Clone()
 	base.Constants = notes.Constants
-	return d, d.desk.Learn(context.Background(), base)
+	return d, d.triager.Learn(context.Background(), base)
 }
 
 func say(format string, args ...any) {
@@ -114,27 +114,27 @@ const shrinkEffort = 4 * time.Second
 
 // try returns the counters of an input, and the finding that should stop the fuzzer.
 func (d *Driver) try(ctx context.Context, data []byte) (reached []byte, _ *triage.Confirmed, _ error) {
-	c, thrift := trial.Trim(testcase.Decode(data, d.desk.Profile().Side)), d.thrift
-	if thrift == nil {
-		thrift = &trial.Thrift{}
+	c, costBudget := trial.Trim(testcase.Decode(data, d.triager.Profile().Side)), d.costBudget
+	if costBudget == nil {
+		costBudget = &trial.CostBudget{}
 	}
-	class, ok := thrift.Admit(c)
+	class, ok := costBudget.Admit(c)
 	if !ok {
 		return nil, nil, nil
 	}
 	// The other sessions seldom show anything. Which inputs get them must not change from run to run.
 	began := time.Now()
-	result, err := d.desk.Run(ctx, trial.Job{Case: c, Mutated: true, Quick: crc32.ChecksumIEEE(data)%8 != 0})
-	if thrift.Spend(class, time.Since(began)); err != nil || measuring() {
+	result, err := d.triager.Run(ctx, trial.Job{Case: c, Mutated: true, Quick: crc32.ChecksumIEEE(data)%8 != 0})
+	if costBudget.Spend(class, time.Since(began)); err != nil || measuring() {
 		return nil, nil, err
 	}
 	for _, f := range result.Findings {
 		if d.stops(f) {
-			d.desk.Submit(triage.Suspect{Case: c, Finding: f, Mutated: true})
+			d.triager.Submit(triage.Suspect{Case: c, Finding: f, Mutated: true})
 		}
 	}
-	for _, failing := d.desk.Waiting(); failing; _, failing = d.desk.Waiting() {
-		if found, err := d.desk.Next(ctx, shrinkEffort); err != nil || found != nil && d.stops(found.Finding) {
+	for _, failing := d.triager.Waiting(); failing; _, failing = d.triager.Waiting() {
+		if found, err := d.triager.Next(ctx, shrinkEffort); err != nil || found != nil && d.stops(found.Finding) {
 			return nil, found, err
 		}
 	}
@@ -144,7 +144,7 @@ func (d *Driver) try(ctx context.Context, data []byte) (reached []byte, _ *triag
 // stops is the policy's verdict, but for a crash that the SDK's newest release is known
 // to have. Nobody here can mend that one, and it would block the fuzzer for good.
 func (d *Driver) stops(f finding.Finding) bool {
-	policy, target := d.desk.Policy, d.desk.Profile()
+	policy, target := d.triager.Policy, d.triager.Profile()
 	f = policy.Apply(baseline.OwnedByList(finding.WithSourceLine(f), target), target)
 	if !f.Failing || f.Owner != finding.OwnerSDK || policy.Strict || !baseline.Unfixed(f, target) {
 		return f.Failing

@@ -33,7 +33,7 @@ func TestFindingStopsTheFuzzerUntilItIsAccepted(t *testing.T) {
 	server := fixture.Server{Hooks: fixture.Hooks{Rewrite: fixture.Set("resources/read", "jsonrpc", `"1.0"`)}}
 	settings := testbin.Settings{Profile: &profile.Profile{Side: schema.Server, Transport: profile.Stdio}, Baseline: filepath.Join(t.TempDir(), "baseline.txt")}
 	try := func(input []byte) *triage.Confirmed {
-		d, err := start(&inproc.Target{Transport: profile.Stdio, Serve: server.ServeStdio}, settings)
+		d, err := start(&inproc.Code{Transport: profile.Stdio, Serve: server.ServeStdio}, settings)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -84,15 +84,15 @@ func TestOpenCrashOfTheSDKDoesNotStopTheFuzzer(t *testing.T) {
 			}
 		}
 		module := section[0][:strings.LastIndex(section[0], "@")]
-		d := &Driver{passed: map[finding.Key]bool{e.Key: true}, desk: &triage.Desk{Runner: onSDK(module + "@v99.0.0")}}
-		if err := d.desk.Learn(t.Context(), p); err != nil {
+		d := &Driver{passed: map[finding.Key]bool{e.Key: true}, triager: &triage.Triager{Runner: onSDK(module + "@v99.0.0")}}
+		if err := d.triager.Learn(t.Context(), p); err != nil {
 			t.Fatal(err)
 		}
 		crash := finding.Finding{Level: finding.Crash, Key: e.Key}
-		if _, open := baseline.Listed(crash, d.desk.Profile()); d.stops(crash) == open {
+		if _, open := baseline.Listed(crash, d.triager.Profile()); d.stops(crash) == open {
 			t.Errorf("%s: open %v, and stops %v", e.Key, open, open)
 		}
-		if d.desk.Policy.Strict = true; !d.stops(crash) {
+		if d.triager.Policy.Strict = true; !d.stops(crash) {
 			t.Errorf("%s does not stop a strict fuzzer", e.Key)
 		}
 	}

@@ -26,14 +26,14 @@ var childFlags = []string{
 }
 
 // newRunner does not return in a child, which libFuzzer has called with the empty input that it always starts with.
-func newRunner(target *inproc.Target, settings testbin.Settings) (trial.Runner, error) {
+func newRunner(target *inproc.Code, settings testbin.Settings) (trial.Runner, error) {
 	runtime.GOMAXPROCS(1) // fastest for a chain of handoffs between goroutines
 	if !testbin.IsChild() {
 		binary, err := os.Executable()
 		return &testbin.Runner{Binary: binary, Func: "LibFuzzer", Args: childFlags, Env: testbin.WorkerEnv()}, err
 	}
 	counters.Take() // what the program's start ran is no input's doing
-	err := testbin.Serve(&inproc.Stage{Target: target, T: endlessTest()}, settings)
+	err := testbin.Serve(&inproc.Executor{Target: target, T: endlessTest()}, settings)
 	if err == nil {
 		os.Exit(0)
 	}

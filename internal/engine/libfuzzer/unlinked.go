@@ -12,8 +12,8 @@ import (
 const linked = false
 
 // newRunner uses no child, since nothing says how this program would get to the target again.
-func newRunner(target *inproc.Target, _ testbin.Settings) (trial.Runner, error) {
-	return &inproc.Stage{Target: target, T: endlessTest()}, nil
+func newRunner(target *inproc.Code, _ testbin.Settings) (trial.Runner, error) {
+	return &inproc.Executor{Target: target, T: endlessTest()}, nil
 }
 
 func feed([]byte) {}

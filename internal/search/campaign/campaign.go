@@ -45,8 +45,8 @@ type Subject struct {
 	Unit string
 	// FindControl, if set, returns the SDK of the learned target and a control on it, or "" and nil. Its caller closes the control.
 	FindControl func(context.Context, *profile.Profile) (sdk string, c *control.Control, err error)
-	// Learned, if set, is called once the desk knows the target, before any other runner is made.
-	Learned func(context.Context, *triage.Desk)
+	// Learned, if set, is called once the triager knows the target, before any other runner is made.
+	Learned func(context.Context, *triage.Triager)
 	// Fuzz starts fuzzing, paused.
 	Fuzz func(Start) (Fuzzer, error)
 	// Close ends whatever the runner has started.
@@ -57,8 +57,8 @@ type Subject struct {
 type Start struct {
 	// Options has in Cores how many the fuzzer may use while it is not paused.
 	Options
-	// Desk has the learned profile, and takes suspects.
-	Desk *triage.Desk
+	// Triager has the learned profile, and takes suspects.
+	Triager *triage.Triager
 	// Pass is the fixed pass, which comes first. Rest are the systematic cases that it has no room for.
 	Pass, Rest []*testcase.Case
 	// Seeds are the saved and the shipped cases, to mutate.
@@ -192,7 +192,7 @@ func (c *campaign) stopFuzzers(ctx context.Context) {
 			e.sample(time.Since(c.began))
 			e.fail(c.joinCorpus(e))
 			if e.Unowned && ctx.Err() == nil { // the last case may have been its end
-				e.desk.CheckHealth()
+				e.triager.CheckHealth()
 			}
 		})
 	}
@@ -206,7 +206,7 @@ func (c *campaign) showProgress() {
 	for _, e := range c.entries {
 		p.Cases, p.Covered = p.Cases+e.tally.Cases, p.Covered+e.covered
 		p.Checked, p.PassSize = p.Checked+e.checked(), p.PassSize+e.passSize
-		for _, f := range e.desk.Findings() {
+		for _, f := range e.triager.Findings() {
 			if p.Findings++; f.Failing {
 				p.Failing++
 			}

@@ -19,7 +19,7 @@ type sighting struct {
 
 // sameCode reports whether two targets can have one fault: they are one, or use the same SDK on the same side.
 func sameCode(a, b *entry) bool {
-	pa, pb := a.desk.Profile(), b.desk.Profile()
+	pa, pb := a.triager.Profile(), b.triager.Profile()
 	return a == b || pa.SDK != "" && pa.SDK == pb.SDK && pa.Side == pb.Side
 }
 
@@ -37,7 +37,7 @@ func sameFault(a *entry, f finding.Finding, b *entry, other finding.Finding) boo
 // elsewhere returns the finding by which another entry has the same fault, or nil.
 func (c *campaign) elsewhere(e *entry, f finding.Finding) *triage.Confirmed {
 	for _, other := range c.entries {
-		for _, found := range other.desk.Findings() {
+		for _, found := range other.triager.Findings() {
 			if other != e && found.Excuse != finding.SeenOnce && sameFault(e, f, other, found.Finding) {
 				return &found
 			}
@@ -52,7 +52,7 @@ func sameCause(a, b sighting) bool {
 		return false
 	}
 	if !sameCode(a.on, b.on) { // an SDK's client and server share the code that reads messages
-		return a.Owner == finding.OwnerSDK && a.on.desk.Profile().SDK == b.on.desk.Profile().SDK && a.Key == b.Key
+		return a.Owner == finding.OwnerSDK && a.on.triager.Profile().SDK == b.on.triager.Profile().SDK && a.Key == b.Key
 	}
 	stuck := func(s sighting) bool { return rules.Unresponsive(s.Rule) || s.Level == finding.Leak }
 	outage := func(s sighting) bool { return s.Rule == trial.StopsServing || s.Rule == "other-session" }
@@ -69,8 +69,8 @@ func sameCause(a, b sighting) bool {
 	case a.Owner != finding.OwnerSDK:
 		return false
 	}
-	explanation := baseline.Explanation(a.Finding, a.on.desk.Profile())
-	return explanation != "" && explanation == baseline.Explanation(b.Finding, b.on.desk.Profile())
+	explanation := baseline.Explanation(a.Finding, a.on.triager.Profile())
+	return explanation != "" && explanation == baseline.Explanation(b.Finding, b.on.triager.Profile())
 }
 
 // byCause returns one finding for each cause, the worst of its symptoms, with the others in Also and Related.

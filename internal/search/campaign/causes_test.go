@@ -9,7 +9,7 @@ import (
 )
 
 func TestOneCauseIsOneFinding(t *testing.T) {
-	here := &entry{desk: &triage.Desk{}}
+	here := &entry{triager: &triage.Triager{}}
 	seen := func(key string, level finding.Level, excuse finding.Excuse) sighting {
 		f := finding.Finding{Rule: finding.Key(key).Rule(), Key: finding.Key(key), Level: level, Excuse: excuse}
 		return sighting{triage.Confirmed{Finding: f, Script: &testcase.Case{}}, here}

@@ -27,7 +27,7 @@ import (
 // An entry is a subject and its state in a run.
 type entry struct {
 	*Subject
-	desk     *triage.Desk
+	triager  *triage.Triager
 	control  *control.Control
 	fuzzer   Fuzzer
 	passSize int
@@ -48,36 +48,36 @@ type entry struct {
 	err error
 }
 
-// NewDesk returns a desk for the subject, with its baseline read.
-func (s *Subject) NewDesk(opts Options, say func(format string, args ...any)) (*triage.Desk, error) {
+// NewTriager returns a triager for the subject, with its baseline read.
+func (s *Subject) NewTriager(opts Options, say func(format string, args ...any)) (*triage.Triager, error) {
 	accepted, err := baseline.Read(s.Baseline)
 	policy := baseline.Policy{Accepted: accepted.For(s.Section), Strict: opts.Strict || s.Strict, FailOn: opts.FailOn}
-	return &triage.Desk{Runner: s.Runner, Target: s.Name, Thorough: true, Unowned: s.Unowned, Policy: policy, Say: say}, err
+	return &triage.Triager{Runner: s.Runner, Target: s.Name, Thorough: true, Unowned: s.Unowned, Policy: policy, Say: say}, err
 }
 
-// learn has a desk learn the subject. It returns the control that it gave the desk, if any, for the caller to close.
-func (s *Subject) learn(ctx context.Context, desk *triage.Desk) (c *control.Control, err error) {
-	if err := desk.Learn(ctx, s.Base); err != nil {
+// learn has a triager learn the subject. It returns the control that it gave the triager, if any, for the caller to close.
+func (s *Subject) learn(ctx context.Context, triager *triage.Triager) (c *control.Control, err error) {
+	if err := triager.Learn(ctx, s.Base); err != nil {
 		return nil, err
 	}
 	if s.FindControl != nil {
 		var sdk string
-		if sdk, c, err = s.FindControl(ctx, desk.Profile()); c != nil {
-			desk.UseControl(sdk, c)
+		if sdk, c, err = s.FindControl(ctx, triager.Profile()); c != nil {
+			triager.UseControl(sdk, c)
 		} else if err != nil && ctx.Err() == nil {
-			desk.Say("its SDK could not be found out, so every fault counts as its own: %s", textsafe.Line(err.Error()))
+			triager.Say("its SDK could not be found out, so every fault counts as its own: %s", textsafe.Line(err.Error()))
 		}
 	}
 	if s.Learned != nil {
-		s.Learned(ctx, desk)
+		s.Learned(ctx, triager)
 	}
 	return c, nil
 }
 
 func (c *campaign) newEntry(s *Subject) (e *entry, err error) {
 	e = &entry{Subject: s, tally: trial.NewTally()}
-	e.desk, err = s.NewDesk(c.Options, func(format string, args ...any) { c.say(e, format, args...) })
-	e.desk.Elsewhere = func(f finding.Finding) *triage.Confirmed { return c.elsewhere(e, f) }
+	e.triager, err = s.NewTriager(c.Options, func(format string, args ...any) { c.say(e, format, args...) })
+	e.triager.Elsewhere = func(f finding.Finding) *triage.Confirmed { return c.elsewhere(e, f) }
 	return e, err
 }
 
@@ -108,16 +108,16 @@ func (s *Subject) Dir(out, kind string) string {
 func (c *campaign) prepare(ctx context.Context, e *entry) error {
 	defer e.Runner.Close()
 	var err error
-	if e.control, err = e.learn(ctx, e.desk); err != nil {
+	if e.control, err = e.learn(ctx, e.triager); err != nil {
 		if ctx.Err() != nil {
 			return errors.New("interrupted before the first case")
 		}
 		return err
 	}
 	if e.control != nil {
-		e.control.Prepare(e.desk.Profile())
+		e.control.Prepare(e.triager.Profile())
 	}
-	start := Start{Options: c.Options, Desk: e.desk}
+	start := Start{Options: c.Options, Triager: e.triager}
 	start.Cores = c.coresEach()
 	var given []*testcase.Case
 	if !c.NoCorpus {
@@ -127,13 +127,13 @@ func (c *campaign) prepare(ctx context.Context, e *entry) error {
 			return err
 		}
 		// Earlier findings are tried first, so that each run says whether they are still there.
-		e.desk.Revisit(saved)
+		e.triager.Revisit(saved)
 		given = testcase.Cases(files)
 		start.Seeds = append(saved, given...)
 	}
-	if start.Pass = pass.Cases(e.desk.Profile(), given); e.IsProcess {
+	if start.Pass = pass.Cases(e.triager.Profile(), given); e.IsProcess {
 		start.Seeds = start.Seeds[:len(start.Seeds)-len(given)] // the pass or the rest has each of those
-		start.Pass, start.Rest = pass.ForProcess(e.desk.Profile(), start.Pass)
+		start.Pass, start.Rest = pass.ForProcess(e.triager.Profile(), start.Pass)
 	}
 	e.passSize = len(start.Pass)
 	dir := e.Dir(c.Out, "corpus")
@@ -161,7 +161,7 @@ func (c *campaign) savedCases(e *entry) (cases []*testcase.Case, err error) {
 		if file.Target != e.Base.Side {
 			continue
 		}
-		barred := trial.BarredTool(e.desk.Profile(), file.Case)
+		barred := trial.BarredTool(e.triager.Profile(), file.Case)
 		switch {
 		case barred == "":
 			cases = append(cases, file.Case)
@@ -203,7 +203,7 @@ func (c *campaign) joinCorpus(e *entry) error {
 func (e *entry) sample(at time.Duration) {
 	before, unserved := e.covered, e.tally.Unserved
 	if e.tally, e.covered = e.fuzzer.Progress(); e.tally.Unserved > unserved {
-		e.desk.CheckHealth()
+		e.triager.CheckHealth()
 	}
 	e.gained += e.covered - before
 	if n := len(e.samples); e.covered > before && (n == 0 || at.Seconds()-e.samples[n-1].Seconds > at.Seconds()/100) {

@@ -43,7 +43,7 @@ func (c *campaign) startExaminers(ctx context.Context) *examiners {
 	x.urgent, x.endUrgent = context.WithCancel(ctx)
 	x.mild, x.endMild = context.WithCancel(x.urgent)
 	n := min(c.Cores, len(c.entries))
-	if c.Check || slices.ContainsFunc(c.live(), func(e *entry) bool { return e.desk.Profile().RealClock != "" }) {
+	if c.Check || slices.ContainsFunc(c.live(), func(e *entry) bool { return e.triager.Profile().RealClock != "" }) {
 		n = waitingExaminers * min(c.Cores, 4)
 	}
 	for range n {
@@ -64,7 +64,7 @@ func (x *examiners) work() {
 			runners[e] = e.NewRunner()
 			defer runners[e].Close()
 		}
-		found, err := e.desk.Examine(ctx, runners[e], suspect, shrinkEffort)
+		found, err := e.triager.Examine(ctx, runners[e], suspect, shrinkEffort)
 		if ctx.Err() == nil {
 			e.fail(err)
 		}
@@ -82,7 +82,7 @@ func (x *examiners) take(turn int) (*entry, triage.Suspect, context.Context) {
 			if ctx.Err() != nil || e.failure() != nil {
 				continue
 			}
-			if suspect, ok := e.desk.Take(ctx == x.urgent); ok {
+			if suspect, ok := e.triager.Take(ctx == x.urgent); ok {
 				return e, suspect, ctx
 			}
 		}
@@ -127,8 +127,8 @@ func (x *examiners) finish(timeUp time.Time) {
 	x.endUrgent()
 	x.group.Wait()
 	for _, e := range x.entries {
-		e.undecided = e.desk.ListUnexamined()
-		for _, found := range e.desk.Findings() {
+		e.undecided = e.triager.ListUnexamined()
+		for _, found := range e.triager.Findings() {
 			x.announce(e, found)
 		}
 	}
@@ -136,7 +136,7 @@ func (x *examiners) finish(timeUp time.Time) {
 
 func (c *campaign) waiting() (waiting, urgent bool) {
 	for _, e := range c.live() {
-		w, u := e.desk.Waiting()
+		w, u := e.triager.Waiting()
 		waiting, urgent = waiting || w, urgent || u
 	}
 	return waiting, urgent
@@ -147,12 +147,12 @@ func (c *campaign) fails() bool {
 }
 
 func (e *entry) fails() bool {
-	return slices.ContainsFunc(e.desk.Findings(), func(f triage.Confirmed) bool { return f.Failing })
+	return slices.ContainsFunc(e.triager.Findings(), func(f triage.Confirmed) bool { return f.Failing })
 }
 
 func (c *campaign) sayWhatIsLeft() {
 	for _, e := range c.live() {
-		if titles := e.desk.Confirming(); len(titles) > 0 {
+		if titles := e.triager.Confirming(); len(titles) > 0 {
 			c.say(e, "still confirming, since the verdict depends on it: %s", textsafe.Line(textsafe.Clip(strings.Join(titles, "; "), 300)))
 		}
 	}

@@ -47,9 +47,9 @@ func (c *campaign) stale(e *entry, sightings []sighting) (names []string) {
 		findings = append(findings, s.Finding)
 	}
 	kin := slices.DeleteFunc(slices.Clone(c.entries), func(other *entry) bool { return other.Baseline != e.Baseline })
-	for _, accepted := range e.desk.Policy.Stale(findings) {
+	for _, accepted := range e.triager.Policy.Stale(findings) {
 		occurs := func(other *entry) bool {
-			return slices.ContainsFunc(other.desk.Findings(), func(found triage.Confirmed) bool { return accepted.Excuses(found.Finding) })
+			return slices.ContainsFunc(other.triager.Findings(), func(found triage.Confirmed) bool { return accepted.Excuses(found.Finding) })
 		}
 		if len(accepted.Section) > 0 || e == kin[0] && !slices.ContainsFunc(kin, occurs) {
 			names = append(names, e.Name+": "+string(accepted.Key))
@@ -66,7 +66,7 @@ func placedInCode(f finding.Finding) bool {
 // conclude saves an entry's findings, and adds those that fail to its baseline if accept is set.
 func (c *campaign) conclude(e *entry, accept bool) (sightings []sighting, err error) {
 	var shared, own []finding.Finding
-	for _, found := range e.desk.Findings() {
+	for _, found := range e.triager.Findings() {
 		f, saveErr := c.save(e, found)
 		if err = errors.Join(err, saveErr); f.Failing && accept {
 			if e.SharesCode && placedInCode(f) {
@@ -86,8 +86,8 @@ func (c *campaign) conclude(e *entry, accept bool) (sightings []sighting, err er
 	return sightings, err
 }
 
-func (e *entry) describe(seconds float64, problem error) report.Target {
-	t := report.Target{
+func (e *entry) describe(seconds float64, problem error) report.TargetResult {
+	t := report.TargetResult{
 		Name: e.Name, Side: e.Base.Side.String(), Transport: string(e.Base.Transport), Clock: "real",
 		Seconds: e.ran.Seconds(), Cases: e.tally.Cases, Messages: e.tally.Messages, Parsed: e.tally.Parsed,
 		Methods: e.tally.Methods, Tools: e.tally.Tools,
@@ -96,7 +96,7 @@ func (e *entry) describe(seconds float64, problem error) report.Target {
 	if t.Pass = (report.Pass{Cases: e.passSize, Played: e.checked()}); problem != nil {
 		t.Error = problem.Error()
 	}
-	p := e.desk.Profile()
+	p := e.triager.Profile()
 	if p == nil {
 		return t
 	}

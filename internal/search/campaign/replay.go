@@ -50,11 +50,11 @@ func replay(ctx context.Context, s *Subject, files []testcase.File, opts Options
 	say := func(format string, args ...any) {
 		_, _ = fmt.Fprintf(out, "%s: %s\n", s.Name, fmt.Sprintf(format, args...))
 	}
-	desk, err := s.NewDesk(opts, say)
+	triager, err := s.NewTriager(opts, say)
 	if err != nil {
 		return err
 	}
-	control, err := s.learn(ctx, desk)
+	control, err := s.learn(ctx, triager)
 	if err != nil {
 		return err
 	}
@@ -62,15 +62,15 @@ func replay(ctx context.Context, s *Subject, files []testcase.File, opts Options
 	color := console.Color(out)
 	var barred []error
 	for _, file := range files {
-		if tool := trial.BarredTool(desk.Profile(), file.Case); tool != "" {
+		if tool := trial.BarredTool(triager.Profile(), file.Case); tool != "" {
 			barred = append(barred, barredError(file.Path, tool))
 			continue
 		}
 		job := trial.Job{Case: file.Case, Fresh: trace, Patient: true, Trace: trace}
-		result, err := assess(ctx, desk, job)
+		result, err := assess(ctx, triager, job)
 		if err == nil && !job.Fresh && slices.ContainsFunc(result.Findings, func(f finding.Finding) bool { return f.Failing }) {
 			job.Fresh = true // an earlier case may have left something behind
-			result, err = assess(ctx, desk, job)
+			result, err = assess(ctx, triager, job)
 		}
 		if err != nil {
 			return fmt.Errorf("%s: %w", file.Path, err)
@@ -98,10 +98,10 @@ func replay(ctx context.Context, s *Subject, files []testcase.File, opts Options
 }
 
 // assess replays a job, and says of each finding whose it is and whether it fails.
-func assess(ctx context.Context, desk *triage.Desk, job trial.Job) (trial.Result, error) {
-	result, err := desk.Replay(ctx, job)
+func assess(ctx context.Context, triager *triage.Triager, job trial.Job) (trial.Result, error) {
+	result, err := triager.Replay(ctx, job)
 	for i := 0; err == nil && i < len(result.Findings); i++ {
-		result.Findings[i], err = desk.Assess(ctx, result.Case, result.Findings[i])
+		result.Findings[i], err = triager.Assess(ctx, result.Case, result.Findings[i])
 	}
 	return result, err
 }

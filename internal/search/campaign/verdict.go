@@ -26,7 +26,7 @@ func (e *entry) problem(interrupted, runFails bool) error {
 
 // untested says why too little was done on a target to call it sound, or returns nil.
 func (e *entry) untested(interrupted bool) error {
-	switch err := e.desk.Profile().Unlisted(); {
+	switch err := e.triager.Profile().Unlisted(); {
 	case err != nil:
 		return err
 	case interrupted && e.checked() < e.passSize:

@@ -32,7 +32,7 @@ type fuzzer struct {
 func Start(subject *campaign.Subject, start campaign.Start, lanes int, sparing bool) campaign.Fuzzer {
 	f := &fuzzer{Start: start, paused: true, tally: trial.NewTally(), kinds: kindSet{}}
 	f.resumed.L = &f.mu
-	p := start.Desk.Profile()
+	p := start.Triager.Profile()
 	seeds := slices.Clone(start.Seeds)
 	if !start.NoCorpus {
 		earlier, _ := testcase.ReadPath(start.Dir) // a first run has no corpus, and a damaged case is no loss

@@ -24,13 +24,13 @@ func (l *lane) run(ctx context.Context, runner trial.RunCloser) error {
 			return nil
 		}
 		job.Crowd, job.Count = l.crowd, true
-		result, err := l.Desk.RunOn(ctx, runner, job)
+		result, err := l.Triager.RunOn(ctx, runner, job)
 		if err != nil {
 			return err
 		}
 		for _, f := range result.Findings {
 			// A process that dies leaves its case as the fuzzer made it.
-			l.Desk.Submit(triage.Suspect{Case: result.Case, Finding: f, History: result.History, Mutated: result.Problem == trial.Died})
+			l.Triager.Submit(triage.Suspect{Case: result.Case, Finding: f, History: result.History, Mutated: result.Problem == trial.Died})
 		}
 		if slices.ContainsFunc(result.Findings, func(f finding.Finding) bool { return f.Level == finding.Crash }) {
 			result.Kinds = nil

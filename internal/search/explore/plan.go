@@ -31,10 +31,10 @@ type plan struct {
 	// process says that the target is one, where a start is dear and a call that hangs costs real time.
 	process bool
 
-	turn   int
-	kinds  kindSet
-	corpus []entry
-	thrift trial.Thrift
+	turn       int
+	kinds      kindSet
+	corpus     []entry
+	costBudget trial.CostBudget
 }
 
 type entry struct {
@@ -127,8 +127,8 @@ func (pl *plan) draw(r *rand.Rand) *testcase.Case {
 func (pl *plan) affordable(r *rand.Rand) *testcase.Case {
 	for {
 		c := pl.draw(r)
-		if class, ok := pl.thrift.Admit(c); ok {
-			pl.thrift.Spend(class, time.Duration(1+min(class, 1))*time.Second)
+		if class, ok := pl.costBudget.Admit(c); ok {
+			pl.costBudget.Spend(class, time.Duration(1+min(class, 1))*time.Second)
 			return c
 		}
 	}

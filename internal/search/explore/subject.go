@@ -34,9 +34,9 @@ func Subject(site *process.Site, lanes int) *campaign.Subject {
 		}
 		return sdk.Name, sdk.Control(), nil
 	}
-	s.Learned = func(ctx context.Context, desk *triage.Desk) {
-		if site.TryTwoInstances(ctx, desk.Profile()) {
-			desk.Say("a second process does not work beside the first, so there is one at a time")
+	s.Learned = func(ctx context.Context, triager *triage.Triager) {
+		if site.TryTwoInstances(ctx, triager.Profile()) {
+			triager.Say("a second process does not work beside the first, so there is one at a time")
 		}
 	}
 	s.Fuzz = func(start campaign.Start) (campaign.Fuzzer, error) {

@@ -40,13 +40,13 @@ func startFuzzer(runner *testbin.Runner, start campaign.Start) (campaign.Fuzzer,
 	if err != nil {
 		return nil, err
 	}
-	p := start.Desk.Profile()
-	monitor, err := engine.NewMonitor(start.Desk, engine.SeedsFor(p, start.Pass, start.Seeds, start.Seed))
+	p := start.Triager.Profile()
+	monitor, err := engine.NewMonitor(start.Triager, engine.SeedsFor(p, start.Pass, start.Seeds, start.Seed))
 	if err != nil {
 		return nil, err
 	}
 	workers := start.Cores
-	if start.Desk.Profile().RealClock != "" {
+	if start.Triager.Profile().RealClock != "" {
 		workers *= waitingWorkers
 	}
 	return &fuzzer{Monitor: monitor, runner: runner, args: []string{

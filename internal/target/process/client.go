@@ -16,10 +16,10 @@ import (
 	"github.com/mcpfuzz/mcpfuzz/internal/transcript"
 )
 
-// A clientStage starts a client or a proxy for each session, and has the peer serve it.
-type clientStage struct{ site *Site }
+// A clientExecutor starts a client or a proxy for each session, and has the peer serve it.
+type clientExecutor struct{ site *Site }
 
-func (*clientStage) close() {}
+func (*clientExecutor) close() {}
 
 // A visit is the clients of one case.
 type visit struct {
@@ -28,8 +28,8 @@ type visit struct {
 	cfg  peer.Config
 	job  Job
 
-	// What follows is guarded by the brood, and may be read once that has ended.
-	brood
+	// What follows is guarded by the process set, and may be read once that has ended.
+	processSet
 	drivers []*driver
 	fronts  []*front
 	latest  atomic.Pointer[child.Process]
@@ -37,7 +37,7 @@ type visit struct {
 	helpers sync.WaitGroup
 }
 
-func (st *clientStage) play(ctx context.Context, cfg peer.Config, job Job) (*take, error) {
+func (st *clientExecutor) play(ctx context.Context, cfg peer.Config, job Job) (*take, error) {
 	v := &visit{site: st.site, cfg: cfg, job: job}
 	var cancel func()
 	v.ctx, cancel = context.WithCancel(ctx)
@@ -51,7 +51,7 @@ func (st *clientStage) play(ctx context.Context, cfg peer.Config, job Job) (*tak
 	if run != nil {
 		defer p.Close()
 		for i, process := range processes {
-			st.site.inquest(run, process, v.licence(run.Transcript, run.Sessions[i]))
+			st.site.diagnoseExit(run, process, v.exitPolicy(run.Transcript, run.Sessions[i]))
 		}
 	}
 	for _, process := range slices.Backward(processes) {
@@ -64,9 +64,9 @@ func (st *clientStage) play(ctx context.Context, cfg peer.Config, job Job) (*tak
 	return t, ctx.Err()
 }
 
-// licence lets a client end when it could not connect. One that takes no orders
+// exitPolicy lets a client end when it could not connect. One that takes no orders
 // ends when it likes, and may die of a call that a legal step has made fail.
-func (v *visit) licence(t *transcript.Transcript, s *transcript.Session) licence {
+func (v *visit) exitPolicy(t *transcript.Transcript, s *transcript.Session) exitPolicy {
 	switch undriven := v.cfg.Profile.Undriven; {
 	case undriven && !s.Spoiled().Happened() && len(v.job.Case.Steps) > 0:
 		return mayFail
@@ -75,7 +75,7 @@ func (v *visit) licence(t *transcript.Transcript, s *transcript.Session) licence
 	case len(s.Calls) > 0 && s.Calls[0].Failed:
 		return mayExit
 	}
-	return licenceOf(t, s)
+	return exitPolicyOf(t, s)
 }
 
 // start starts a process, with a server for it to connect to.
@@ -107,7 +107,7 @@ func (v *visit) start() (*peer.Client, error) {
 		}
 		v.latest.Store(p)
 		v.helpers.Go(func() { p.Wait(); hangUp() })
-		if client.Exited = v.site.obituary(p); v.site.Proxy {
+		if client.Exited = v.site.exitNotice(p); v.site.Proxy {
 			v.fronts = append(v.fronts, v.newFront(client, p, e))
 		} else {
 			v.drivers = append(v.drivers, newDriver(v.ctx, client, p, v.cfg.Profile.Undriven))

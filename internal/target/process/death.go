@@ -15,11 +15,11 @@ import (
 	"github.com/mcpfuzz/mcpfuzz/internal/transcript"
 )
 
-// A licence says which ways of ending are no crash.
-type licence int
+// An exit policy says which ways of ending are no crash.
+type exitPolicy int
 
 const (
-	mustLive licence = iota
+	mustLive exitPolicy = iota
 	// mayExit allows status 0 or 1 with no uncaught error: that is how a program gives up on a session.
 	mayExit
 	// mayGiveUp allows any status with no uncaught error, as a command-line tool has many.
@@ -28,8 +28,8 @@ const (
 	mayFail
 )
 
-// licenceOf lets a process end once its session has been spoiled, disrupted or left.
-func licenceOf(t *transcript.Transcript, s *transcript.Session) licence {
+// exitPolicyOf lets a process end once its session has been spoiled, disrupted or left.
+func exitPolicyOf(t *transcript.Transcript, s *transcript.Session) exitPolicy {
 	if s == nil || ledger.Of(t, s).HeldAt(ledger.Orderly, s.Closed) && !s.Teardown.Before(s.Closed) {
 		return mustLive
 	}
@@ -45,8 +45,8 @@ func (s *Site) lastWords(p *child.Process) string {
 	return hidden.Lines(tailLines)
 }
 
-// inquest closes a process, and adds to the run how it ended, if that is a fault.
-func (s *Site) inquest(run *peer.Run, p *child.Process, allowed licence) {
+// diagnoseExit closes a process, and adds to the run how it ended, if that is a fault.
+func (s *Site) diagnoseExit(run *peer.Run, p *child.Process, allowed exitPolicy) {
 	exit := p.Close()
 	for _, name := range exit.Survivors {
 		if name != relay.Name {
@@ -78,8 +78,8 @@ func (s *Site) inquest(run *peer.Run, p *child.Process, allowed licence) {
 	run.Crashes = append(run.Crashes, crash)
 }
 
-// obituary tells the peer how a process has ended.
-func (s *Site) obituary(p *child.Process) <-chan string {
+// exitNotice tells the peer how a process has ended.
+func (s *Site) exitNotice(p *child.Process) <-chan string {
 	how := make(chan string, 1)
 	go func() {
 		exit := p.Wait()
@@ -92,15 +92,15 @@ func (s *Site) obituary(p *child.Process) <-chan string {
 	return how
 }
 
-// A brood is the processes of one case, in the order of their sessions. A peer that
+// A process set is the processes of one case, in the order of their sessions. A peer that
 // was given up may still ask for more, and gets none.
-type brood struct {
+type processSet struct {
 	mu        sync.Mutex
 	processes []*child.Process
 	ended     bool
 }
 
-func (b *brood) add(start func() (*child.Process, error)) (*child.Process, error) {
+func (b *processSet) add(start func() (*child.Process, error)) (*child.Process, error) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if b.ended {
@@ -113,7 +113,7 @@ func (b *brood) add(start func() (*child.Process, error)) (*child.Process, error
 	return p, err
 }
 
-func (b *brood) end() []*child.Process {
+func (b *processSet) end() []*child.Process {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	b.ended = true

@@ -49,8 +49,8 @@ func (f *Flags) Given() bool { return f.url+f.client+f.proxy+f.config+f.server !
 var headerName = regexp.MustCompile("^[-!#$%&'*+.^_`|~0-9A-Za-z]+$")
 
 // Target returns the target that the flags and a command describe. Paths start from dir.
-func (f *Flags) Target(dir string, command []string) (Target, error) {
-	t := Target{
+func (f *Flags) Target(dir string, command []string) (Options, error) {
+	t := Options{
 		URL: f.url, Header: http.Header{}, Transport: profile.Transport(strings.ToLower(f.transport)),
 		Upstream: profile.Transport(strings.ToLower(f.client + f.proxy)), Proxy: f.proxy != "", Rate: f.rate, AllowRemote: f.allowRemote,
 	}

@@ -5,7 +5,7 @@ import (
 
 	"github.com/mcpfuzz/mcpfuzz/internal/target/trial"
 	"github.com/mcpfuzz/mcpfuzz/internal/testcase"
-	"github.com/mcpfuzz/mcpfuzz/internal/transcript/tape"
+	"github.com/mcpfuzz/mcpfuzz/internal/transcript/capture"
 	"github.com/mcpfuzz/mcpfuzz/internal/triage/finding"
 	"github.com/mcpfuzz/mcpfuzz/internal/wire/jsontree"
 )
@@ -43,13 +43,13 @@ func (s *Site) hideResult(r *trial.Result) {
 			f.Stack[i].File = s.Hide(frame.File)
 		}
 	}
-	for i := range r.Tape {
-		s.hideEvent(&r.Tape[i])
+	for i := range r.Capture {
+		s.hideEvent(&r.Capture[i])
 	}
 	r.Case = s.hideCase(r.Case)
 }
 
-func (s *Site) hideEvent(e *tape.Event) {
+func (s *Site) hideEvent(e *capture.Event) {
 	if e.Text, e.Path = s.Hide(e.Text), s.Hide(e.Path); e.Bytes != nil {
 		e.Bytes = []byte(s.Hide(string(e.Bytes)))
 	}

@@ -17,7 +17,7 @@ func (s *Site) TryTwoInstances(ctx context.Context, p *profile.Profile) (onlyOne
 	if s.sideBySide || s.Alone || s.fixedPort() {
 		return false
 	}
-	first, second := s.NewRunner(), &Runner{site: s, stage: s.newStage()}
+	first, second := s.NewRunner(), &Runner{site: s, executor: s.newExecutor()}
 	defer s.shared.close()
 	defer second.Close()
 	serves := func(ctx context.Context, r *Runner) bool {

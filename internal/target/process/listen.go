@@ -99,8 +99,8 @@ func (e endpoint) reach(ctx context.Context) error {
 	return err
 }
 
-func (s *Site) targetAt(ctx context.Context, e endpoint) peer.Target {
-	return peer.Target{URL: e.URL, Header: s.Header, Dial: func(context.Context) (net.Conn, error) { return e.dial(ctx) }}
+func (s *Site) targetAt(ctx context.Context, e endpoint) peer.Connector {
+	return peer.Connector{URL: e.URL, Header: s.Header, Dial: func(context.Context) (net.Conn, error) { return e.dial(ctx) }}
 }
 
 // listenLimit allows for a first start that compiles or downloads.

@@ -38,9 +38,9 @@ const (
 )
 
 // target returns a fixture, described as on its command line.
-func target(line string) process.Target {
+func target(line string) process.Options {
 	words := strings.Fields(line)
-	t := process.Target{Command: child.Command{Args: fixtureproc.Command(words...)}, Proxy: words[0] == "proxy"}
+	t := process.Options{Command: child.Command{Args: fixtureproc.Command(words...)}, Proxy: words[0] == "proxy"}
 	if words[0] != "server" {
 		t.Upstream = profile.Transport(words[2])
 	}
@@ -57,7 +57,7 @@ type bench struct {
 	profile *profile.Profile
 }
 
-func open(t *testing.T, target process.Target) bench {
+func open(t *testing.T, target process.Options) bench {
 	t.Helper()
 	site, err := process.Open(t.Context(), target)
 	if err != nil {
@@ -189,7 +189,7 @@ func TestSecretsStayHidden(t *testing.T) {
 	locked.Header = http.Header{"Authorization": {"Bearer " + key}}
 	b := open(t, locked)
 	job := b.job(`send tools/call {"name":"echo","arguments":{"text":"` + key + `"}}` + "\n" + boom)
-	job.Tape = true
+	job.Capture = true
 	shown, _ := json.Marshal(b.play(job).Result)
 	if strings.Contains(string(shown), key) || !strings.Contains(string(shown), "with key REDACTED") {
 		t.Errorf("got %s", shown)
@@ -201,7 +201,7 @@ func TestRefusals(t *testing.T) {
 	busy := httptest.NewServer(http.NotFoundHandler())
 	defer busy.Close()
 	command := target("server none").Command
-	for want, target := range map[string]process.Target{
+	for want, target := range map[string]process.Options{
 		"--allow-remote":     {URL: "https://mcp.example.invalid/mcp"},
 		"bad URL":            {URL: "127.0.0.1:8000"},
 		"needs a command":    {URL: freePort},
@@ -259,7 +259,7 @@ func TestRetryAfterIsHonoured(t *testing.T) {
 		w.Header().Set("Retry-After", "1")
 		w.WriteHeader(http.StatusTooManyRequests)
 	}})
-	open(t, process.Target{URL: server.URL})
+	open(t, process.Options{URL: server.URL})
 	mu.Lock()
 	defer mu.Unlock()
 	if gaps[0] < time.Second {
@@ -269,7 +269,7 @@ func TestRetryAfterIsHonoured(t *testing.T) {
 
 func TestRateIsKept(t *testing.T) {
 	t.Parallel()
-	b := open(t, process.Target{URL: serve(t, fixture.Server{}).URL, Rate: 50})
+	b := open(t, process.Options{URL: serve(t, fixture.Server{}).URL, Rate: 50})
 	began := time.Now()
 	played := b.play(b.job("send ping repeat=20"))
 	if least := time.Duration(played.Messages-1) * time.Second / 50; played.Messages < 20 || time.Since(began) < least {
@@ -289,7 +289,7 @@ func TestDeathOfAURL(t *testing.T) {
 		return frame
 	}}})
 	close(ready)
-	b := open(t, process.Target{URL: server.URL})
+	b := open(t, process.Options{URL: server.URL})
 	if played := b.play(b.job(boom)); rulesOf(played.Findings) != "crash" || !strings.Contains(string(played.Case.Text()), "boom") {
 		t.Errorf("got %v", played.Findings)
 	}

@@ -34,8 +34,8 @@ func (v *visit) newFront(client *peer.Client, p *child.Process, e endpoint) *fro
 	}}
 	// The front gives up before the peer upstream would call it overdue.
 	cfg.Pace.Start, cfg.Pace.Patience = cfg.Pace.Start*3/4, cfg.Pace.Patience/2
-	cfg.Target = peer.Target{Spawn: func() (*peer.Pipes, error) {
-		return &peer.Pipes{In: p.In, Out: p.Out, Exited: s.obituary(p), Kill: p.Kill}, nil
+	cfg.Target = peer.Connector{Spawn: func() (*peer.Pipes, error) {
+		return &peer.Pipes{In: p.In, Out: p.Out, Exited: s.exitNotice(p), Kill: p.Kill}, nil
 	}}
 	if s.URL != "" {
 		cfg.Target = s.targetAt(v.ctx, e)

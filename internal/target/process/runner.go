@@ -19,14 +19,14 @@ import (
 
 // A Runner plays cases against a site, one at a time. Several can work side by side. It must be closed.
 type Runner struct {
-	site  *Site
-	stage stage
-	// turns is set if other runners share the stage.
+	site     *Site
+	executor executor
+	// turns is set if other runners share the executor.
 	turns *semaphore.Weighted
 }
 
-// A stage is one way to reach a target.
-type stage interface {
+// An executor is one way to reach a target.
+type executor interface {
 	// play plays one case. It returns soon after ctx ends.
 	play(ctx context.Context, cfg peer.Config, job Job) (*take, error)
 	close()
@@ -72,17 +72,17 @@ type Played struct {
 // NewRunner returns a runner, which starts nothing until it has a case.
 func (s *Site) NewRunner() *Runner {
 	if s.sideBySide {
-		return &Runner{site: s, stage: s.newStage()}
+		return &Runner{site: s, executor: s.newExecutor()}
 	}
-	return &Runner{site: s, stage: s.shared, turns: s.turns}
+	return &Runner{site: s, executor: s.shared, turns: s.turns}
 }
 
-func (s *Site) newStage() stage {
+func (s *Site) newExecutor() executor {
 	switch {
 	case s.Upstream != "":
-		return &clientStage{site: s}
+		return &clientExecutor{site: s}
 	case s.URL == "":
-		return &stdioStage{site: s}
+		return &stdioExecutor{site: s}
 	}
 	return &server{site: s}
 }
@@ -90,19 +90,19 @@ func (s *Site) newStage() stage {
 // Close ends the processes that only this runner uses.
 func (r *Runner) Close() {
 	if r.turns == nil {
-		r.stage.close()
+		r.executor.close()
 	}
 }
 
-// allTurns is the weight of a job that needs a shared stage to itself.
+// allTurns is the weight of a job that needs a shared executor to itself.
 const allTurns = 1 << 20
 
-// weight returns how much of a shared stage a job takes. Only an HTTP server has room for several at once.
+// weight returns how much of a shared executor a job takes. Only an HTTP server has room for several at once.
 func (r *Runner) weight(job Job) int64 {
 	s := r.site
 	restarts := job.Fresh && len(s.Command.Args) > 0
 	needsQuiet := job.Fresh && len(job.Case.Steps) == 0
-	if _, http := r.stage.(*server); !http || s.Alone || restarts || needsQuiet || len(job.Case.Before) > 0 {
+	if _, http := r.executor.(*server); !http || s.Alone || restarts || needsQuiet || len(job.Case.Before) > 0 {
 		return allTurns
 	}
 	return 1
@@ -172,14 +172,14 @@ func (r *Runner) judge(ctx context.Context, p *profile.Profile, job Job, exercis
 	if err != nil {
 		return Played{}, err
 	}
-	trial.AddTwins(t.Run, func(c *testcase.Case) *peer.Run {
+	trial.AddReferences(t.Run, func(c *testcase.Case) *peer.Run {
 		plain := job
 		plain.Case, plain.Quick, plain.Fresh = c, true, false
-		twin, err := r.once(ctx, p, plain)
-		if err != nil || len(twin.Crashes) > 0 {
+		reference, err := r.once(ctx, p, plain)
+		if err != nil || len(reference.Crashes) > 0 {
 			return nil
 		}
-		return twin.Run
+		return reference.Run
 	})
 	result := trial.Conclude(t.Run, job.Job, exercised)
 	if result.Undriven = p.Undriven; t.Downstream != nil {
@@ -205,7 +205,7 @@ func (r *Runner) config(ctx context.Context, p *profile.Profile, job Job) peer.C
 }
 
 func (r *Runner) once(ctx context.Context, p *profile.Profile, job Job) (*take, error) {
-	t, err := r.stage.play(ctx, r.config(ctx, p, job), job)
+	t, err := r.executor.play(ctx, r.config(ctx, p, job), job)
 	if ctx.Err() != nil {
 		return nil, ctx.Err()
 	}

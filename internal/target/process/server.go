@@ -20,7 +20,7 @@ import (
 	"github.com/mcpfuzz/mcpfuzz/internal/transcript"
 )
 
-// A server is the stage of an HTTP server, which it restarts if it has the command. Runners may share it.
+// A server is the executor of an HTTP server, which it restarts if it has the command. Runners may share it.
 type server struct {
 	site *Site
 
@@ -167,7 +167,7 @@ func (sv *server) examine(ctx context.Context, l *life, run *peer.Run, before tr
 	case l.over:
 		return nil
 	case died && l.process != nil && l.process.Ended():
-		sv.site.inquest(run, l.process, mustLive)
+		sv.site.diagnoseExit(run, l.process, mustLive)
 	case died:
 		crash := transcript.Crash{Kind: "exit", Title: "the server stops taking connections"}
 		if l.process != nil {

@@ -11,8 +11,8 @@ import (
 	"github.com/mcpfuzz/mcpfuzz/internal/transcript"
 )
 
-// A stdioStage starts a server for each session, or keeps one for the jobs that may share it.
-type stdioStage struct {
+// A stdioExecutor starts a server for each session, or keeps one for the jobs that may share it.
+type stdioExecutor struct {
 	site *Site
 	// spare is started ahead of need, and has been sent nothing.
 	spare *child.Process
@@ -36,14 +36,14 @@ func (st *stay) end() {
 	*st = stay{}
 }
 
-func (st *stdioStage) close() {
+func (st *stdioExecutor) close() {
 	st.kept.end()
 	closeAll(st.spare)
 	st.spare = nil
 }
 
 // next returns a new process. If ahead is set, it starts the one after that too.
-func (st *stdioStage) next(ahead bool) (p *child.Process, err error) {
+func (st *stdioExecutor) next(ahead bool) (p *child.Process, err error) {
 	command := st.site.command("", "")
 	if p, st.spare = st.spare, nil; p != nil && p.Ended() {
 		p.Close() // a server may give up on a client that says nothing
@@ -60,8 +60,8 @@ func (st *stdioStage) next(ahead bool) (p *child.Process, err error) {
 	return p, nil
 }
 
-func (st *stdioStage) play(ctx context.Context, cfg peer.Config, job Job) (*take, error) {
-	var started brood
+func (st *stdioExecutor) play(ctx context.Context, cfg peer.Config, job Job) (*take, error) {
+	var started processSet
 	if job.Fresh && job.Reuse || !job.Reuse && !st.site.sideBySide {
 		st.kept.end()
 	}
@@ -72,7 +72,7 @@ func (st *stdioStage) play(ctx context.Context, cfg peer.Config, job Job) (*take
 			return nil, err
 		}
 		st.latest.Store(p)
-		return &peer.Pipes{In: p.In, Out: p.Out, Exited: st.site.obituary(p), Kill: p.Kill}, nil
+		return &peer.Pipes{In: p.In, Out: p.Out, Exited: st.site.exitNotice(p), Kill: p.Kill}, nil
 	}
 	own := &stay{}
 	if cfg.Reuse {
@@ -93,7 +93,7 @@ func (st *stdioStage) play(ctx context.Context, cfg peer.Config, job Job) (*take
 
 	t := &take{Run: run, history: own.history.Snapshot()}
 	if own.process != nil && (len(run.Sessions) == len(processes) || run.Err != nil) { // the peer did not go on with it
-		if st.site.inquest(run, own.process, mustLive); len(run.Crashes) == 0 {
+		if st.site.diagnoseExit(run, own.process, mustLive); len(run.Crashes) == 0 {
 			t.history = trial.History{}
 		}
 		own.history = trial.History{}
@@ -111,7 +111,7 @@ func (st *stdioStage) play(ctx context.Context, cfg peer.Config, job Job) (*take
 			s = run.Sessions[i]
 		}
 		n := len(run.Crashes)
-		st.site.inquest(run, p, licenceOf(run.Transcript, s))
+		st.site.diagnoseExit(run, p, exitPolicyOf(run.Transcript, s))
 		if hungUp := s != nil && s.Left.Before(s.Closed); hungUp && len(run.Crashes) > n && p.Wait().OutOfMemory == 0 {
 			exit := run.Crashes[n]
 			run.Crashes, run.UntidyExit = run.Crashes[:n], &exit

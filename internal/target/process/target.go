@@ -33,8 +33,8 @@ const (
 	serverMark = "{server}" // the URL or executable of the server that the peer plays
 )
 
-// A Target says what to test.
-type Target struct {
+// An Options says what to test.
+type Options struct {
 	// Name defaults to the URL or the command.
 	Name    string
 	Command child.Command
@@ -61,7 +61,7 @@ type Target struct {
 }
 
 // Check reports what is wrong with the description, without starting anything.
-func (t *Target) Check() error {
+func (t *Options) Check() error {
 	args := t.Command.Args
 	switch {
 	case len(args) == 0 && (t.URL == "" || t.Upstream != ""):
@@ -91,7 +91,7 @@ func loopback(host string) bool {
 	return strings.EqualFold(host, "localhost") || net.ParseIP(host).IsLoopback()
 }
 
-func (t *Target) address(port string) (*url.URL, error) {
+func (t *Options) address(port string) (*url.URL, error) {
 	u, err := url.Parse(strings.ReplaceAll(t.URL, portMark, port))
 	if err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Hostname() == "" {
 		// It is not quoted, since what is secret in it cannot be told.
@@ -101,19 +101,19 @@ func (t *Target) address(port string) (*url.URL, error) {
 }
 
 // Side returns the side whose cases the target takes. A proxy is a client to the peer.
-func (t *Target) Side() schema.Side {
+func (t *Options) Side() schema.Side {
 	if t.Upstream != "" {
 		return schema.Client
 	}
 	return schema.Server
 }
 
-func (t *Target) mentions(mark string) bool {
+func (t *Options) mentions(mark string) bool {
 	return slices.ContainsFunc(slices.Concat(t.Command.Args, t.Command.Env), func(s string) bool { return strings.Contains(s, mark) })
 }
 
 // command fills in the placeholders. The server goes last if it has no place of its own.
-func (t *Target) command(port, server string) child.Command {
+func (t *Options) command(port, server string) child.Command {
 	fill := func(words []string) (filled []string) {
 		for _, word := range words {
 			filled = append(filled, strings.NewReplacer(portMark, port, serverMark, server).Replace(word))
@@ -130,21 +130,21 @@ func (t *Target) command(port, server string) child.Command {
 
 // A Site is a target and what all its runners share. It must be closed, after them.
 type Site struct {
-	Target
+	Options
 	secrets secret.Set
 	limit   limiter
-	// Runners take turns on the shared stage, unless each can have processes of its own side by side.
-	shared     stage
+	// Runners take turns on the shared executor, unless each can have processes of its own side by side.
+	shared     executor
 	turns      *semaphore.Weighted
 	sideBySide bool
 }
 
 // Open checks a target, and finds out its transport.
-func Open(ctx context.Context, t Target) (*Site, error) {
+func Open(ctx context.Context, t Options) (*Site, error) {
 	if err := t.Check(); err != nil {
 		return nil, err
 	}
-	s := &Site{Target: t}
+	s := &Site{Options: t}
 	s.limit.setRate(t.Rate)
 	s.collectSecrets()
 	if s.Name == "" {
@@ -155,7 +155,7 @@ func Open(ctx context.Context, t Target) (*Site, error) {
 			return nil, s.hideError(err)
 		}
 	}
-	s.shared, s.turns = s.newStage(), semaphore.NewWeighted(allTurns)
+	s.shared, s.turns = s.newExecutor(), semaphore.NewWeighted(allTurns)
 	s.sideBySide = s.Upstream != "" && !s.Alone && !s.fixedPort()
 	if err := s.detect(ctx); err != nil {
 		s.Close()
@@ -222,7 +222,7 @@ func (s *Site) Serial() bool {
 	return s.Alone || s.Proxy && s.fixedPort() || s.Rate > 0 || len(s.Command.Args) == 0
 }
 
-func (t *Target) fixedPort() bool { return t.URL != "" && !strings.Contains(t.URL, portMark) }
+func (t *Options) fixedPort() bool { return t.URL != "" && !strings.Contains(t.URL, portMark) }
 
 // Close ends what is left of the target.
 func (s *Site) Close() {

@@ -11,7 +11,7 @@ import (
 	"github.com/mcpfuzz/mcpfuzz/internal/target/profile"
 	"github.com/mcpfuzz/mcpfuzz/internal/testcase"
 	"github.com/mcpfuzz/mcpfuzz/internal/transcript"
-	"github.com/mcpfuzz/mcpfuzz/internal/transcript/tape"
+	"github.com/mcpfuzz/mcpfuzz/internal/transcript/capture"
 	"github.com/mcpfuzz/mcpfuzz/internal/triage/finding"
 	"github.com/mcpfuzz/mcpfuzz/schema"
 )
@@ -38,8 +38,8 @@ type Job struct {
 	RealClock bool
 	// Trace asks for the whole dialogue.
 	Trace bool
-	// Tape asks for every frame in full.
-	Tape bool
+	// Capture asks for every frame in full.
+	Capture bool
 	// Count asks for the Tally of the case.
 	Count bool
 	// Crowd is how many runners share each core, and so how much slower a start may be.
@@ -55,7 +55,7 @@ type Result struct {
 	Case     *testcase.Case
 	Findings []finding.Finding
 	Dialogue []finding.Line
-	Tape     []tape.Event `json:",omitempty"`
+	Capture  []capture.Event `json:",omitempty"`
 	Barred   []string
 	Messages int
 	// Traits are the departures of the case, in the words of keys.
@@ -131,8 +131,8 @@ func Conclude(run *peer.Run, job Job, exercised map[string]int64) Result {
 		r.Problem = "it did not start"
 		return r
 	}
-	if r.observe(s); job.Tape {
-		r.Tape = tape.Of(run.Transcript)
+	if r.observe(s); job.Capture {
+		r.Capture = capture.Of(run.Transcript)
 	}
 	if job.Trace || r.Revision == "" && job.Explore {
 		for _, turn := range run.Turns() {

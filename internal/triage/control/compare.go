@@ -51,7 +51,7 @@ func sameCrash(target, control finding.Finding) bool {
 	return sameFunction(target.Stack[0], control.Stack[0])
 }
 
-// asModule gives a file of an npm package's CommonJS build the path of its twin.
+// asModule gives a file of an npm package's CommonJS build the path of its reference run.
 var asModule = strings.NewReplacer("/cjs/", "/esm/", `\cjs\`, `\esm\`, ".cjs", ".mjs")
 
 func sameFunction(a, b finding.Frame) bool {

@@ -21,9 +21,9 @@ import (
 	"github.com/mcpfuzz/mcpfuzz/internal/wire"
 )
 
-// feed sends the tape to a new server, and throws the replies away. Like the harness it
+// feed sends the capture to a new server, and throws the replies away. Like the harness it
 // needs the virtual clock, or a slow tool would decide the figure.
-func (t *tape) feed(test *testing.T, target *inproc.Target, loop *Loop) (err error) {
+func (t *capture) feed(test *testing.T, target *inproc.Code, loop *Loop) (err error) {
 	defer func() {
 		// synctest panics about goroutines that the target leaves behind.
 		if v := recover(); v != nil && !strings.Contains(fmt.Sprint(v), "deadlock") {
@@ -69,7 +69,7 @@ func (c *counter) Close() error                { return nil }
 
 type stdioFeeder struct {
 	ctx     context.Context
-	target  *inproc.Target
+	target  *inproc.Code
 	heard   *counter
 	session *transcript.Session
 	in      io.WriteCloser
@@ -102,7 +102,7 @@ type httpFeeder struct {
 	idle []*connection
 	// used gives the connection of each exchange.
 	used map[*transcript.Stream]*connection
-	// ids gives, for a session id on the tape, the one that this server issued.
+	// ids gives, for a session id on the capture, the one that this server issued.
 	ids map[string]string
 }
 
@@ -112,7 +112,7 @@ type connection struct {
 	busyWith *transcript.Stream
 }
 
-func newHTTPFeeder(ctx context.Context, target *inproc.Target, heard *counter) (*httpFeeder, error) {
+func newHTTPFeeder(ctx context.Context, target *inproc.Code, heard *counter) (*httpFeeder, error) {
 	handler, err := target.Handler(ctx)
 	if err != nil {
 		return nil, err

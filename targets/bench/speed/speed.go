@@ -66,27 +66,27 @@ const batch = 100
 const maxGoroutines = 400
 
 // Measure runs the loops in turns, at least once, until they have taken d together or
-// the process is worn. The rest of d then has to be spent in a new process.
-func Measure(t *testing.T, target *inproc.Target, d time.Duration, seed uint64) (Result, error) {
-	h := harness{stage: &inproc.Stage{Target: target, T: t}, rand: rand.New(rand.NewPCG(seed, 0)), tally: trial.NewTally()}
+// the process is exhausted. The rest of d then has to be spent in a new process.
+func Measure(t *testing.T, target *inproc.Code, d time.Duration, seed uint64) (Result, error) {
+	h := harness{executor: &inproc.Executor{Target: target, T: t}, rand: rand.New(rand.NewPCG(seed, 0)), tally: trial.NewTally()}
 	var err error
-	if h.profile, _, err = trial.Learn(context.Background(), h.stage, &profile.Profile{Side: schema.Server, Transport: target.Transport}); err != nil {
+	if h.profile, _, err = trial.Learn(context.Background(), h.executor, &profile.Profile{Side: schema.Server, Transport: target.Transport}); err != nil {
 		return Result{}, err
 	}
 	var r Result
 	for r.Harness.Cases == 0 || r.Seconds() < d.Seconds() && runtime.NumGoroutine() < maxGoroutines {
-		tapes, err := h.turn(&r.Harness)
+		captures, err := h.turn(&r.Harness)
 		if err != nil {
 			return r, err
 		}
-		for _, tape := range tapes {
-			r.Bare.time("bare", func() { err = errors.Join(err, tape.feed(t, target, &r.Bare)) })
+		for _, capture := range captures {
+			r.Bare.time("bare", func() { err = errors.Join(err, capture.feed(t, target, &r.Bare)) })
 		}
-		for _, tape := range tapes {
+		for _, capture := range captures {
 			var mutants []string
 			r.Bytes.time("bytes", func() {
-				mutants = tape.mutate(h.rand)
-				err = errors.Join(err, tape.feed(t, target, &r.Bytes))
+				mutants = capture.mutate(h.rand)
+				err = errors.Join(err, capture.feed(t, target, &r.Bytes))
 			})
 			r.countMutants(mutants)
 		}
@@ -114,16 +114,16 @@ func (l *Loop) time(label string, do func()) {
 
 // A harness does for each input what a worker of a campaign does.
 type harness struct {
-	stage   *inproc.Stage
-	profile *profile.Profile
-	rand    *rand.Rand
-	tally   *trial.Tally
-	thrift  trial.Thrift
+	executor   *inproc.Executor
+	profile    *profile.Profile
+	rand       *rand.Rand
+	tally      *trial.Tally
+	costBudget trial.CostBudget
 }
 
 // turn plays a batch of cases, and returns what was sent in each.
-func (h *harness) turn(loop *Loop) (tapes []*tape, err error) {
-	for len(tapes) < batch {
+func (h *harness) turn(loop *Loop) (captures []*capture, err error) {
+	for len(captures) < batch {
 		// Making the input is the engine's work, and is not timed.
 		input := testcase.Random(h.rand, schema.Server).Encode()
 		var run *peer.Run
@@ -132,23 +132,23 @@ func (h *harness) turn(loop *Loop) (tapes []*tape, err error) {
 			return nil, err
 		}
 		if err == nil && run != nil {
-			tapes = append(tapes, record(run.Transcript))
+			captures = append(captures, record(run.Transcript))
 			loop.Cases, loop.Messages = loop.Cases+1, loop.Messages+run.Sent()
 		}
 	}
-	return tapes, nil
+	return captures, nil
 }
 
 // play returns no run for a case that it skips.
 func (h *harness) play(input []byte) (*peer.Run, error) {
 	c := trial.Trim(testcase.Decode(input, schema.Server))
-	class, ok := h.thrift.Admit(c)
+	class, ok := h.costBudget.Admit(c)
 	if !ok || c.Uses(testcase.Stall) { // a stall waits on the real clock, which would drown both loops
 		return nil, nil
 	}
 	began := time.Now()
-	run, err := h.stage.Play(h.profile, trial.Job{Case: c, Mutated: true, Quick: h.rand.IntN(8) != 0})
-	h.thrift.Spend(class, time.Since(began))
+	run, err := h.executor.Play(h.profile, trial.Job{Case: c, Mutated: true, Quick: h.rand.IntN(8) != 0})
+	h.costBudget.Spend(class, time.Since(began))
 	if err == nil {
 		h.tally.Count(run)
 		rules.Judge(run.Transcript, h.tally.Rules)

@@ -28,20 +28,20 @@ send ping batch repeat=2
 send tools/call {"name":"sample"}
 `
 
-// feedTwice plays the sample, and then its tape. seen returns what the server has noted since it was last asked.
-func feedTwice(t *testing.T, target *inproc.Target, seen func() []string) {
+// feedTwice plays the sample, and then its capture. seen returns what the server has noted since it was last asked.
+func feedTwice(t *testing.T, target *inproc.Code, seen func() []string) {
 	t.Helper()
 	c, err := testcase.Parse("sample", []byte(sample))
 	if err != nil {
 		t.Fatal(err)
 	}
-	stage := &inproc.Stage{Target: target, T: t}
-	p, _, err := trial.Learn(t.Context(), stage, &profile.Profile{Side: schema.Server, Transport: target.Transport})
+	executor := &inproc.Executor{Target: target, T: t}
+	p, _, err := trial.Learn(t.Context(), executor, &profile.Profile{Side: schema.Server, Transport: target.Transport})
 	if err != nil {
 		t.Fatal(err)
 	}
 	seen()
-	run, err := stage.Play(p, trial.Job{Case: c})
+	run, err := executor.Play(p, trial.Job{Case: c})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -80,7 +80,7 @@ func (n *notes) take() []string {
 
 func TestBareLoopSendsTheSameLines(t *testing.T) {
 	var lines notes
-	feedTwice(t, &inproc.Target{Transport: profile.Stdio, Serve: func(ctx context.Context, in io.ReadCloser, out io.WriteCloser) error {
+	feedTwice(t, &inproc.Code{Transport: profile.Stdio, Serve: func(ctx context.Context, in io.ReadCloser, out io.WriteCloser) error {
 		var read strings.Builder
 		defer func() { lines.add(read.String()) }()
 		return app.ServeStdio(ctx, struct {
@@ -92,7 +92,7 @@ func TestBareLoopSendsTheSameLines(t *testing.T) {
 
 func TestBareLoopKeepsItsSessions(t *testing.T) {
 	var exchanges notes
-	feedTwice(t, &inproc.Target{Transport: profile.HTTP, Path: "/mcp", Handler: func(ctx context.Context) (http.Handler, error) {
+	feedTwice(t, &inproc.Code{Transport: profile.HTTP, Path: "/mcp", Handler: func(ctx context.Context) (http.Handler, error) {
 		handler, err := app.HTTPJSON(ctx)
 		return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 			body, _ := io.ReadAll(r.Body)

@@ -25,7 +25,7 @@ reflect.Value.Call(...)
 	/go/src/reflect/value.go:365
 example.com/sdk.handle[...](0x0)
 	/mod/example.com/sdk@v1.0.0/server.go:40 +0x2
-github.com/mcpfuzz/mcpfuzz/internal/target/gofunc/inproc.(*scene).guard(0x0)
+github.com/mcpfuzz/mcpfuzz/internal/target/gofunc/inproc.(*scenario).guard(0x0)
 	/mod/mcpfuzz/internal/target/gofunc/inproc/target.go:85 +0x3
 created by github.com/mcpfuzz/mcpfuzz/internal/peer.(*session).begin in goroutine 6
 	/mod/mcpfuzz/internal/peer/as_server.go:90 +0x4

@@ -13,11 +13,11 @@ import (
 // A tracker notes the response bodies that a client has yet to release. Each holds a connection.
 type tracker struct {
 	*http.Transport
-	scene *scene
+	scenario *scenario
 }
 
 func (t *tracker) RoundTrip(r *http.Request) (*http.Response, error) {
-	s := t.scene
+	s := t.scenario
 	if s.spy != nil {
 		s.spy()
 	}
@@ -34,8 +34,8 @@ func (t *tracker) RoundTrip(r *http.Request) (*http.Response, error) {
 
 type trackedBody struct {
 	io.ReadCloser
-	scene *scene
-	place string
+	scenario *scenario
+	place    string
 }
 
 func (b *trackedBody) Read(p []byte) (int, error) {
@@ -52,13 +52,13 @@ func (b *trackedBody) Close() error {
 }
 
 func (b *trackedBody) release() {
-	b.scene.mu.Lock()
-	defer b.scene.mu.Unlock()
-	delete(b.scene.bodies, b)
+	b.scenario.mu.Lock()
+	defer b.scenario.mu.Unlock()
+	delete(b.scenario.bodies, b)
 }
 
 // heldBodies reports the bodies that were never released, and closes them.
-func (s *scene) heldBodies() []transcript.Leak {
+func (s *scenario) heldBodies() []transcript.Leak {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	counts := map[string]int{}

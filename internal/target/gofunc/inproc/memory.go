@@ -70,7 +70,7 @@ func liveHeap() uint64 {
 
 // GuardMemory keeps the cap between cases, when no watchdog runs, by ending the process as the runtime
 // would. It is for a process that has nothing to do but play cases, and never returns.
-func (s *Stage) GuardMemory() {
+func (s *Executor) GuardMemory() {
 	for range time.Tick(3 * memoryInterval) {
 		s.playing.Lock()
 		if s.memory != nil && s.abort == nil && s.memory.exceeded() {

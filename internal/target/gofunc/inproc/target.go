@@ -23,8 +23,8 @@ import (
 	"github.com/mcpfuzz/mcpfuzz/schema"
 )
 
-// A Target is the user's code. One of its functions is set.
-type Target struct {
+// A Code is the user's code. One of its functions is set.
+type Code struct {
 	Transport profile.Transport
 
 	Serve        func(ctx context.Context, in io.ReadCloser, out io.WriteCloser) error
@@ -44,7 +44,7 @@ type Session interface {
 }
 
 // Side returns the side that the target plays.
-func (t *Target) Side() schema.Side {
+func (t *Code) Side() schema.Side {
 	if t.Serve != nil || t.Handler != nil {
 		return schema.Server
 	}
@@ -54,9 +54,9 @@ func (t *Target) Side() schema.Side {
 // origin is a loopback address, since servers refuse other hosts. Nothing is dialled.
 const origin = "http://127.0.0.1:8080"
 
-// A scene is the target as set up for one case.
-type scene struct {
-	*Target
+// A scenario is the target as set up for one case.
+type scenario struct {
+	*Code
 	ctx context.Context
 	// buffer is how much the target can write before it has to wait for the peer.
 	buffer int
@@ -70,7 +70,7 @@ type scene struct {
 }
 
 // guard runs the target's code, and turns a panic into a crash and an error.
-func (s *scene) guard(do func() error) (err error) {
+func (s *scenario) guard(do func() error) (err error) {
 	defer func() {
 		if v := recover(); v != nil {
 			if err = fmt.Errorf("panic: %v", v); v == http.ErrAbortHandler {
@@ -85,18 +85,18 @@ func (s *scene) guard(do func() error) (err error) {
 	return do()
 }
 
-func (s *scene) peerTarget() (peer.Target, error) {
+func (s *scenario) peerTarget() (peer.Connector, error) {
 	switch {
 	case s.Serve != nil:
-		return peer.Target{Spawn: s.spawn}, nil
+		return peer.Connector{Spawn: s.spawn}, nil
 	case s.Handler != nil:
 		return s.listen()
 	}
-	return peer.Target{Start: s.start}, nil
+	return peer.Connector{Start: s.start}, nil
 }
 
 // pipes returns the peer's ends of a stdio connection, and the target's.
-func (s *scene) pipes() (*peer.Pipes, io.ReadCloser, io.WriteCloser) {
+func (s *scenario) pipes() (*peer.Pipes, io.ReadCloser, io.WriteCloser) {
 	in, toTarget := wire.Pipe(0)
 	fromTarget, out := wire.Pipe(s.buffer)
 	if s.spy != nil {
@@ -106,7 +106,7 @@ func (s *scene) pipes() (*peer.Pipes, io.ReadCloser, io.WriteCloser) {
 	return &peer.Pipes{In: toTarget, Out: fromTarget}, in, out
 }
 
-func (s *scene) spawn() (*peer.Pipes, error) {
+func (s *scenario) spawn() (*peer.Pipes, error) {
 	pipes, in, out := s.pipes()
 	ctx, kill := context.WithCancel(s.ctx)
 	exited := make(chan string, 1)
@@ -122,18 +122,18 @@ func (s *scene) spawn() (*peer.Pipes, error) {
 	return pipes, nil
 }
 
-func (s *scene) listen() (peer.Target, error) {
+func (s *scenario) listen() (peer.Connector, error) {
 	var handler http.Handler
 	err := s.guard(func() (err error) {
 		handler, err = s.Handler(s.ctx)
 		return err
 	})
 	if err != nil {
-		return peer.Target{}, fmt.Errorf("making the handler: %w", err)
+		return peer.Connector{}, fmt.Errorf("making the handler: %w", err)
 	}
 	u, err := url.Parse(origin + s.Path)
 	if err != nil {
-		return peer.Target{}, fmt.Errorf("the path: %w", err)
+		return peer.Connector{}, fmt.Errorf("the path: %w", err)
 	}
 	network := wire.NewNetwork(0, s.buffer)
 	server := &http.Server{
@@ -150,10 +150,10 @@ func (s *scene) listen() (peer.Target, error) {
 	}
 	go func() { _ = server.Serve(network) }()
 	s.cleanups = append(s.cleanups, func() { _, _ = server.Close(), network.Close() })
-	return peer.Target{Dial: network.Dial, URL: u, Header: s.Header}, nil
+	return peer.Connector{Dial: network.Dial, URL: u, Header: s.Header}, nil
 }
 
-func (s *scene) start() (*peer.Client, error) {
+func (s *scenario) start() (*peer.Client, error) {
 	client := &peer.Client{}
 	var session Session
 	var connect func(context.Context) (Session, error)

@@ -43,7 +43,7 @@ type watchdog struct {
 	virtual, patient bool
 	limit            time.Duration
 	memory           *memoryCap
-	// busyHeap is as in Stage.busyHeap.
+	// busyHeap is as in Executor.busyHeap.
 	busyHeap uint64
 	// newcomers returns the goroutines that no earlier case has left.
 	newcomers func() []gostack.Goroutine

@@ -37,7 +37,7 @@ func TestASpinIsPlacedAtItsLoop(t *testing.T) {
 // watchWork has a watchdog watch a goroutine that calls step until the watch is over.
 func watchWork(t *testing.T, dog watchdog, step func()) *Abort {
 	defer debug.SetMemoryLimit(debug.SetMemoryLimit(-1))
-	var c census
+	var c goroutineCount
 	c.start()
 	dog.newcomers = c.newcomers
 	var stop atomic.Bool

@@ -9,19 +9,19 @@ import (
 func TestWhatAFirstCaseLoadsIsNoWear(t *testing.T) {
 	const loaded = 2 * maxHeapGrowth
 	defer debug.SetGCPercent(debug.SetGCPercent(-1))
-	var s Stage
+	var s Executor
 	index := make([]byte, loaded)
 	defer debug.SetMemoryLimit(debug.SetMemoryLimit(loaded))
-	s.Worn()
-	if runtime.GC(); s.Worn() {
-		t.Error("worn by what it held from the start")
+	s.Exhausted()
+	if runtime.GC(); s.Exhausted() {
+		t.Error("exhausted by what it held from the start")
 	}
 	if limit := debug.SetMemoryLimit(-1); limit < 2*loaded {
 		t.Errorf("a limit of %d leaves the collector no room", limit)
 	}
 	leak := make([]byte, maxHeapGrowth+1<<20)
-	if runtime.GC(); !s.Worn() {
-		t.Error("not worn by a leak")
+	if runtime.GC(); !s.Exhausted() {
+		t.Error("not exhausted by a leak")
 	}
 	runtime.KeepAlive(index)
 	runtime.KeepAlive(leak)

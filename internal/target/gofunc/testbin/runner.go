@@ -197,7 +197,7 @@ func (r *Runner) play(ctx context.Context, p *profile.Profile, req request) (end
 	played.Revision = p.Nearest(played.Revision)
 	var turns []transcript.Turn
 	for n, ok := c.next(); ok; n, ok = c.next() {
-		if n.Worn {
+		if n.Exhausted {
 			c.kill()
 			r.Close()
 		}

@@ -50,9 +50,9 @@ type notice struct {
 	Index int              `json:",omitempty"`
 	Turn  *transcript.Turn `json:",omitempty"`
 
-	Result *trial.Result `json:",omitempty"`
-	Err    string        `json:",omitempty"`
-	Worn   bool          `json:",omitempty"`
+	Result    *trial.Result `json:",omitempty"`
+	Err       string        `json:",omitempty"`
+	Exhausted bool          `json:",omitempty"`
 	// Overrun is set if the case was given up at a limit, and nothing was found.
 	Overrun bool `json:",omitempty"`
 }
@@ -61,7 +61,7 @@ type notice struct {
 func IsChild() bool { return os.Getenv(roleEnv) != "" }
 
 // Serve is the child: it plays jobs from stdin until that ends.
-func Serve(stage *inproc.Stage, settings Settings) error {
+func Serve(executor *inproc.Executor, settings Settings) error {
 	var mu sync.Mutex
 	out := os.Stdout
 	tell := func(n notice) {
@@ -71,7 +71,7 @@ func Serve(stage *inproc.Stage, settings Settings) error {
 		_, _ = fmt.Fprintf(out, "\n%s%s\n", marker, line)
 	}
 	tell(notice{Hello: &settings})
-	go stage.GuardMemory()
+	go executor.GuardMemory()
 	var known *profile.Profile
 	for in := json.NewDecoder(os.Stdin); ; {
 		var req request
@@ -83,26 +83,26 @@ func Serve(stage *inproc.Stage, settings Settings) error {
 		if req.Profile != nil {
 			known = req.Profile
 		}
-		stage.OnTurn = nil
-		stage.OnStep = func(i int, step testcase.Step) {
+		executor.OnTurn = nil
+		executor.OnStep = func(i int, step testcase.Step) {
 			tell(notice{Step: req.Job.Case.Alone().With([]testcase.Step{step}), Index: i})
 		}
 		if req.Job.Fresh || req.Job.Trace {
 			turns := 0
-			stage.OnTurn = func(turn transcript.Turn) {
+			executor.OnTurn = func(turn transcript.Turn) {
 				if turns++; turns < maxTurns {
 					tell(notice{Turn: &turn})
 				}
 			}
 		}
 		inproc.LimitStack(req.LowStack)
-		result, err := stage.Run(context.Background(), known, req.Job)
-		abort := stage.Aborted()
+		result, err := executor.Run(context.Background(), known, req.Job)
+		abort := executor.Aborted()
 		if err != nil {
-			tell(notice{Err: err.Error(), Worn: abort != nil})
+			tell(notice{Err: err.Error(), Exhausted: abort != nil})
 		} else {
 			result.Counters = counters.Take()
-			tell(notice{Result: &result, Worn: stage.Worn(), Overrun: abort != nil && abort.Overrun != ""})
+			tell(notice{Result: &result, Exhausted: executor.Exhausted(), Overrun: abort != nil && abort.Overrun != ""})
 		}
 		if abort != nil {
 			os.Exit(1) // the target still runs, and may be filling the memory

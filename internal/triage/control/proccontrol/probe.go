@@ -46,7 +46,7 @@ func probe(ctx context.Context, site *process.Site, target *profile.Profile) ([]
 	if err := errors.Join(unpack("node", dir), unpack("python/probe", dir)); err != nil {
 		return nil, err
 	}
-	t, log := site.Target, filepath.Join(dir, "reports.jsonl")
+	t, log := site.Options, filepath.Join(dir, "reports.jsonl")
 	env := slices.Concat(os.Environ(), t.Command.Env)
 	t.Command.Env = append(slices.Clip(t.Command.Env),
 		reportEnv+"="+log,
@@ -80,7 +80,7 @@ func lookUp(env []string, name string) string {
 }
 
 // playPlainly has the target handle a request. The wait lets a probe report before its process is ended.
-func playPlainly(ctx context.Context, t process.Target, target *profile.Profile) error {
+func playPlainly(ctx context.Context, t process.Options, target *profile.Profile) error {
 	if t.Upstream != "" || t.URL == "" {
 		t.Transport = "" // an open site has it set, but only a URL may be given one
 	}

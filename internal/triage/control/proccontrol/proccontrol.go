@@ -72,8 +72,8 @@ func (s *SDK) build(ctx context.Context, target *profile.Profile) (runners []con
 }
 
 // mirror describes a control that is reached as the target is.
-func mirror(target *profile.Profile, command child.Command) process.Target {
-	t := process.Target{Name: "control", Command: command}
+func mirror(target *profile.Profile, command child.Command) process.Options {
+	t := process.Options{Name: "control", Command: command}
 	switch {
 	case target.Side == schema.Client:
 		t.Upstream = target.Transport

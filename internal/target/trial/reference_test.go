@@ -11,7 +11,7 @@ import (
 	"github.com/mcpfuzz/mcpfuzz/schema"
 )
 
-func TestOnlyComparableRunsGetATwin(t *testing.T) {
+func TestOnlyComparableRunsGetAReference(t *testing.T) {
 	for name, test := range map[string]struct {
 		steps, trait, params string
 		spoiled, want        bool
@@ -40,12 +40,12 @@ func TestOnlyComparableRunsGetATwin(t *testing.T) {
 				s.Record(transcript.Peer, `{"jsonrpc":"2.0","id":1,"method":"ping","params":`+test.params+"}", nil)
 			}
 			got := false
-			trial.AddTwins(run, func(*testcase.Case) *peer.Run {
+			trial.AddReferences(run, func(*testcase.Case) *peer.Run {
 				got = true
 				return nil
 			})
 			if got != test.want {
-				t.Errorf("played a twin: %v, want %v", got, test.want)
+				t.Errorf("played a reference: %v, want %v", got, test.want)
 			}
 		})
 	}

@@ -1,4 +1,4 @@
-package survey
+package measure
 
 import "math/bits"
 

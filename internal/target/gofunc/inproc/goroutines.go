@@ -13,9 +13,9 @@ import (
 	"github.com/mcpfuzz/mcpfuzz/internal/triage/finding"
 )
 
-// A census finds the goroutines that a case leaves. Counting them is cheap and a
+// A goroutine count finds the goroutines that a case leaves. Counting them is cheap and a
 // dump is not, so it dumps only when more are left than is usual.
-type census struct {
+type goroutineCount struct {
 	// mu guards old, which the watchdog reads while a case is under way.
 	mu  sync.Mutex
 	old map[int]bool
@@ -29,14 +29,14 @@ type leftovers struct {
 	spinning, deadlocked []finding.Frame
 }
 
-func (c *census) start() {
+func (c *goroutineCount) start() {
 	if c.old == nil {
 		c.old, c.usual = map[int]bool{}, map[int]int{}
 		c.remember(gostack.Dump())
 	}
 }
 
-func (c *census) remember(goroutines []gostack.Goroutine) {
+func (c *goroutineCount) remember(goroutines []gostack.Goroutine) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for _, g := range goroutines {
@@ -44,14 +44,14 @@ func (c *census) remember(goroutines []gostack.Goroutine) {
 	}
 }
 
-func (c *census) newcomers() []gostack.Goroutine {
+func (c *goroutineCount) newcomers() []gostack.Goroutine {
 	all := gostack.Dump()
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	return slices.DeleteFunc(all, func(g gostack.Goroutine) bool { return c.old[g.ID] })
 }
 
-func (c *census) waiting() []finding.Frame { return likeliest(c.newcomers()).Frames }
+func (c *goroutineCount) waiting() []finding.Frame { return likeliest(c.newcomers()).Frames }
 
 // likeliest picks the goroutine that most likely holds a case up: the youngest that is in the user's code.
 func likeliest(goroutines []gostack.Goroutine) gostack.Goroutine {
@@ -70,7 +70,7 @@ func likeliest(goroutines []gostack.Goroutine) gostack.Goroutine {
 	return best
 }
 
-func (c *census) take(run *peer.Run, pace peer.Pace, before int) (left leftovers) {
+func (c *goroutineCount) take(run *peer.Run, pace peer.Pace, before int) (left leftovers) {
 	extra := func() int { return runtime.NumGoroutine() - before }
 	sessions := len(run.Sessions)
 	gone := func(d time.Duration) bool {
@@ -131,7 +131,7 @@ func waitsForGood(g gostack.Goroutine) bool {
 }
 
 // stuck looks, on the real clock, for a goroutine that keeps computing or keeps waiting for a lock.
-func (c *census) stuck(pace peer.Pace) (left leftovers) {
+func (c *goroutineCount) stuck(pace peer.Pace) (left leftovers) {
 	var suspects []gostack.Goroutine
 	for look := range 4 {
 		now := slices.DeleteFunc(c.newcomers(), func(g gostack.Goroutine) bool { return len(g.Frames) == 0 })

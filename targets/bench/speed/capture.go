@@ -8,8 +8,8 @@ import (
 	"github.com/mcpfuzz/mcpfuzz/internal/transcript"
 )
 
-// A tape is all that the peer wrote in one case, in order. It holds no decisions.
-type tape struct{ writes []write }
+// A capture is all that the peer wrote in one case, in order. It holds no decisions.
+type capture struct{ writes []write }
 
 // A write is one line on stdio, or one HTTP request.
 type write struct {
@@ -24,8 +24,8 @@ type write struct {
 	hangUp bool
 }
 
-// record leaves out the twins, which only the rules need: they count as a cost of the harness.
-func record(t *transcript.Transcript) *tape {
+// record leaves out the reference runs, which only the rules need: they count as a cost of the harness.
+func record(t *transcript.Transcript) *capture {
 	var writes []write
 	for _, s := range t.Sessions {
 		for _, st := range s.Streams {
@@ -48,11 +48,11 @@ func record(t *transcript.Transcript) *tape {
 		}
 	}
 	slices.SortFunc(writes, func(a, b write) int { return cmp.Compare(a.Seq, b.Seq) })
-	return &tape{writes}
+	return &capture{writes}
 }
 
 // mutate damages each frame of a step as a fuzzer would that knows no JSON, and returns the new frames.
-func (t *tape) mutate(r *rand.Rand) (mutants []string) {
+func (t *capture) mutate(r *rand.Rand) (mutants []string) {
 	for i, w := range t.writes {
 		if !w.fromStep || w.frame == "" {
 			continue

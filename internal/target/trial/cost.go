@@ -20,15 +20,15 @@ func Trim(c *testcase.Case) *testcase.Case {
 	return c
 }
 
-// A Thrift keeps costly cases to a small share of the time. An engine picks its
+// A CostBudget keeps costly cases to a small share of the time. An engine picks its
 // inputs with no regard to cost, and a few slow ones would take nearly all of it.
-type Thrift struct {
+type CostBudget struct {
 	// spent is the time taken by each class of case; class 0 is the cheap one.
 	spent [4]time.Duration
 }
 
 // Admit returns a case's class, and whether to play it now.
-func (t *Thrift) Admit(c *testcase.Case) (class int, ok bool) {
+func (t *CostBudget) Admit(c *testcase.Case) (class int, ok bool) {
 	weight := 0
 	for _, s := range c.Steps {
 		weight += s.Weight()
@@ -59,4 +59,4 @@ func Cheapen(c *testcase.Case) *testcase.Case {
 }
 
 // Spend records the time that a case of the class took.
-func (t *Thrift) Spend(class int, d time.Duration) { t.spent[class] += d }
+func (t *CostBudget) Spend(class int, d time.Duration) { t.spent[class] += d }

@@ -1,12 +1,12 @@
-// Package distill cuts a corpus down to the fewest, smallest cases that reach and
+// Package minimize cuts a corpus down to the fewest, smallest cases that reach and
 // find what all of it does, and checks the choice by playing it again.
-package distill
+package minimize
 
 import (
 	"context"
 	"slices"
 
-	"github.com/mcpfuzz/mcpfuzz/internal/corpus/survey"
+	"github.com/mcpfuzz/mcpfuzz/internal/corpus/measure"
 	"github.com/mcpfuzz/mcpfuzz/internal/testcase"
 	"github.com/mcpfuzz/mcpfuzz/internal/triage/finding"
 )
@@ -28,14 +28,14 @@ type candidate struct {
 	cost    int
 	// first is what it showed at first, and by is what it showed on each target.
 	first showing
-	by    map[*survey.Target]showing
+	by    map[*measure.Learned]showing
 	// shows is what it can be relied on for, as far as that has been checked.
 	shows                   showing
 	trimmed, checked, unfit bool
 }
 
-type distiller struct {
-	survey  *survey.Survey
+type minimizer struct {
+	meter   *measure.Meter
 	toShare bool
 	causes  causes
 	pool    []*candidate
@@ -50,12 +50,12 @@ const (
 )
 
 // Minimize chooses among the cases of plays. With toShare it keeps none that is unfit on any of the targets.
-func Minimize(ctx context.Context, s *survey.Survey, plays []survey.Play, toShare bool) (Result, error) {
+func Minimize(ctx context.Context, s *measure.Meter, plays []measure.Play, toShare bool) (Result, error) {
 	outcomes, err := s.Run(ctx, plays)
 	if err != nil {
 		return Result{}, err
 	}
-	d := &distiller{survey: s, toShare: toShare, causes: causesOf(plays, outcomes), named: map[string]*candidate{}}
+	d := &minimizer{meter: s, toShare: toShare, causes: causesOf(plays, outcomes), named: map[string]*candidate{}}
 	for i, p := range plays {
 		d.note(p, outcomes[i])
 	}
@@ -101,36 +101,36 @@ func Minimize(ctx context.Context, s *survey.Survey, plays []survey.Play, toShar
 
 func reliable(c *candidate) showing { return c.shows }
 
-func (d *distiller) barred(c *candidate) bool { return d.toShare && c.unfit }
+func (d *minimizer) barred(c *candidate) bool { return d.toShare && c.unfit }
 
 // unfit reports whether a case would give a crash away, or would cost everybody's tests seconds of real time.
-func unfit(c *testcase.Case, o survey.Outcome) bool {
+func unfit(c *testcase.Case, o measure.Outcome) bool {
 	spins := slices.ContainsFunc(o.Findings, func(f finding.Finding) bool { return f.Key.Rule() == "spin" })
 	return o.Crashed || spins || c.Uses(testcase.Stall) || len(c.Before) > 0
 }
 
-func (d *distiller) usable() []*candidate {
+func (d *minimizer) usable() []*candidate {
 	return slices.DeleteFunc(slices.Clone(d.pool), d.barred)
 }
 
 // shown returns all that the usable candidates showed.
-func (d *distiller) shown() (all showing) {
+func (d *minimizer) shown() (all showing) {
 	for _, c := range d.usable() {
 		all.include(c.first)
 	}
 	return all
 }
 
-func (d *distiller) showing(t *survey.Target, o survey.Outcome) showing {
-	return showing{o.Reached.Without(d.survey.Startup), d.causes.match(t, o.Findings)}
+func (d *minimizer) showing(t *measure.Learned, o measure.Outcome) showing {
+	return showing{o.Reached.Without(d.meter.Startup), d.causes.match(t, o.Findings)}
 }
 
 // note adds the outcome of a play to its candidate.
-func (d *distiller) note(p survey.Play, o survey.Outcome) *candidate {
+func (d *minimizer) note(p measure.Play, o measure.Outcome) *candidate {
 	hash := p.Case.Hash()
 	c := d.named[hash]
 	if c == nil {
-		c = &candidate{Case: p.Case, mutated: p.Mutated, cost: cost(p.Case), by: map[*survey.Target]showing{}}
+		c = &candidate{Case: p.Case, mutated: p.Mutated, cost: cost(p.Case), by: map[*measure.Learned]showing{}}
 		d.named[hash], d.pool = c, append(d.pool, c)
 	} else if testcase.CompareNotes(p.Case, c.Case) < 0 {
 		c.Case = p.Case

@@ -1,4 +1,4 @@
-package distill_test
+package minimize_test
 
 import (
 	"context"
@@ -6,9 +6,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/mcpfuzz/mcpfuzz/internal/corpus/distill"
+	"github.com/mcpfuzz/mcpfuzz/internal/corpus/measure"
+	"github.com/mcpfuzz/mcpfuzz/internal/corpus/minimize"
 	"github.com/mcpfuzz/mcpfuzz/internal/corpus/store"
-	"github.com/mcpfuzz/mcpfuzz/internal/corpus/survey"
 	"github.com/mcpfuzz/mcpfuzz/internal/search/campaign"
 	"github.com/mcpfuzz/mcpfuzz/internal/target/profile"
 	"github.com/mcpfuzz/mcpfuzz/internal/target/trial"
@@ -38,14 +38,14 @@ func (f fake) Run(_ context.Context, _ *profile.Profile, job trial.Job) (trial.R
 	return r, nil
 }
 
-// minimize takes cases of one-letter methods, which a run kept for the first target.
-func minimize(t *testing.T, toShare bool, cases string, targets ...fake) (string, distill.Result) {
+// minimized takes cases of one-letter methods, which a run kept for the first target.
+func minimized(t *testing.T, toShare bool, cases string, targets ...fake) (string, minimize.Result) {
 	t.Helper()
 	var subjects []*campaign.Subject
 	for i, target := range targets {
 		subjects = append(subjects, &campaign.Subject{Name: string(rune('A' + i)), Runner: target, Base: &profile.Profile{Side: schema.Server}, Close: func() {}})
 	}
-	s, err := survey.Open(t.Context(), subjects)
+	s, err := measure.Open(t.Context(), subjects)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -58,7 +58,7 @@ func minimize(t *testing.T, toShare bool, cases string, targets ...fake) (string
 		}
 		entries = append(entries, store.Entry{Path: "corpus/A/case.txt", Case: c})
 	}
-	r, err := distill.Minimize(t.Context(), s, s.Plan(entries), toShare)
+	r, err := minimize.Minimize(t.Context(), s, s.Plan(entries), toShare)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -79,30 +79,30 @@ func finds(level finding.Level, key finding.Key, when string) fake {
 }
 
 func TestFewestAndSmallest(t *testing.T) {
-	if got, r := minimize(t, false, "a b ab c a_b_c d__ d___ a", nil); got != "abc d" || r.Read != 7 || r.Reached != 4 {
+	if got, r := minimized(t, false, "a b ab c a_b_c d__ d___ a", nil); got != "abc d" || r.Read != 7 || r.Reached != 4 {
 		t.Errorf("got %q, %+v", got, r)
 	}
 }
 
 func TestFindingIsKeptThoughItReachesNothingNew(t *testing.T) {
-	if got, r := minimize(t, false, "abc bba", finds(finding.Hang, "spin", "bb")); got != "abc bb" || r.Findings != 1 {
+	if got, r := minimized(t, false, "abc bba", finds(finding.Hang, "spin", "bb")); got != "abc bb" || r.Findings != 1 {
 		t.Errorf("got %q, %+v", got, r)
 	}
 }
 
 func TestCrasherOfAnotherTargetIsLeftOut(t *testing.T) {
 	crash := finds(finding.Crash, "crash", "ab")
-	if got, _ := minimize(t, false, "ab a b", nil, crash); got != "ab" {
+	if got, _ := minimized(t, false, "ab a b", nil, crash); got != "ab" {
 		t.Errorf("with crashers: got %q", got)
 	}
-	if got, r := minimize(t, true, "ab a b", nil, crash); got != "a b" || r.Unfit != 1 {
+	if got, r := minimized(t, true, "ab a b", nil, crash); got != "a b" || r.Unfit != 1 {
 		t.Errorf("without: got %q, %+v", got, r)
 	}
 }
 
 func TestSpinIsNotShared(t *testing.T) {
 	for key, want := range map[finding.Key]string{"spin app": "a b", "call-hang": "ab"} {
-		if got, _ := minimize(t, true, "ab a b", finds(finding.Hang, key, "ab")); got != want {
+		if got, _ := minimized(t, true, "ab a b", finds(finding.Hang, key, "ab")); got != want {
 			t.Errorf("with %s: got %q, want %q", key, got, want)
 		}
 	}
@@ -120,10 +120,10 @@ func byLuck(lucky, steady string) fake {
 }
 
 func TestReplayFindsASteadyStandIn(t *testing.T) {
-	if got, r := minimize(t, false, "a aaa", byLuck("a", "aaa")); got != "aaa" || r.Unsteady != 0 {
+	if got, r := minimized(t, false, "a aaa", byLuck("a", "aaa")); got != "aaa" || r.Unsteady != 0 {
 		t.Errorf("got %q, %+v", got, r)
 	}
-	if got, r := minimize(t, false, "a", byLuck("a", "none")); got != "a" || r.Unsteady != 1 {
+	if got, r := minimized(t, false, "a", byLuck("a", "none")); got != "a" || r.Unsteady != 1 {
 		t.Errorf("without one: got %q, %+v", got, r)
 	}
 }

@@ -49,9 +49,9 @@ type Confirmed struct {
 	Seen time.Time
 }
 
-// A Desk handles the suspects of one target. It is safe for concurrent use, but
+// A Triager handles the suspects of one target. It is safe for concurrent use, but
 // the methods that take a context and no runner share its own, and so must not overlap.
-type Desk struct {
+type Triager struct {
 	Runner trial.Runner
 	Policy baseline.Policy
 	// Target is the name that findings are given.
@@ -86,14 +86,14 @@ type Desk struct {
 const maxFruitless = 3
 
 // Revisit queues cases that once found something, to see whether they still do.
-func (d *Desk) Revisit(cases []*testcase.Case) {
+func (d *Triager) Revisit(cases []*testcase.Case) {
 	for _, c := range cases {
 		d.Submit(Unexplained(c))
 	}
 }
 
 // Submit queues a suspect, unless its cause is known.
-func (d *Desk) Submit(s Suspect) {
+func (d *Triager) Submit(s Suspect) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if d.settled(s.Finding) {
@@ -114,24 +114,24 @@ func (d *Desk) Submit(s Suspect) {
 }
 
 // mayFail reports whether a finding would fail the run if it were the target's own.
-func (d *Desk) mayFail(f finding.Finding) bool {
+func (d *Triager) mayFail(f finding.Finding) bool {
 	f.Owner = finding.OwnerTarget
 	return d.decide(f).Failing
 }
 
-func (d *Desk) settled(f finding.Finding) bool {
+func (d *Triager) settled(f finding.Finding) bool {
 	return d.fruitless[f.Key] >= maxFruitless || slices.ContainsFunc(d.explained, func(known finding.Finding) bool { return known.SameCause(f) })
 }
 
 // builtUp reports whether a fault that takes a history is confirmed, and could look like f.
-func (d *Desk) builtUp(f finding.Finding) bool {
+func (d *Triager) builtUp(f finding.Finding) bool {
 	return slices.ContainsFunc(d.confirmed, func(c Confirmed) bool {
 		return len(c.Script.Before) > 0 && (c.Symptom() == f.Symptom() || c.Rule == trial.StopsServing && unresponsive(f))
 	})
 }
 
 // Settled returns what need not be submitted again: confirmed findings, and keys that have been examined enough.
-func (d *Desk) Settled() (confirmed []finding.Finding, examined []finding.Key) {
+func (d *Triager) Settled() (confirmed []finding.Finding, examined []finding.Key) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	for key, n := range d.fruitless {
@@ -144,7 +144,7 @@ func (d *Desk) Settled() (confirmed []finding.Finding, examined []finding.Key) {
 }
 
 // Findings returns what is confirmed and what was seen once, worst first.
-func (d *Desk) Findings() []Confirmed {
+func (d *Triager) Findings() []Confirmed {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	all := slices.Clone(d.confirmed)
@@ -162,13 +162,13 @@ func (d *Desk) Findings() []Confirmed {
 }
 
 // Waiting reports whether a suspect is queued or being examined, and whether the verdict may depend on one of them.
-func (d *Desk) Waiting() (waiting, urgent bool) {
+func (d *Triager) Waiting() (waiting, urgent bool) {
 	open := d.open()
 	return len(open) > 0, slices.ContainsFunc(open, func(s Suspect) bool { return s.urgent })
 }
 
 // Confirming returns the titles of the suspects on which the verdict may depend.
-func (d *Desk) Confirming() (titles []string) {
+func (d *Triager) Confirming() (titles []string) {
 	for _, s := range d.open() {
 		if s.urgent && !slices.Contains(titles, s.Finding.Title) {
 			titles = append(titles, s.Finding.Title)
@@ -177,7 +177,7 @@ func (d *Desk) Confirming() (titles []string) {
 	return titles
 }
 
-func (d *Desk) open() []Suspect {
+func (d *Triager) open() []Suspect {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	d.queue = slices.DeleteFunc(d.queue, func(s Suspect) bool { return d.settled(s.Finding) })
@@ -186,7 +186,7 @@ func (d *Desk) open() []Suspect {
 
 // Take hands out the next suspect to examine, if there is one that is urgent or not as asked. It
 // holds back a symptom that is being examined, since that may well explain the other.
-func (d *Desk) Take(urgent bool) (Suspect, bool) {
+func (d *Triager) Take(urgent bool) (Suspect, bool) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	d.queue = slices.DeleteFunc(d.queue, func(s Suspect) bool { return d.settled(s.Finding) })
@@ -214,8 +214,8 @@ func (s Suspect) cost() int {
 	return 0
 }
 
-// Next examines the most urgent suspect on the desk's own runner.
-func (d *Desk) Next(ctx context.Context, effort time.Duration) (*Confirmed, error) {
+// Next examines the most urgent suspect on the triager's own runner.
+func (d *Triager) Next(ctx context.Context, effort time.Duration) (*Confirmed, error) {
 	for _, urgent := range []bool{true, false} {
 		if s, ok := d.Take(urgent); ok {
 			return d.Examine(ctx, d.Runner, s, effort)
@@ -226,8 +226,8 @@ func (d *Desk) Next(ctx context.Context, effort time.Duration) (*Confirmed, erro
 
 // Examine handles a suspect that was taken, and spends about effort on making its values small.
 // It returns the new finding, if there is one. After an error the suspect is queued again.
-func (d *Desk) Examine(ctx context.Context, runner trial.Runner, s Suspect, effort time.Duration) (*Confirmed, error) {
-	x := &examination{Desk: d, ctx: ctx, runner: runner, suspect: s, effort: effort}
+func (d *Triager) Examine(ctx context.Context, runner trial.Runner, s Suspect, effort time.Duration) (*Confirmed, error) {
+	x := &examination{Triager: d, ctx: ctx, runner: runner, suspect: s, effort: effort}
 	found, err := x.examine()
 
 	d.mu.Lock()
@@ -251,7 +251,7 @@ func (d *Desk) Examine(ctx context.Context, runner trial.Runner, s Suspect, effo
 
 // admit keeps a finding unless its cause is known, and drops those that turn out to be the same with needless words in their keys.
 // forms are the other findings that its case gave while it was shrunk.
-func (d *Desk) admit(found Confirmed, forms []finding.Finding) *Confirmed {
+func (d *Triager) admit(found Confirmed, forms []finding.Finding) *Confirmed {
 	known := slices.ContainsFunc(d.explained, func(known finding.Finding) bool { return known.SameCause(found.Finding) })
 	for _, f := range append(forms, found.Finding) {
 		if !slices.ContainsFunc(d.explained, func(known finding.Finding) bool { return known.SameCause(f) }) {
@@ -272,14 +272,14 @@ func (d *Desk) admit(found Confirmed, forms []finding.Finding) *Confirmed {
 }
 
 // decide gives a finding its final key, and says whether it fails.
-func (d *Desk) decide(f finding.Finding) finding.Finding {
+func (d *Triager) decide(f finding.Finding) finding.Finding {
 	f.Target = d.Target
 	return d.Policy.Apply(finding.WithSourceLine(f), d.Profile())
 }
 
 // listOnce keeps a sighting that did not recur, and returns it if its symptom is new. A crash
 // is its own proof, and fails all the same; nothing shows which of its departures it needs, so its key has none.
-func (d *Desk) listOnce(s Suspect, reruns int) *Confirmed {
+func (d *Triager) listOnce(s Suspect, reruns int) *Confirmed {
 	once := Confirmed{s.Finding, s.Case, s.seen}
 	once.Owner, once.Recurred, once.Reruns = finding.OwnerTarget, 0, reruns
 	if once.Level != finding.Crash {
@@ -300,7 +300,7 @@ func (d *Desk) listOnce(s Suspect, reruns int) *Confirmed {
 
 // ListUnexamined takes the queued suspects as they are, for a run that cannot go on with them.
 // It reports whether the verdict might have depended on one.
-func (d *Desk) ListUnexamined() (urgent bool) {
+func (d *Triager) ListUnexamined() (urgent bool) {
 	queued := d.open()
 	d.mu.Lock()
 	defer d.mu.Unlock()

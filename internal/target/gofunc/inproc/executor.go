@@ -21,9 +21,9 @@ import (
 	"github.com/mcpfuzz/mcpfuzz/internal/wire"
 )
 
-// A Stage plays cases against a target, one at a time.
-type Stage struct {
-	Target *Target
+// A Executor plays cases against a target, one at a time.
+type Executor struct {
+	Target *Code
 	// T is a running test, which a bubble needs.
 	T *testing.T
 	// Unhurried turns the watchdog off, for a debugger.
@@ -33,10 +33,10 @@ type Stage struct {
 	OnStep func(int, testcase.Step)
 	OnTurn func(transcript.Turn)
 
-	census census
-	sdk    sdkSpy
-	// worn is set once a goroutine is left that may hold a lock or a core.
-	worn      bool
+	goroutineCount goroutineCount
+	sdk            sdkSpy
+	// exhausted is set once a goroutine is left that may hold a lock or a core.
+	exhausted bool
 	firstHeap uint64
 
 	// playing is held during a case, and guards what follows.
@@ -46,33 +46,33 @@ type Stage struct {
 }
 
 // Aborted returns why a case was given up, or nil if none was.
-func (s *Stage) Aborted() *Abort { return s.abort }
+func (s *Executor) Aborted() *Abort { return s.abort }
 
 // Play runs a job. If the case had to be given up, the error is an *Abort.
-func (s *Stage) Play(p *profile.Profile, job trial.Job) (*peer.Run, error) {
+func (s *Executor) Play(p *profile.Profile, job trial.Job) (*peer.Run, error) {
 	run, err := s.once(p, job, true)
 	// Something that is started once for the whole process is no leak; a leak comes back.
-	if err == nil && job.Patient && !job.Explore && len(run.Leaks) > 0 && !s.worn {
+	if err == nil && job.Patient && !job.Explore && len(run.Leaks) > 0 && !s.exhausted {
 		run, err = s.once(p, job, false)
 	}
 	if err != nil {
 		return nil, err
 	}
-	trial.AddTwins(run, func(c *testcase.Case) (twin *peer.Run) {
-		if job.Case = c; err == nil && !s.worn {
-			twin, err = s.once(p, job, false)
+	trial.AddReferences(run, func(c *testcase.Case) (reference *peer.Run) {
+		if job.Case = c; err == nil && !s.exhausted {
+			reference, err = s.once(p, job, false)
 		}
-		return twin
+		return reference
 	})
 	return run, err
 }
 
-// Run makes a stage a trial.Runner, for when there can be no other process.
-func (s *Stage) Run(_ context.Context, p *profile.Profile, job trial.Job) (trial.Result, error) {
+// Run makes an executor a trial.Runner, for when there can be no other process.
+func (s *Executor) Run(_ context.Context, p *profile.Profile, job trial.Job) (trial.Result, error) {
 	return trial.PlayInOrder(job, func(session trial.Job) (trial.Result, error) { return s.runSession(p, session) })
 }
 
-func (s *Stage) runSession(p *profile.Profile, job trial.Job) (trial.Result, error) {
+func (s *Executor) runSession(p *profile.Profile, job trial.Job) (trial.Result, error) {
 	run, err := s.Play(p, job)
 	// An overrun with all the patience there is leaves nothing to try, and is an error.
 	if abort := (*Abort)(nil); errors.As(err, &abort) && (abort.Overrun == "" || !job.Patient) {
@@ -83,7 +83,7 @@ func (s *Stage) runSession(p *profile.Profile, job trial.Job) (trial.Result, err
 	result := trial.Conclude(run, job, nil)
 	result.SDK = s.sdk.name()
 	for i := range result.Findings {
-		if f := &result.Findings[i]; f.Level == finding.Crash && f.Stack == nil && job.Patient && !s.worn {
+		if f := &result.Findings[i]; f.Level == finding.Crash && f.Stack == nil && job.Patient && !s.exhausted {
 			if f.Stack = gostack.HiddenPanic(func() { _, _ = s.once(p, job, false) }); f.Stack != nil {
 				f.Detail = ""
 			}
@@ -92,7 +92,7 @@ func (s *Stage) runSession(p *profile.Profile, job trial.Job) (trial.Result, err
 	return result, nil
 }
 
-func (s *Stage) once(p *profile.Profile, job trial.Job, watched bool) (*peer.Run, error) {
+func (s *Executor) once(p *profile.Profile, job trial.Job, watched bool) (*peer.Run, error) {
 	s.playing.Lock()
 	defer s.playing.Unlock()
 	cfg := job.Config(p)
@@ -104,10 +104,10 @@ func (s *Stage) once(p *profile.Profile, job trial.Job, watched bool) (*peer.Run
 	if virtual {
 		cfg.Pace = peer.VirtualPace
 	}
-	if s.census.start(); job.Patient {
-		cfg.Waiting = s.census.waiting
+	if s.goroutineCount.start(); job.Patient {
+		cfg.Waiting = s.goroutineCount.waiting
 	}
-	dog := watchdog{virtual: virtual, patient: job.Patient, limit: timeLimit(p, job, virtual), newcomers: s.census.newcomers}
+	dog := watchdog{virtual: virtual, patient: job.Patient, limit: timeLimit(p, job, virtual), newcomers: s.goroutineCount.newcomers}
 	dog.memory, dog.busyHeap = s.memoryCap(), s.busyHeap(job.Patient)
 	var run *peer.Run
 	done, t, now := make(chan struct{}), s.T, time.Now()
@@ -126,7 +126,7 @@ func (s *Stage) once(p *profile.Profile, job trial.Job, watched bool) (*peer.Run
 	if s.Unhurried {
 		<-done
 	} else if abort := dog.watch(done); abort != nil {
-		s.worn, s.abort = true, abort
+		s.exhausted, s.abort = true, abort
 		return nil, abort
 	}
 	if run == nil {
@@ -138,7 +138,7 @@ func (s *Stage) once(p *profile.Profile, job trial.Job, watched bool) (*peer.Run
 	return run, run.Err
 }
 
-// ignoreLeftGoroutines swallows synctest's panic about them; the census has already looked.
+// ignoreLeftGoroutines swallows synctest's panic about them; the goroutine count has already looked.
 func ignoreLeftGoroutines() {
 	if v := recover(); v != nil && !strings.Contains(fmt.Sprint(v), "deadlock") {
 		panic(v)
@@ -146,11 +146,11 @@ func ignoreLeftGoroutines() {
 }
 
 // perform sets the target up, plays the case and takes the target down.
-func (s *Stage) perform(cfg peer.Config, job trial.Job) *peer.Run {
+func (s *Executor) perform(cfg peer.Config, job trial.Job) *peer.Run {
 	before := runtime.NumGoroutine()
 	ctx, cancel := context.WithCancel(context.Background())
 	defer cancel()
-	sc := &scene{Target: s.Target, ctx: ctx, buffer: wire.LargeBuffer, bodies: map[*trackedBody]bool{}}
+	sc := &scenario{Code: s.Target, ctx: ctx, buffer: wire.LargeBuffer, bodies: map[*trackedBody]bool{}}
 	if !cfg.Pace.Virtual {
 		sc.buffer = wire.KernelBuffer
 	}
@@ -167,13 +167,13 @@ func (s *Stage) perform(cfg peer.Config, job trial.Job) *peer.Run {
 	for _, cleanup := range sc.cleanups {
 		cleanup()
 	}
-	left := s.census.take(run, cfg.Pace, before)
+	left := s.goroutineCount.take(run, cfg.Pace, before)
 	sc.mu.Lock()
 	run.Crashes = sc.crashes
 	sc.mu.Unlock()
 	run.Leaks = append(sc.heldBodies(), left.leaks...)
 	run.Spinning, run.Deadlocked = left.spinning, left.deadlocked
-	s.worn = left.spinning != nil || left.deadlocked != nil
+	s.exhausted = left.spinning != nil || left.deadlocked != nil
 	if run.Busy || run.Flood.Happened() {
 		run.Leaks = nil
 	}

@@ -1,6 +1,6 @@
-// Package tape writes a played session out in full, so that a test in any language
+// Package capture writes a played session out in full, so that a test in any language
 // can play the peer's part again with nothing but a JSON parser.
-package tape
+package capture
 
 import (
 	"net/http"

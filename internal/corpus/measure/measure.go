@@ -1,6 +1,6 @@
-// Package survey plays a corpus on several targets, and says what each case reaches:
+// Package measure plays a corpus on several targets, and says what each case reaches:
 // blocks of statements in Go code, or else kinds of response.
-package survey
+package measure
 
 import (
 	"context"
@@ -20,9 +20,9 @@ import (
 	"github.com/mcpfuzz/mcpfuzz/internal/triage/finding"
 )
 
-// A Survey numbers the features that its targets show. It must be closed.
-type Survey struct {
-	Targets []*Target
+// A Meter numbers the features that its targets show. It must be closed.
+type Meter struct {
+	Targets []*Learned
 	// Startup holds what is reached once in the life of a process, by whichever case comes first.
 	Startup Set
 	// Progress, if set, is called after each play.
@@ -35,13 +35,13 @@ type Survey struct {
 
 // A feature is a block of one binary, whichever of its fuzz functions reaches it, or a kind of response of one target.
 type feature struct {
-	owner *Target
+	owner *Learned
 	block counters.Block
 	kind  string
 }
 
-// A Target is a subject that has been learned.
-type Target struct {
+// A Learned is a subject that has been learned.
+type Learned struct {
 	*campaign.Subject
 	// Go is set for a fuzz function, and Counted if its statements are.
 	Go      *testbin.Runner
@@ -52,14 +52,14 @@ type Target struct {
 	Cases, Crashes int
 
 	// first is the first target in the same binary.
-	first      *Target
-	desk, bare *triage.Desk
+	first         *Learned
+	triager, bare *triage.Triager
 }
 
 // A Play is one case on one target.
 type Play struct {
 	Case *testcase.Case
-	On   *Target
+	On   *Learned
 	// Mutated plays the case as an engine does.
 	Mutated bool
 	// Bare generates values without the constants from the target's code, as plain go test does.
@@ -74,13 +74,13 @@ type Outcome struct {
 }
 
 // Open learns the subjects.
-func Open(ctx context.Context, subjects []*campaign.Subject) (*Survey, error) {
-	s := &Survey{features: map[feature]int{}}
+func Open(ctx context.Context, subjects []*campaign.Subject) (*Meter, error) {
+	s := &Meter{features: map[feature]int{}}
 	for _, subject := range subjects {
-		t := &Target{Subject: subject}
+		t := &Learned{Subject: subject}
 		t.Go, _ = subject.Runner.(*testbin.Runner)
 		s.Targets = append(s.Targets, t)
-		t.first = s.Targets[slices.IndexFunc(s.Targets, func(other *Target) bool {
+		t.first = s.Targets[slices.IndexFunc(s.Targets, func(other *Learned) bool {
 			return other == t || t.Go != nil && other.Go != nil && other.Go.Binary == t.Go.Binary
 		})]
 	}
@@ -92,28 +92,28 @@ func Open(ctx context.Context, subjects []*campaign.Subject) (*Survey, error) {
 }
 
 // Counts reports whether the statements of any target are counted.
-func (s *Survey) Counts() bool {
-	return slices.ContainsFunc(s.Targets, func(t *Target) bool { return t.Counted })
+func (s *Meter) Counts() bool {
+	return slices.ContainsFunc(s.Targets, func(t *Learned) bool { return t.Counted })
 }
 
 // Close ends the targets.
-func (s *Survey) Close() {
+func (s *Meter) Close() {
 	for _, t := range s.Targets {
 		t.Close()
 	}
 }
 
-func (s *Survey) learn(ctx context.Context, t *Target) (err error) {
+func (s *Meter) learn(ctx context.Context, t *Learned) (err error) {
 	if t.Go != nil { // as in the engine's workers: one thread is fastest, and steadiest
 		t.Go.Env = append(t.Go.Env, "GOMAXPROCS=1", "GOGC=400")
 	}
-	if t.desk, err = t.newDesk(ctx, false); err != nil || t.Go == nil {
+	if t.triager, err = t.newTriager(ctx, false); err != nil || t.Go == nil {
 		return err
 	}
 	var reached [2]Set
 	for i := range reached {
-		plain := &testcase.Case{Target: t.Base.Side, Revision: t.desk.Profile().Revisions[0]}
-		result, err := t.desk.Run(ctx, trial.Job{Case: plain, Fresh: i == 0})
+		plain := &testcase.Case{Target: t.Base.Side, Revision: t.triager.Profile().Revisions[0]}
+		result, err := t.triager.Run(ctx, trial.Job{Case: plain, Fresh: i == 0})
 		if t.Counted = t.Counted || result.Counters != nil; err == nil {
 			reached[i], err = s.number(t, result)
 		}
@@ -127,20 +127,20 @@ func (s *Survey) learn(ctx context.Context, t *Target) (err error) {
 	return nil
 }
 
-func (t *Target) newDesk(ctx context.Context, bare bool) (*triage.Desk, error) {
+func (t *Learned) newTriager(ctx context.Context, bare bool) (*triage.Triager, error) {
 	base := t.Base.Clone()
 	if bare {
 		base.Constants = profile.Constants{}
 	}
-	desk, err := t.NewDesk(campaign.Options{}, func(string, ...any) {})
+	triager, err := t.NewTriager(campaign.Options{}, func(string, ...any) {})
 	if err != nil {
 		return nil, err
 	}
-	return desk, desk.Learn(ctx, base)
+	return triager, triager.Learn(ctx, base)
 }
 
 // each works on the targets side by side, and stops them all at the first error.
-func (s *Survey) each(ctx context.Context, do func(context.Context, *Target) error) error {
+func (s *Meter) each(ctx context.Context, do func(context.Context, *Learned) error) error {
 	ctx, fail := context.WithCancelCause(ctx)
 	defer fail(nil)
 	var group sync.WaitGroup
@@ -159,10 +159,10 @@ func (s *Survey) each(ctx context.Context, do func(context.Context, *Target) err
 }
 
 // Run returns the outcome of each play.
-func (s *Survey) Run(ctx context.Context, plays []Play) ([]Outcome, error) {
+func (s *Meter) Run(ctx context.Context, plays []Play) ([]Outcome, error) {
 	outcomes := make([]Outcome, len(plays))
 	s.done = 0
-	return outcomes, s.each(ctx, func(ctx context.Context, t *Target) (err error) {
+	return outcomes, s.each(ctx, func(ctx context.Context, t *Learned) (err error) {
 		for i := 0; i < len(plays) && err == nil; i++ {
 			if plays[i].On == t {
 				outcomes[i], err = s.play(ctx, plays[i])
@@ -173,7 +173,7 @@ func (s *Survey) Run(ctx context.Context, plays []Play) ([]Outcome, error) {
 	})
 }
 
-func (s *Survey) count(all int) {
+func (s *Meter) count(all int) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.done++; s.Progress != nil {
@@ -181,17 +181,17 @@ func (s *Survey) count(all int) {
 	}
 }
 
-func (s *Survey) play(ctx context.Context, p Play) (o Outcome, err error) {
-	t, desk := p.On, p.On.desk
+func (s *Meter) play(ctx context.Context, p Play) (o Outcome, err error) {
+	t, triager := p.On, p.On.triager
 	if p.Bare && t.bare == nil {
-		if t.bare, err = t.newDesk(ctx, true); err != nil {
+		if t.bare, err = t.newTriager(ctx, true); err != nil {
 			return o, err
 		}
 	}
 	if p.Bare {
-		desk = t.bare
+		triager = t.bare
 	}
-	result, err := desk.Replay(ctx, trial.Job{Case: p.Case, Mutated: p.Mutated, Quick: p.Mutated})
+	result, err := triager.Replay(ctx, trial.Job{Case: p.Case, Mutated: p.Mutated, Quick: p.Mutated})
 	if err != nil {
 		return o, err
 	}
@@ -207,7 +207,7 @@ func (s *Survey) play(ctx context.Context, p Play) (o Outcome, err error) {
 }
 
 // number returns the features of a result. A process that died has taken that case's counters with it.
-func (s *Survey) number(t *Target, result trial.Result) (reached Set, err error) {
+func (s *Meter) number(t *Learned, result trial.Result) (reached Set, err error) {
 	var blocks []counters.Block
 	if result.Counters != nil {
 		if blocks, err = counters.Blocks(result.Counters); err != nil {

@@ -1,15 +1,15 @@
-package distill
+package minimize
 
 import (
 	"slices"
 	"strings"
 
-	"github.com/mcpfuzz/mcpfuzz/internal/corpus/survey"
+	"github.com/mcpfuzz/mcpfuzz/internal/corpus/measure"
 	"github.com/mcpfuzz/mcpfuzz/internal/triage/finding"
 )
 
 // A showing is the features that were reached, and the causes that were found.
-type showing struct{ reached, found survey.Set }
+type showing struct{ reached, found measure.Set }
 
 func (s showing) len() int { return s.reached.Len() + s.found.Len() }
 
@@ -28,14 +28,14 @@ func (s *showing) include(other showing) {
 
 // A cause is a finding of one target, by the shortest key that it was seen with.
 type cause struct {
-	target *survey.Target
+	target *measure.Learned
 	finding.Finding
 }
 
 type causes []cause
 
 // causesOf folds the findings whose keys differ only by departures that have no part in them.
-func causesOf(plays []survey.Play, outcomes []survey.Outcome) (folded causes) {
+func causesOf(plays []measure.Play, outcomes []measure.Outcome) (folded causes) {
 	var all causes
 	for i, o := range outcomes {
 		for _, f := range o.Findings {
@@ -52,7 +52,7 @@ func causesOf(plays []survey.Play, outcomes []survey.Outcome) (folded causes) {
 }
 
 // match returns the causes that findings show. Dropping a step may have shortened a key.
-func (cs causes) match(t *survey.Target, findings []finding.Finding) (found survey.Set) {
+func (cs causes) match(t *measure.Learned, findings []finding.Finding) (found measure.Set) {
 	for _, f := range findings {
 		for i, c := range cs {
 			if c.target == t && (c.SameCause(f) || f.SameCause(c.Finding)) {

@@ -10,9 +10,9 @@ import (
 	"github.com/mcpfuzz/mcpfuzz/internal/transcript"
 )
 
-// AddTwins plays a case that has re-encodings again without them: once, and once more if that differs,
+// AddReferences plays a case that has re-encodings again without them: once, and once more if that differs,
 // to show that the plain outcome is a steady one. A last run with them shows that the target's state is not the cause.
-func AddTwins(run *peer.Run, play func(*testcase.Case) *peer.Run) {
+func AddReferences(run *peer.Run, play func(*testcase.Case) *peer.Run) {
 	steps, reencoded := slices.Clone(run.Case.Steps), false
 	for i, s := range steps {
 		// A pause or a longer stream may decide a race the other way.
@@ -60,7 +60,7 @@ func AddTwins(run *peer.Run, play func(*testcase.Case) *peer.Run) {
 		return name != ""
 	}
 	for range 2 {
-		if !stillDiffers(steps, &run.Twins) {
+		if !stillDiffers(steps, &run.References) {
 			return
 		}
 	}

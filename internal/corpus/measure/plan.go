@@ -1,4 +1,4 @@
-package survey
+package measure
 
 import (
 	"path/filepath"
@@ -13,18 +13,18 @@ import (
 
 // Plan says where to play each entry: on the target that a campaign kept it for,
 // if that is here, and else on every target of its side.
-func (s *Survey) Plan(entries []store.Entry) (plays []Play) {
-	folders := map[*Target]string{}
+func (s *Meter) Plan(entries []store.Entry) (plays []Play) {
+	folders := map[*Learned]string{}
 	for _, t := range s.Targets {
 		folders[t] = filepath.Base(t.Dir("", ""))
 	}
 	for _, e := range entries {
 		in := e.Folders()
 		side, known := e.Side()
-		for _, fits := range []func(*Target) bool{
-			func(t *Target) bool { return slices.Contains(in, folders[t]) },
-			func(t *Target) bool { return t.Section == in[1] },
-			func(t *Target) bool { return !known || t.Base.Side == side },
+		for _, fits := range []func(*Learned) bool{
+			func(t *Learned) bool { return slices.Contains(in, folders[t]) },
+			func(t *Learned) bool { return t.Section == in[1] },
+			func(t *Learned) bool { return !known || t.Base.Side == side },
 		} {
 			before := len(plays)
 			for _, t := range s.Targets {
@@ -41,16 +41,16 @@ func (s *Survey) Plan(entries []store.Entry) (plays []Play) {
 }
 
 // PlanSeeds returns the plays with which a campaign starts, less its stored cases. An engine does not keep them.
-func (s *Survey) PlanSeeds(seed uint64) (plays []Play) {
+func (s *Meter) PlanSeeds(seed uint64) (plays []Play) {
 	for _, t := range s.Targets {
-		for _, input := range engine.SeedsFor(t.desk.Profile(), pass.Cases(t.desk.Profile(), nil), nil, seed) {
+		for _, input := range engine.SeedsFor(t.triager.Profile(), pass.Cases(t.triager.Profile(), nil), nil, seed) {
 			plays = t.plan(plays, store.Entry{Input: input})
 		}
 	}
 	return plays
 }
 
-func (t *Target) plan(plays []Play, e store.Entry) []Play {
+func (t *Learned) plan(plays []Play, e store.Entry) []Play {
 	c := e.For(t.Base.Side)
 	if c == nil {
 		return plays
@@ -58,8 +58,8 @@ func (t *Target) plan(plays []Play, e store.Entry) []Play {
 	if e.Case != nil {
 		return append(plays, Play{Case: c, On: t})
 	}
-	if _, ok := new(trial.Thrift).Admit(c); !ok { // nor did the engine play it
+	if _, ok := new(trial.CostBudget).Admit(c); !ok { // nor did the engine play it
 		return plays
 	}
-	return append(plays, Play{Case: peer.Tame(c, t.desk.Profile()), On: t, Mutated: true})
+	return append(plays, Play{Case: peer.Tame(c, t.triager.Profile()), On: t, Mutated: true})
 }

@@ -1,15 +1,15 @@
-package distill
+package minimize
 
 import (
 	"context"
 	"slices"
 
-	"github.com/mcpfuzz/mcpfuzz/internal/corpus/survey"
+	"github.com/mcpfuzz/mcpfuzz/internal/corpus/measure"
 )
 
 // trim replaces each pick with one of fewer steps that does the same duty, where there is one.
 // A case with a comment is left as it is, since the comment would no longer be true. So is one that was saved for a finding.
-func (d *distiller) trim(ctx context.Context, picks []pick) error {
+func (d *minimizer) trim(ctx context.Context, picks []pick) error {
 	// next is the step to try without, from the last to the first.
 	next := make([]int, len(picks))
 	for i, p := range picks {
@@ -18,18 +18,18 @@ func (d *distiller) trim(ctx context.Context, picks []pick) error {
 		}
 	}
 	for slices.ContainsFunc(next, func(step int) bool { return step >= 0 }) {
-		var plays []survey.Play
+		var plays []measure.Play
 		starts := make([]int, len(picks)+1)
 		for i, p := range picks {
 			if step := next[i]; step >= 0 {
 				shorter := p.With(slices.Delete(slices.Clone(p.Steps), step, step+1))
 				for _, t := range d.witnesses(p) {
-					plays = append(plays, survey.Play{Case: shorter, On: t, Mutated: p.mutated})
+					plays = append(plays, measure.Play{Case: shorter, On: t, Mutated: p.mutated})
 				}
 			}
 			next[i], starts[i+1] = next[i]-1, len(plays)
 		}
-		outcomes, err := d.survey.Run(ctx, plays)
+		outcomes, err := d.meter.Run(ctx, plays)
 		if err != nil {
 			return err
 		}
@@ -41,8 +41,8 @@ func (d *distiller) trim(ctx context.Context, picks []pick) error {
 }
 
 // witnesses returns enough targets to see a pick do its duty.
-func (d *distiller) witnesses(p pick) (targets []*survey.Target) {
-	for _, t := range d.survey.Targets {
+func (d *minimizer) witnesses(p pick) (targets []*measure.Learned) {
+	for _, t := range d.meter.Targets {
 		if p.by[t].within(p.duty).len() > 0 {
 			targets, p.duty = append(targets, t), p.duty.without(p.by[t])
 		}
@@ -51,7 +51,7 @@ func (d *distiller) witnesses(p pick) (targets []*survey.Target) {
 }
 
 // adopt makes the case of plays the pick, if it did the duty.
-func (d *distiller) adopt(p *pick, plays []survey.Play, outcomes []survey.Outcome) {
+func (d *minimizer) adopt(p *pick, plays []measure.Play, outcomes []measure.Outcome) {
 	undone := p.duty
 	for i, o := range outcomes {
 		if undone = undone.without(d.showing(plays[i].On, o)); d.toShare && unfit(plays[i].Case, o) {
