@@ -12,7 +12,7 @@ import (
 // A test binary does this only as it exits, and until then package coverage refuses
 // to write. Its result is a slice and an error, of which nothing is used.
 //
-//go:linkname prepare internal/corpus/coverage/cfile.prepareForMetaEmit
+//go:linkname prepare internal/coverage/cfile.prepareForMetaEmit
 func prepare() ([]struct{}, error)
 
 var prepared sync.Once
