@@ -219,6 +219,10 @@ func (x *examination) reproduce() (*Confirmed, error) {
 	if slow && unresponsive(s.Finding) {
 		return nil, nil // the answer that was given up on does come
 	}
+	if rule := rules.ByID(s.Finding.Rule); rule != nil && rule.Steady {
+		x.unrepeated = true // two runs that are compared often enough will differ by chance
+		return nil, nil
+	}
 	x.mu.Lock()
 	builtUp := x.builtUp(s.Finding)
 	x.mu.Unlock()

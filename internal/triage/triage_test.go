@@ -198,3 +198,19 @@ func TestComparisonOfRunsMustAlwaysRecur(t *testing.T) {
 		t.Error("a steady difference does not fail")
 	}
 }
+
+func TestComparisonOfRunsIsNotRepeatedUntilItDiffers(t *testing.T) {
+	differs := finding.Finding{Rule: "same-meaning", Level: finding.Violation, Key: "same-meaning enc:crlf"}
+	first := true
+	triager, _ := examine(t, func(_ string, job trial.Job) trial.Result {
+		defer func() { first = false }()
+		result := findsIf(first || len(job.Case.Before) > 0, differs)
+		for range 50 {
+			result.History.Add(job.Case)
+		}
+		return result
+	}, "cancel")
+	if found := only(t, triager); found.Failing || found.Excuse != finding.SeenOnce {
+		t.Errorf("a difference that takes many tries: failing %v, excuse %q", found.Failing, found.Excuse)
+	}
+}
