@@ -6,8 +6,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/mcpfuzz/mcpfuzz/internal/search"
 	"github.com/mcpfuzz/mcpfuzz/internal/search/campaign"
-	"github.com/mcpfuzz/mcpfuzz/internal/search/explore"
 	"github.com/mcpfuzz/mcpfuzz/internal/target/process"
 	"github.com/mcpfuzz/mcpfuzz/internal/target/process/relay"
 	"github.com/mcpfuzz/mcpfuzz/internal/text/textsafe"
@@ -61,7 +61,7 @@ func (p *processFlags) subjects(cmd *cobra.Command, args []string, common *targe
 	for i, word := range words {
 		words[i] = site.Hide(word)
 	}
-	subject := explore.Subject(site, p.lanes)
+	subject := search.ProcessSubject(site, p.lanes)
 	subject.Baseline = cmp.Or(common.baseline, "mcpfuzz-baseline.txt")
 	subject.Replay = func(path string) string {
 		return textsafe.Command(append([]string{"mcpfuzz", "replay", "--case", path}, words...)...)

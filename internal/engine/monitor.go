@@ -30,18 +30,16 @@ type Monitor struct {
 	advice  advice
 	written []byte
 	tally   *trial.Tally
-	edges   int
 	// bans is how long each kind of step was last left out for.
-	bans     map[string]time.Duration
-	pausedAt time.Time
+	bans map[string]time.Duration
 	// reruns counts the cases that were handed on without a finding, by their reason and last step.
 	reruns map[string]int
 	// checked holds the ids of the sealed inputs that were played. An engine may play one again.
 	checked map[string]bool
 }
 
-// NewMonitor makes the shared folder. seeds are for an engine that runs in another process.
-func NewMonitor(triager *triage.Triager, seeds [][]byte) (*Monitor, error) {
+// NewMonitor makes the shared folder.
+func NewMonitor(triager *triage.Triager) (*Monitor, error) {
 	dir, err := os.MkdirTemp("", "mcpfuzz-")
 	if err != nil {
 		return nil, err
@@ -51,7 +49,7 @@ func NewMonitor(triager *triage.Triager, seeds [][]byte) (*Monitor, error) {
 		checked: map[string]bool{}, advice: advice{Avoid: map[string]time.Time{}},
 	}
 	if err = os.Mkdir(m.dir.path(notesDir), 0o700); err == nil {
-		err = errors.Join(m.write("seeds", seeds), m.Poll())
+		err = m.Poll()
 	}
 	if err != nil {
 		m.Close()
@@ -63,12 +61,6 @@ func NewMonitor(triager *triage.Triager, seeds [][]byte) (*Monitor, error) {
 // Env returns the variable that makes a test binary join the monitor.
 func (m *Monitor) Env() (name, value string) { return dirEnv, string(m.dir) }
 
-// Seeds returns the seeds of the monitor that this process has joined.
-func Seeds() (seeds [][]byte, err error) {
-	err = joined().read("seeds", &seeds)
-	return seeds, err
-}
-
 // Close removes the shared folder.
 func (m *Monitor) Close() { _ = os.RemoveAll(string(m.dir)) }
 
@@ -78,20 +70,6 @@ func (m *Monitor) write(name string, v any) error {
 		return err
 	}
 	return atomicfile.Write(m.dir.path(name), data)
-}
-
-// Pause holds the workers between two of the engine's calls, or lets them go on. It takes effect at the next Poll.
-func (m *Monitor) Pause(paused bool) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	if paused && !m.advice.Paused {
-		m.pausedAt = time.Now()
-	} else if !paused && m.advice.Paused { // a ban counts the target's own time
-		for step, until := range m.advice.Avoid {
-			m.advice.Avoid[step] = until.Add(time.Since(m.pausedAt))
-		}
-	}
-	m.advice.Paused = paused
 }
 
 // Stop holds the workers for good, from the next Poll on. The engine ends when it is interrupted.
@@ -108,13 +86,13 @@ func (m *Monitor) Stopped() bool {
 	return m.advice.Stop
 }
 
-// Progress returns what the workers have tried, and how many edges they have covered.
-func (m *Monitor) Progress() (*trial.Tally, int) {
+// Tally returns what the workers have tried.
+func (m *Monitor) Tally() *trial.Tally {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	tally := trial.NewTally()
 	tally.Add(m.tally)
-	return tally, m.edges
+	return tally
 }
 
 // Poll reads new notes, and brings the advice up to date. An error means that fuzzing cannot go on.
@@ -152,7 +130,6 @@ func (m *Monitor) take(n note) error {
 		return m.takeLoss(n.Loss)
 	}
 	m.check(n.Sealed)
-	m.edges = max(m.edges, n.Edges)
 	return nil
 }
 

@@ -38,9 +38,8 @@ type supervisor struct {
 	pipes   []*os.File
 	stderr  tail.Buffer
 	// mask is the coverage that the worker was last told of.
-	mask    []byte
-	edges   []byte
-	covered int
+	mask  []byte
+	edges []byte
 	// fruitful holds the inputs of the fixed pass that reached a new edge.
 	fruitful map[string]bool
 }
@@ -94,12 +93,12 @@ func supervise(dir workdir) int {
 	}
 }
 
-// awaitTurn waits while the monitor has paused or stopped the target, and reports whether
+// awaitTurn waits while the monitor has stopped the target, and reports whether
 // to go on. It must not exit before the engine asks: that would be taken for a crash.
 func (s *supervisor) awaitTurn(ended <-chan struct{}) bool {
 	for {
-		var a struct{ Stop, Paused bool }
-		if err := s.dir.read("advice", &a); err != nil || !a.Stop && !a.Paused {
+		var a struct{ Stop bool }
+		if err := s.dir.read("advice", &a); err != nil || !a.Stop {
 			return err == nil
 		}
 		select {
@@ -195,17 +194,13 @@ func (s *supervisor) count(encoded []byte) bool {
 	if len(s.edges) != len(counters) {
 		s.edges = make([]byte, len(counters))
 	}
-	before := s.covered
+	novel := false
 	for i, n := range counters {
 		if n != 0 && s.edges[i] == 0 {
-			s.edges[i] = 1
-			s.covered++
+			s.edges[i], novel = 1, true
 		}
 	}
-	if s.covered > before {
-		s.dir.tell(note{Edges: s.covered})
-	}
-	return s.covered > before
+	return novel
 }
 
 // bury reports a worker that has ended, unless it meant to or was told to.

@@ -29,9 +29,6 @@ const (
 // A workdir is the folder that the processes of one fuzz function share.
 type workdir string
 
-// Joined reports whether a Monitor, in this process or another, is watching.
-func Joined() bool { return os.Getenv(dirEnv) != "" }
-
 func joined() workdir { return workdir(os.Getenv(dirEnv)) }
 
 func (w workdir) path(name string) string { return filepath.Join(string(w), name) }
@@ -47,10 +44,10 @@ func (w workdir) read(name string, into any) error {
 
 // advice is what the monitor tells the workers.
 type advice struct {
-	Stop, Paused bool
-	RealClock    bool
-	Confirmed    []finding.Finding
-	Noise        []finding.Key
+	Stop      bool
+	RealClock bool
+	Confirmed []finding.Finding
+	Noise     []finding.Key
 	// Avoid says until when each kind of step is to be left out, because it kills the worker.
 	Avoid map[string]time.Time
 }
@@ -59,7 +56,6 @@ type advice struct {
 type note struct {
 	Tally   *trial.Tally    `json:",omitempty"`
 	Suspect *triage.Suspect `json:",omitempty"`
-	Edges   int             `json:",omitempty"`
 	Err     string          `json:",omitempty"`
 
 	// Sealed is the id of an input of the fixed pass that has been played.

@@ -46,7 +46,7 @@ func mutants(t *testing.T, starts []string) *rapid.Generator[*testcase.Case] {
 		for range r.IntN(4) {
 			data[r.IntN(len(data))] = byte(r.Uint32())
 		}
-		return testcase.Mutate(r, testcase.Decode(data, schema.Server))
+		return testcase.Mutate(r, testcase.Decode(data, schema.Server), testcase.Random(r, schema.Server))
 	})
 }
 

@@ -35,7 +35,7 @@ func (b bench) fuzz(t *testing.T, n int, job trial.Job) iter.Seq[outcome] {
 			if i%2 == 0 {
 				c = testcase.Random(r, b.profile.Side)
 			} else {
-				c = testcase.Mutate(r, c)
+				c = testcase.Mutate(r, c, c)
 			}
 			c = c.With(slices.DeleteFunc(slices.Clone(c.Steps), costly))
 			if job.Case, job.Mutated = c, true; !yield(b.play(t, job)) {

@@ -25,7 +25,7 @@ var anyCase = rapid.Custom(func(t *rapid.T) *Case {
 	r := rand.New(rand.NewPCG(rapid.Uint64().Draw(t, "seed"), 0))
 	c := Random(r, side)
 	for range r.IntN(20) {
-		c = Mutate(r, c)
+		c = Mutate(r, c, c)
 	}
 	return c
 })
@@ -90,7 +90,7 @@ func TestMutateLeavesItsInputAlone(t *testing.T) {
 	testkit.Check(t, func(t *rapid.T) {
 		c := anyCase.Draw(t, "case")
 		hash := c.Hash()
-		if Mutate(rand.New(rand.NewPCG(rapid.Uint64().Draw(t, "seed"), 0)), c); c.Hash() != hash {
+		if Mutate(rand.New(rand.NewPCG(rapid.Uint64().Draw(t, "seed"), 0)), c, c); c.Hash() != hash {
 			t.Fatalf("the case has become\n%s", c.Text())
 		}
 	})

@@ -47,7 +47,7 @@ func TestHashCoversOnlyWhatIsPlayed(t *testing.T) {
 
 func TestMutantIsOneSessionOfFormat1(t *testing.T) {
 	_, c := frozen(t, "v2/builds-up.txt")
-	if text := string(Mutate(rand.New(rand.NewPCG(1, 1)), c).Text()); !strings.Contains(text, "\nformat 1\n") {
+	if text := string(Mutate(rand.New(rand.NewPCG(1, 1)), c, c).Text()); !strings.Contains(text, "\nformat 1\n") {
 		t.Errorf("got\n%s", text)
 	}
 }

@@ -12,30 +12,6 @@ func Random(r *rand.Rand, target schema.Side) *Case {
 	return &Case{Target: target, Revision: pick(byte(r.Uint32()), revisionMenu), Steps: randomSteps(r, target)}
 }
 
-// Mutate returns c with one step added, removed, replaced or altered. It is for
-// targets that no coverage-guided engine can drive.
-func Mutate(r *rand.Rand, c *Case) *Case {
-	c = c.Alone()
-	steps := slices.Clone(c.Steps)
-	if len(steps) == 0 {
-		return c.With(randomSteps(r, c.Target))
-	}
-	i := r.IntN(len(steps))
-	switch n := r.IntN(8); {
-	case n < 2 && len(steps) < 8:
-		steps = slices.Insert(steps, i+r.IntN(2), randomStep(r, c.Target))
-	case n == 2 && len(steps) > 1:
-		steps = slices.Delete(steps, i, i+1)
-	case n == 3:
-		steps[i] = withRandomOption(r, steps[i], c.Target)
-	default:
-		data := append(encodeStep(steps[i], c.Target), randomBytes(r, 2)...)
-		data[r.IntN(len(data))] = byte(r.Uint32())
-		steps[i] = decodeStep(NewDecisions(data), c.Target)
-	}
-	return c.With(steps)
-}
-
 // Seeds returns inputs for an engine that come from the grammar alone: each
 // method once in each era, random cases, and random-steps chunks that every mutation redraws.
 func Seeds(target schema.Side) [][]byte {
@@ -59,7 +35,7 @@ func Seeds(target schema.Side) [][]byte {
 	return seeds
 }
 
-// randomSteps returns a few steps. Half of all random-steps chunks start with work in flight, since
+// randomSteps returns a few steps. Half the time they start with work in flight, since
 // independent choices would seldom put two things on the wire at once.
 func randomSteps(r *rand.Rand, target schema.Side) []Step {
 	var steps []Step
@@ -74,7 +50,7 @@ func randomSteps(r *rand.Rand, target schema.Side) []Step {
 	case target == schema.Client:
 	case n < 3: // a client that declares nothing
 		steps = append(steps, Step{Verb: Handshake, Options: []Option{{Key: NoCaps}}})
-	case n >= 24: // tool calls alone: most of a user's code is there, and one call may set the executor for the next
+	case n >= 24: // tool calls alone: most of a user's code is there, and one call may set the stage for the next
 		for range 6 {
 			steps = append(steps, RandomCall(r, r.IntN(6<<8)))
 		}

@@ -73,13 +73,19 @@ var errUnauthorized = errors.New("the server has stopped taking the credentials 
 
 // RunOn plays a job, on the real clock if the virtual one freezes.
 func (d *Triager) RunOn(ctx context.Context, runner trial.Runner, job trial.Job) (trial.Result, error) {
-	result, err := runner.Run(ctx, d.Profile(), job)
+	result, err := d.RunOnce(ctx, runner, job)
 	if err == nil && result.Frozen != "" && !job.RealClock {
-		if result.ForGood {
-			d.UseRealClock(result.Frozen)
-		}
 		job.RealClock = true
-		result, err = runner.Run(ctx, d.Profile(), job)
+		return d.RunOnce(ctx, runner, job)
+	}
+	return result, err
+}
+
+// RunOnce is RunOn without the second try on the real clock.
+func (d *Triager) RunOnce(ctx context.Context, runner trial.Runner, job trial.Job) (trial.Result, error) {
+	result, err := runner.Run(ctx, d.Profile(), job)
+	if err == nil && result.ForGood && !job.RealClock {
+		d.UseRealClock(result.Frozen)
 	}
 	if err == nil && result.Unauthorized {
 		err = errUnauthorized

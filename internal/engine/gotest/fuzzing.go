@@ -23,7 +23,7 @@ const (
 func (s *session) fuzz(ctx context.Context, cases []*testcase.Case) error {
 	s.f.Helper()
 	seeds := engine.SeedsFor(s.triager.Profile(), pass.Cases(s.triager.Profile(), nil), cases, uint64(time.Now().UnixNano()))
-	monitor, err := engine.NewMonitor(s.triager, nil)
+	monitor, err := engine.NewMonitor(s.triager)
 	if err != nil {
 		return err
 	}
@@ -74,7 +74,7 @@ func (s *session) fuzz(ctx context.Context, cases []*testcase.Case) error {
 			return err
 		}
 	}
-	tally, _ := monitor.Progress()
+	tally := monitor.Tally()
 	if s.report() {
 		return nil
 	}

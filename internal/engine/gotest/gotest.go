@@ -57,12 +57,6 @@ func Run(f *testing.F, target *inproc.Code, settings testbin.Settings) {
 		})
 	case testFlag("fuzzworker") == "true":
 		engine.Work(f, target)
-	case engine.Joined():
-		seeds, err := engine.Seeds()
-		if err != nil {
-			f.Fatal(err)
-		}
-		startEngine(f, seeds)
 	default:
 		s := &session{f: f, settings: settings, origins: map[string]string{}}
 		if err := s.run(target); err != nil {

@@ -1,5 +1,5 @@
 // Package gofuzz makes the fuzz functions of Go packages into subjects of a
-// campaign: it builds their test binaries, and runs Go's engine in them.
+// campaign: it builds their test binaries, with coverage counters in the target's code.
 package gofuzz
 
 import (
@@ -20,8 +20,9 @@ import (
 	"github.com/mcpfuzz/mcpfuzz/internal/engine/gotest"
 	"github.com/mcpfuzz/mcpfuzz/internal/gosource"
 	"github.com/mcpfuzz/mcpfuzz/internal/gosource/harvest"
+	"github.com/mcpfuzz/mcpfuzz/internal/search"
 	"github.com/mcpfuzz/mcpfuzz/internal/search/campaign"
-	"github.com/mcpfuzz/mcpfuzz/internal/search/explore"
+	"github.com/mcpfuzz/mcpfuzz/internal/target/gofunc/counters"
 	"github.com/mcpfuzz/mcpfuzz/internal/target/gofunc/testbin"
 	"github.com/mcpfuzz/mcpfuzz/internal/target/profile"
 	"github.com/mcpfuzz/mcpfuzz/internal/target/trial"
@@ -41,7 +42,7 @@ type Options struct {
 	Funcs      *regexp.Regexp
 	BuildFlags []string
 	// Instrument, if set, returns the build flags that count coverage, in place of the
-	// engine's. It is given the packages that would guide the engine.
+	// search's. It is given the packages that would guide the search.
 	Instrument func(packages []string) []string
 	// Scratch is a folder for the binaries, which the caller removes.
 	Scratch string
@@ -149,10 +150,7 @@ func Subjects(ctx context.Context, opts Options) (subjects []*campaign.Subject, 
 			return subjects, err
 		}
 		targets = slices.DeleteFunc(targets, func(name string) bool { return codec.MatchString(name) && !strings.HasPrefix(name, pkg.ModulePath) })
-		var flags []string
-		for _, name := range targets {
-			flags = append(flags, "-gcflags="+name+"=-d=libfuzzer")
-		}
+		flags := counters.EdgeBuildFlags(opts.BuildFlags, targets)
 		if opts.Instrument != nil {
 			flags = opts.Instrument(targets)
 		}
@@ -189,8 +187,8 @@ func qualify(s *campaign.Subject, own gosource.Package, all []gosource.Package) 
 	s.Name = prefix + s.Name
 }
 
-// checkLanes share a core, since a few cases need the real clock even in a bubble.
-const checkLanes = 2
+// Workers on a core. On the real clock they mostly wait, and in a check a few cases need that clock.
+const realClockWorkers, checkWorkers = 3, 2
 
 // NewSubject returns the subject for the fuzz function that a runner starts.
 func NewSubject(ctx context.Context, opts Options, pkg gosource.Package, runner *testbin.Runner) (*campaign.Subject, error) {
@@ -215,9 +213,7 @@ func NewSubject(ctx context.Context, opts Options, pkg gosource.Package, runner 
 	s := &campaign.Subject{
 		Name: runner.Func, Section: runner.Func, Runner: runner, Close: runner.Close,
 		Base: base, Strict: settings.Strict, Baseline: opts.Baseline, Unit: "edges", SharesCode: true,
-		NewRunner: func() trial.RunCloser {
-			return &testbin.Runner{Binary: runner.Binary, Dir: runner.Dir, Func: runner.Func, Args: runner.Args, Env: runner.Env}
-		},
+		NewRunner: func() trial.RunCloser { return another(runner) },
 		Replay: func(casePath string) string {
 			return textsafe.Command(slices.Concat([]string{"mcpfuzz", "replay", "--case", casePath, "--func", "^" + runner.Func + "$"}, opts.ReplayFlags, []string{relative(pkg)})...)
 		},
@@ -229,10 +225,13 @@ func NewSubject(ctx context.Context, opts Options, pkg gosource.Package, runner 
 		return target.SDK, gocontrol.ForFunction(pkg.Dir, opts.BuildFlags), nil
 	}
 	s.Fuzz = func(start campaign.Start) (campaign.Fuzzer, error) {
-		if start.Check { // a finite list needs no engine
-			return explore.Start(s, start, checkLanes*start.Cores, false), nil
+		opts := search.Options{Workers: start.Cores, NewRunner: func() trial.RunCloser { return another(runner, testbin.WorkerEnv()...) }}
+		if start.Triager.Profile().RealClock != "" {
+			opts.Workers *= realClockWorkers
+		} else if start.Check {
+			opts.Workers *= checkWorkers
 		}
-		return startFuzzer(runner, start)
+		return search.Start(start, opts), nil
 	}
 	if s.Baseline == "" {
 		if s.Baseline = settings.Baseline; !filepath.IsAbs(s.Baseline) {
@@ -244,6 +243,11 @@ func NewSubject(ctx context.Context, opts Options, pkg gosource.Package, runner 
 		return nil, err
 	}
 	return s, nil
+}
+
+// another returns a runner of the same function, with processes of its own.
+func another(r *testbin.Runner, env ...string) *testbin.Runner {
+	return &testbin.Runner{Binary: r.Binary, Dir: r.Dir, Func: r.Func, Args: r.Args, Env: slices.Concat(r.Env, env)}
 }
 
 // relative names a package by its folder, if that is below the working one.

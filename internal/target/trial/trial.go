@@ -42,6 +42,10 @@ type Job struct {
 	Capture bool
 	// Count asks for the Tally of the case.
 	Count bool
+	// Banned are the signatures of steps that a Go function is to leave out.
+	Banned []string `json:",omitempty"`
+	// Hasty has a Go function give up at the low limits of a search, and set Unproven.
+	Hasty bool
 	// Crowd is how many runners share each core, and so how much slower a start may be.
 	Crowd int
 	// These are as in peer.Config. Only a process is asked for Reuse and Avoid.
@@ -65,6 +69,13 @@ type Result struct {
 	History History `json:"-"`
 	// Kinds names each kind of response that the target gave.
 	Kinds []string
+	// Edges are those that the case ran, if one of them was new to its process.
+	Edges []uint32 `json:",omitempty"`
+	// Fatal is the signature of the step at which a Go function's process was lost, and Overran says that it was to a time limit.
+	Fatal   string `json:"-"`
+	Overran bool   `json:"-"`
+	// Unproven says that a hasty job met a limit, and has to be played again without it.
+	Unproven bool `json:"-"`
 	// Counters are the statement counters of this case alone, from a build made for package counters.
 	Counters []byte `json:",omitempty"`
 

@@ -1,6 +1,6 @@
 // Package counters reads coverage counters after each case, so that every case has
 // a coverage of its own and none is lost with the process that played it. They are
-// Go's statement counters in a build with BuildFlags, and libFuzzer's in one for it.
+// Go's statement counters in a build with BuildFlags, and edge counters in one with EdgeBuildFlags or for libFuzzer.
 package counters
 
 import (
@@ -13,13 +13,27 @@ import (
 
 // BuildFlags returns what go test -c needs, after the user's flags, for Take to count these packages.
 func BuildFlags(user, packages []string) []string {
-	tags := "-tags=mcpfuzz_counters"
+	return append(tagged(user, "mcpfuzz_counters"), "-covermode=atomic", "-coverpkg="+strings.Join(packages, ","))
+}
+
+// EdgeBuildFlags is BuildFlags for NewEdges.
+func EdgeBuildFlags(user, packages []string) []string {
+	flags := tagged(user, "mcpfuzz_edges")
+	for _, name := range packages {
+		flags = append(flags, "-gcflags="+name+"=-d=libfuzzer")
+	}
+	return flags
+}
+
+// tagged adds a build tag to the user's, and lets the tagged files reach into the standard library.
+func tagged(user []string, tag string) []string {
+	tags := "-tags=" + tag
 	for _, flag := range user {
 		if own, ok := strings.CutPrefix(flag, "-tags="); ok {
 			tags += "," + strings.Join(strings.Fields(own), ",")
 		}
 	}
-	return []string{tags, "-ldflags=-checklinkname=0", "-covermode=atomic", "-coverpkg=" + strings.Join(packages, ",")}
+	return []string{tags, "-ldflags=-checklinkname=0"}
 }
 
 // A Block is a run of statements, numbered within one binary.

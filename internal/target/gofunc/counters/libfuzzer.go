@@ -4,20 +4,7 @@ package counters
 
 import (
 	"encoding/binary"
-	"unsafe"
 )
-
-// The linker puts these around the edge counters, which the runtime has shown to libFuzzer.
-var (
-	//go:linkname firstEdge internal/fuzz._counters
-	firstEdge [0]byte
-	//go:linkname lastEdge internal/fuzz._ecounters
-	lastEdge [0]byte
-)
-
-func edges() []byte {
-	return unsafe.Slice((*byte)(unsafe.Pointer(&firstEdge)), uintptr(unsafe.Pointer(&lastEdge))-uintptr(unsafe.Pointer(&firstEdge)))
-}
 
 // Take returns the edges that have run since the last call: for each, the distance from the one before, and its count.
 func Take() (taken []byte) {

@@ -14,8 +14,10 @@ import (
 	"strings"
 	"time"
 
+	"github.com/mcpfuzz/mcpfuzz/internal/peer"
 	"github.com/mcpfuzz/mcpfuzz/internal/target/profile"
 	"github.com/mcpfuzz/mcpfuzz/internal/target/trial"
+	"github.com/mcpfuzz/mcpfuzz/internal/testcase"
 	"github.com/mcpfuzz/mcpfuzz/internal/text/tail"
 	"github.com/mcpfuzz/mcpfuzz/internal/text/textsafe"
 	"github.com/mcpfuzz/mcpfuzz/internal/transcript"
@@ -129,13 +131,17 @@ func (r *Runner) Settings(ctx context.Context) (Settings, error) {
 }
 
 // Run plays a job in the child. If the child dies of it, that is the finding.
-// The limits on time and stack that keep a search quick accuse nobody: a job that meets one is played again without it.
+// The limits on time and stack that keep a search quick accuse nobody: a job that meets one is played again without it,
+// unless the caller has asked to be told instead.
 func (r *Runner) Run(ctx context.Context, p *profile.Profile, job trial.Job) (trial.Result, error) {
 	lowStack := !job.Patient || len(r.endlessCases) > 0 && slices.Contains(r.endlessCases, job.Case.Hash())
 	for {
 		end, err := r.playInOrder(ctx, p, job, lowStack)
 		proven := len(end.Findings) > 0 && slices.Contains(r.endlessKeys, end.Findings[0].Key)
 		switch {
+		case job.Hasty && (end.overrun || end.overflowed && !proven):
+			end.Findings, end.Unproven = nil, true
+			return end.Result, err
 		case end.overrun && !job.Patient:
 			job.Patient = true
 		case end.overflowed && lowStack && !proven:
@@ -196,6 +202,7 @@ func (r *Runner) play(ctx context.Context, p *profile.Profile, req request) (end
 	played := job.Case.With(slices.Clone(job.Case.Steps))
 	played.Revision = p.Nearest(played.Revision)
 	var turns []transcript.Turn
+	lastStep := ""
 	for n, ok := c.next(); ok; n, ok = c.next() {
 		if n.Exhausted {
 			c.kill()
@@ -204,6 +211,9 @@ func (r *Runner) play(ctx context.Context, p *profile.Profile, req request) (end
 		switch {
 		case n.Step != nil:
 			played.Steps[n.Index] = n.Step.Steps[0]
+			if step := played.Steps[n.Index]; step.Verb <= testcase.Raw {
+				lastStep = peer.Signature(step)
+			}
 		case n.Turn != nil:
 			turns = append(turns, *n.Turn)
 		case n.Err != "":
@@ -215,6 +225,9 @@ func (r *Runner) play(ctx context.Context, p *profile.Profile, req request) (end
 					result.Findings[i].Dialogue = transcript.Excerpt(turns)
 				}
 			}
+			if n.Aborted {
+				n.Result.Fatal, n.Result.Overran = lastStep, true
+			}
 			return ending{Result: *n.Result, overrun: n.Overrun}, nil
 		}
 	}
@@ -224,5 +237,6 @@ func (r *Runner) play(ctx context.Context, p *profile.Profile, req request) (end
 	}
 	stderr := c.stderr.String()
 	result, err := Death(p, played, turns, stderr, exit)
+	result.Fatal, result.Overran = lastStep, Overflowed(stderr)
 	return ending{Result: result, overflowed: Overflowed(stderr)}, err
 }

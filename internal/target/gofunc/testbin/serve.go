@@ -9,8 +9,10 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"sync"
 
+	"github.com/mcpfuzz/mcpfuzz/internal/peer"
 	"github.com/mcpfuzz/mcpfuzz/internal/target/gofunc/counters"
 	"github.com/mcpfuzz/mcpfuzz/internal/target/gofunc/inproc"
 	"github.com/mcpfuzz/mcpfuzz/internal/target/profile"
@@ -53,6 +55,8 @@ type notice struct {
 	Result    *trial.Result `json:",omitempty"`
 	Err       string        `json:",omitempty"`
 	Exhausted bool          `json:",omitempty"`
+	// Aborted is set if the case was given up, and the process with it.
+	Aborted bool `json:",omitempty"`
 	// Overrun is set if the case was given up at a limit, and nothing was found.
 	Overrun bool `json:",omitempty"`
 }
@@ -84,6 +88,9 @@ func Serve(executor *inproc.Executor, settings Settings) error {
 			known = req.Profile
 		}
 		executor.OnTurn = nil
+		executor.Avoid = func(step testcase.Step) bool {
+			return len(req.Job.Banned) > 0 && slices.Contains(req.Job.Banned, peer.Signature(step))
+		}
 		executor.OnStep = func(i int, step testcase.Step) {
 			tell(notice{Step: req.Job.Case.Alone().With([]testcase.Step{step}), Index: i})
 		}
@@ -101,8 +108,8 @@ func Serve(executor *inproc.Executor, settings Settings) error {
 		if err != nil {
 			tell(notice{Err: err.Error(), Exhausted: abort != nil})
 		} else {
-			result.Counters = counters.Take()
-			tell(notice{Result: &result, Exhausted: executor.Exhausted(), Overrun: abort != nil && abort.Overrun != ""})
+			result.Counters, result.Edges = counters.Take(), counters.NewEdges()
+			tell(notice{Result: &result, Exhausted: executor.Exhausted(), Aborted: abort != nil, Overrun: abort != nil && abort.Overrun != ""})
 		}
 		if abort != nil {
 			os.Exit(1) // the target still runs, and may be filling the memory

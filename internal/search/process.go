@@ -1,6 +1,4 @@
-// Package explore plays cases on a target without reading its coverage: the fixed pass, and
-// then a search that keeps the cases which draw a new kind of response.
-package explore
+package search
 
 import (
 	"context"
@@ -15,12 +13,12 @@ import (
 	"github.com/mcpfuzz/mcpfuzz/schema"
 )
 
-// The lanes for an HTTP server spend most of their time waiting. The others spend more of it starting processes.
-const httpLanes, startingLanes, maxLanes = 4, 2, 32
+// The workers for an HTTP server spend most of their time waiting. The others spend more of it starting processes.
+const httpWorkers, startingWorkers, maxWorkers = 4, 2, 32
 
-// Subject returns a site as the subject of a campaign, which takes over closing it. The caller adds
-// Baseline and Replay. lanes is how many cases are played side by side, or 0 for what suits the site.
-func Subject(site *process.Site, lanes int) *campaign.Subject {
+// ProcessSubject returns a site as the subject of a campaign, which takes over closing it. The caller adds
+// Baseline and Replay. workers is how many cases are played side by side, or 0 for what suits the site.
+func ProcessSubject(site *process.Site, workers int) *campaign.Subject {
 	s := &campaign.Subject{
 		Name: site.Name, Section: site.Name, Base: site.Base(), Unit: "response kinds",
 		IsProcess: true, Unowned: len(site.Command.Args) == 0,
@@ -40,17 +38,17 @@ func Subject(site *process.Site, lanes int) *campaign.Subject {
 		}
 	}
 	s.Fuzz = func(start campaign.Start) (campaign.Fuzzer, error) {
-		n := lanes
+		n := workers
 		switch {
 		case site.Serial():
 			n = 1
 		case n > 0:
 		case site.Side() == schema.Server && site.URL != "":
-			n = min(httpLanes*start.Cores, maxLanes)
+			n = min(httpWorkers*start.Cores, maxWorkers)
 		default:
-			n = min(startingLanes*start.Cores, maxLanes)
+			n = min(startingWorkers*start.Cores, maxWorkers)
 		}
-		return Start(s, start, n, site.Rate > 0 || site.AllowRemote), nil
+		return Start(start, Options{Workers: n, NewRunner: s.NewRunner, Process: true, Sparing: site.Rate > 0 || site.AllowRemote}), nil
 	}
 	return s
 }

@@ -1,4 +1,4 @@
-package explore
+package search
 
 import (
 	"slices"
@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/mcpfuzz/mcpfuzz/internal/target/profile"
+	"github.com/mcpfuzz/mcpfuzz/internal/target/trial"
 	"github.com/mcpfuzz/mcpfuzz/internal/testcase"
 	"github.com/mcpfuzz/mcpfuzz/schema"
 )
@@ -16,14 +17,14 @@ var server = &profile.Profile{
 	Catalog: profile.Catalog{Tools: []*profile.Tool{{Name: "nap", Takes: time.Second}, {Name: "echo", Takes: time.Millisecond}}},
 }
 
-// cases returns what a lane plays on a target that gives a new kind of response at each turn that news picks.
-func cases(seed uint64, lane int, news func(turn int) bool) (texts []string) {
-	pl := newPlan(seed, lane, 2, nil, server, false)
+// cases returns what a worker plays on a target that gives a new kind of response at each turn that news picks.
+func cases(seed uint64, worker int, news func(turn int) bool) (texts []string) {
+	pl := newPlan(seed, worker, Options{Workers: 2, Process: true}, nil, server)
 	for turn := range 600 {
 		job, _ := pl.next()
 		c := job.Case
 		if texts = append(texts, string(c.Text())); news(turn) {
-			pl.learn(c, []string{strconv.Itoa(turn)})
+			pl.learn(c, trial.Result{Kinds: []string{strconv.Itoa(turn)}})
 		}
 	}
 	return texts
@@ -45,7 +46,7 @@ func TestSeedAndAnswersDecideTheCases(t *testing.T) {
 		t.Error("one seed gives two runs")
 	}
 	if n := max(same(first, cases(2, 0, often)), same(first, cases(1, 1, often))); n > 5 {
-		t.Errorf("%d cases are those of another seed or lane", n)
+		t.Errorf("%d cases are those of another seed or worker", n)
 	}
 	if n := same(first, cases(1, 0, func(int) bool { return false })); n > 300 {
 		t.Errorf("%d cases are the same with no guidance", n)
@@ -61,8 +62,8 @@ func TestEachSeedIsPlayedOnce(t *testing.T) {
 		seeds[i] = &testcase.Case{Target: schema.Server}
 	}
 	played := map[*testcase.Case]int{}
-	for lane := range 3 {
-		for pl := newPlan(1, lane, 3, seeds, server, false); pl.turn < 200; {
+	for worker := range 3 {
+		for pl := newPlan(1, worker, Options{Workers: 3, Process: true}, seeds, server); pl.turn < 200; {
 			job, _ := pl.next()
 			played[job.Case]++
 		}
@@ -74,8 +75,8 @@ func TestEachSeedIsPlayedOnce(t *testing.T) {
 	}
 }
 
-func TestBriskCasesAvoidSlowTools(t *testing.T) {
-	pl := newPlan(1, 0, 1, nil, server, false)
+func TestReusingCasesAvoidSlowTools(t *testing.T) {
+	pl := newPlan(1, 0, Options{Workers: 1, Process: true}, nil, server)
 	pl.next()
 	job, _ := pl.next()
 	for tool, want := range map[string]bool{"nap": true, "echo": false} {
