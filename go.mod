@@ -10,6 +10,7 @@ require (
 	golang.org/x/mod v0.39.0
 	golang.org/x/sync v0.22.0
 	golang.org/x/sys v0.47.0
+	golang.org/x/text v0.14.0
 	golang.org/x/tools v0.49.0
 	pgregory.net/rapid v1.3.0
 )

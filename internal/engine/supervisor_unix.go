@@ -11,6 +11,7 @@ import (
 	"os"
 	"os/exec"
 	"os/signal"
+	"runtime"
 	"slices"
 	"strconv"
 	"time"
@@ -73,7 +74,11 @@ func supervise(dir workdir) int {
 		if !s.awaitTurn(ended) {
 			return 0
 		}
-		if err := s.start(); err != nil {
+		err := checkCall(call)
+		if err == nil {
+			err = s.start()
+		}
+		if err != nil {
 			dir.tell(note{Err: err.Error()})
 			<-ended
 			return 0
@@ -91,6 +96,17 @@ func supervise(dir workdir) int {
 			return 0
 		}
 	}
+}
+
+// checkCall makes sure that the engine's private protocol is still the one that the supervisor relays.
+func checkCall(call []byte) error {
+	has := func(member string) bool { return bytes.Contains(call, []byte(`"`+member+`":`)) }
+	isFuzz := bytes.Contains(call, []byte(`"Fuzz":{`))
+	if has("Ping") && has("Fuzz") && has("Minimize") && (!isFuzz || has("Timeout") && has("Warmup") && has("CoverageData")) {
+		return nil
+	}
+	return fmt.Errorf("the fuzzing engine of %s talks to its workers in a way that this mcpfuzz does not know: "+
+		"upgrade mcpfuzz, or use mcpfuzz run, which needs no engine", runtime.Version())
 }
 
 // awaitTurn waits while the monitor has stopped the target, and reports whether

@@ -15,3 +15,16 @@ func TestCutCounters(t *testing.T) {
 		}
 	}
 }
+
+func TestAChangedProtocolIsRefused(t *testing.T) {
+	for call, known := range map[string]bool{
+		`{"Ping":{},"Fuzz":null,"Minimize":null}`:                                                        true,
+		`{"Ping":null,"Fuzz":{"Timeout":1,"Limit":0,"Warmup":true,"CoverageData":null},"Minimize":null}`: true,
+		`{"Ping":null,"Fuzz":{"Timeout":1,"Limit":0,"Phase":1,"CoverageData":null},"Minimize":null}`:     false,
+		"\x01\x02ping": false,
+	} {
+		if err := checkCall([]byte(call)); (err == nil) != known {
+			t.Errorf("%q: %v", call, err)
+		}
+	}
+}

@@ -2,7 +2,6 @@ package peer
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -275,8 +274,6 @@ func (s *session) generator(decisions, method string) *schema.Generator {
 	return g
 }
 
-var templateVariable = regexp.MustCompile(`\{[^}]*\}`)
-
 // someURI picks a listed resource, or a template as it is or filled in.
 func (s *session) someURI(g *schema.Generator) string {
 	uris := slices.Concat(s.catalog().Resources, s.catalog().Templates, s.catalog().Templates)
@@ -284,9 +281,12 @@ func (s *session) someURI(g *schema.Generator) string {
 		return ""
 	}
 	uri := uris[int(g.Source.Byte())%len(uris)]
-	if g.Source.Byte()%8 != 7 {
-		uri = templateVariable.ReplaceAllStringFunc(uri, func(string) string {
-			return generate(&schema.Generator{Source: g.Source, Words: g.Words}, compiled(`{"type":"string"}`), testcase.Valid).Str()
+	if manner := g.Source.Byte() % 8; manner != 7 {
+		uri = expandTemplate(uri, manner < 5, func(string) (values []string) {
+			for range []int{1, 1, 1, 1, 1, 1, 2, 0}[g.Source.Byte()%8] {
+				values = append(values, generate(&schema.Generator{Source: g.Source, Words: g.Words}, compiled(`{"type":"string"}`), testcase.Valid).Str())
+			}
+			return values
 		})
 	}
 	if !harmlessHost(uri, s.p.Profile) {

@@ -2,6 +2,7 @@ package testcase
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 )
 
@@ -123,4 +124,7 @@ var (
 		"notifications/subscriptions/acknowledged",
 	}
 	strangers = []string{"unknown/method", PlainNotification}
+
+	allMethods = slices.Concat(clientRequests, taskRequests, askRequests, sharedNotifications, serverNotifications,
+		[]string{"notifications/initialized", "notifications/roots/list_changed", "initialize"})
 )

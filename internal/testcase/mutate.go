@@ -38,6 +38,8 @@ func Mutate(r *rand.Rand, c, donor *Case) *Case {
 	case n == 12 && len(steps[i].Options) > 0:
 		dropped := steps[i].Options[r.IntN(len(steps[i].Options))]
 		steps[i] = steps[i].Without(func(o Option) bool { return o == dropped })
+	case n == 13 && steps[i].Verb == Send:
+		steps[i].Method = choose(r, allMethods)
 	case n < 19:
 		steps[i] = withRandomOption(r, steps[i], c.Target)
 	case n < 30 && steps[i].Form == JSON:

@@ -74,7 +74,7 @@ func randomSteps(r *rand.Rand, target schema.Side) []Step {
 		if r.IntN(4) == 0 {
 			step = withRandomOption(r, step, target)
 		}
-		steps = append(steps, asServersDo(r, step))
+		steps = append(steps, step)
 	}
 	return steps
 }
@@ -151,14 +151,6 @@ func withRandomOption(r *rand.Rand, s Step, target schema.Side) Step {
 	}
 	o := decodeOption(NewDecisions([]byte{byte(r.IntN(len(specs))), byte(r.IntN(literal))}), specs)
 	s.Options = append(slices.Clone(s.Options), o)
-	return s
-}
-
-// asServersDo gives half of all HTTP errors the JSON-RPC error that most servers send with one.
-func asServersDo(r *rand.Rand, s Step) Step {
-	if s.Int(Status, 0) >= 400 && len(s.Options) < maxOptions && r.IntN(2) == 0 {
-		s.Options = append(slices.Clone(s.Options), Option{Error, pick(byte(r.Uint32()), errorCodes)})
-	}
 	return s
 }
 

@@ -16,17 +16,21 @@ func Sweep(target schema.Side, overHTTP bool, seed uint64) []*Case {
 	w := sweeper{r: rand.New(rand.NewPCG(seed, 1)), target: target, table: tables()[sideIndex(target)], overHTTP: overHTTP}
 	w.overlaps()
 	w.damage()
+	w.misplaced()
 	w.options()
 	w.text()
 	return w.cases
 }
 
-// SweepTools calls each of the first n callable tools with its arguments missing, null and empty,
+// SweepTools calls each of the first n callable tools with its arguments missing, empty and of each other type,
 // and then with text whose characters are split across writes.
 func SweepTools(n int) (cases []*Case) {
 	for i := range n {
 		call := Step{Verb: Send, Method: "tools/call", Form: Valid, Data: string([]byte{byte(i)})}
 		steps := []Step{call.with(Option{Drop, "params/arguments"}), call.with(Option{Nullify, "params/arguments"}), call.with(Option{Set, "params/arguments={}"})}
+		for _, other := range []string{`[]`, `"a"`, `0`, `true`} {
+			steps = append(steps, call.with(Option{Set, "params/arguments=" + other}))
+		}
 		cases = append(cases, &Case{Target: schema.Server, Revision: schema.Rev20251125, Steps: steps})
 	}
 	for i := range n {
@@ -123,13 +127,13 @@ func (w *sweeper) overlaps() {
 	}
 	for _, first := range work {
 		w.addInBothEras(first.with(burst))
+		w.add(Step{Verb: Stall}, first.with(burst))
 		for _, second := range append(others, first) {
 			if slices.Contains(w.verbs, second.Verb) {
 				w.addInBothEras(first, second)
 			}
 		}
 	}
-	w.add(Step{Verb: Stall}, probe.with(hold, burst, Option{Grow, "long:5000:id"}))
 	members := []Step{probe, {Verb: Send, Method: PlainNotification}, {Verb: Reply, Method: AnyMethod}}
 	for _, first := range members {
 		for _, second := range members {
@@ -161,6 +165,24 @@ func (w *sweeper) damage() {
 			for some := range slices.Chunk(steps, size) {
 				w.addInBothEras(some...)
 			}
+		}
+	}
+}
+
+// misplaced sends every message, whichever side it belongs to, in each phase of a session.
+func (w *sweeper) misplaced() {
+	const perCase = 4
+	for methods := range slices.Chunk(allMethods, perCase) {
+		var steps []Step
+		for _, method := range methods {
+			steps = append(steps, Step{Verb: Send, Method: method, Form: Valid, Data: string(randomBytes(w.r, 24))})
+		}
+		w.addInBothEras(steps...)
+		if w.target == schema.Server {
+			w.add(append(slices.Clip(steps), Step{Verb: Handshake})...)
+			w.add(append([]Step{{Verb: Handshake, Options: []Option{{Skip, "initialized"}}}}, steps...)...)
+		} else {
+			w.add(append(slices.Clip(steps), Step{Verb: Reply, Method: "initialize"})...)
 		}
 	}
 }
@@ -209,7 +231,7 @@ func matters(key Key, base Step, chief bool) bool {
 	case key == How || key == Extra || key == Recase || key == Twice:
 		return false
 	case exchange:
-		return slices.Contains([]Key{Never, Delay, Status, CutAt}, key) || base.Method == "GET" && (key == SSE || key == NoHeader || key == Split)
+		return slices.Contains([]Key{Never, Delay, Repeat, Status, CutAt}, key) || base.Method == "GET" && (key == SSE || key == NoHeader || key == Split)
 	}
 	return chief || key != Grow && (key != Header || base.Verb != Reply)
 }
@@ -217,13 +239,10 @@ func matters(key Key, base Step, chief bool) bool {
 // variants pairs a step's last option with those that change its meaning.
 func variants(s Step, target schema.Side) []Step {
 	steps, last := []Step{s}, s.Options[len(s.Options)-1]
-	switch last.Key {
-	case CutAt:
+	if last.Key == CutAt {
 		for _, how := range []string{"reset", "half", "stall"} {
 			steps = append(steps, s.with(Option{How, how}))
 		}
-	case Status:
-		steps = append(steps, s.with(Option{Error, errorCodes[0]}))
 	}
 	rough := last.Key == CutAt || last.Key == Status || last.Key == Ask || last.Key == Error || last.Key == SSE && !last.Reencodes()
 	if rough && s.Verb == Reply && target == schema.Client { // a client may try again

@@ -2,12 +2,12 @@
 package textfile
 
 import (
-	"bytes"
-	"encoding/binary"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
 	"fmt"
 	"strconv"
 	"strings"
-	"unicode/utf16"
 	"unicode/utf8"
 )
 
@@ -15,8 +15,11 @@ import (
 // trailing spaces. It accepts UTF-8, and UTF-16 with a mark. Errors start with
 // name and the line.
 func Lines(name string, data []byte) ([]string, error) {
-	text := strings.TrimPrefix(decode(data), "\uFEFF")
-	text = strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text)
+	data, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	if err != nil {
+		return nil, fmt.Errorf("%s:1: %w", name, err)
+	}
+	text := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(data))
 	var lines []string
 	for line := range strings.Lines(text) {
 		if !utf8.ValidString(line) || strings.ContainsRune(line, 0) {
@@ -25,23 +28,6 @@ func Lines(name string, data []byte) ([]string, error) {
 		lines = append(lines, strings.TrimRight(line, " \t\n\u00a0"))
 	}
 	return lines, nil
-}
-
-func decode(data []byte) string {
-	var order binary.ByteOrder
-	switch {
-	case bytes.HasPrefix(data, []byte{0xff, 0xfe}):
-		order = binary.LittleEndian
-	case bytes.HasPrefix(data, []byte{0xfe, 0xff}):
-		order = binary.BigEndian
-	default:
-		return string(data)
-	}
-	units := make([]uint16, len(data)/2)
-	for i := range units {
-		units[i] = order.Uint16(data[2*i:])
-	}
-	return string(utf16.Decode(units))
 }
 
 // CheckFormat accepts the format versions from 1 to newest.

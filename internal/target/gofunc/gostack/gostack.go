@@ -47,7 +47,8 @@ func Dump() []Goroutine {
 	}
 }
 
-var header = regexp.MustCompile(`^goroutine (\d+) (?:[^\[]* )?\[([^\]]*)\]:$`)
+// From Go 1.27 on, a header may end in pprof labels.
+var header = regexp.MustCompile(`^goroutine (\d+) (?:[^\[]* )?\[([^\]]*)\](?: \{.*\})?:$`)
 
 // Parse reads the goroutines in a traceback.
 func Parse(text string) []Goroutine {
@@ -121,8 +122,8 @@ func ours(pkg, file string) bool {
 }
 
 var standardRoots = strings.Fields(`archive bufio bytes cmp compress container context crypto database embed encoding errors
-	expvar fmt go hash html image internal io iter log maps math mime net os path reflect regexp runtime slices sort strconv
-	strings sync syscall testing text time unicode unique vendor weak`)
+	expvar fmt go hash html image internal io iter log maps math mime net os path reflect regexp runtime simd slices sort strconv
+	strings sync syscall testing text time unicode unique uuid vendor weak`)
 
 func standard(function string) bool {
 	root, _, _ := strings.Cut(function, "/")

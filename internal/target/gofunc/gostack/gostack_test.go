@@ -98,3 +98,11 @@ func TestDumpSeesIntoABubble(t *testing.T) {
 		}
 	})
 }
+
+func TestTracebackOfGo127(t *testing.T) {
+	const text = "goroutine 7 [chan receive] {tool: \"a [b]\"}:\nuuid.Parse()\n\t/go/src/uuid/uuid.go:1 +0x1\nexample.com/app.Run()\n\t/app/run.go:2 +0x1\n"
+	all := gostack.Parse(text)
+	if len(all) != 1 || all[0].State != "chan receive" || len(all[0].Frames) != 1 || all[0].Frames[0].Line != 2 {
+		t.Errorf("got %+v", all)
+	}
+}
