@@ -67,10 +67,10 @@ func decodeSchema(data []byte) (any, error) {
 	if len(data) > maxSchemaBytes {
 		return nil, fmt.Errorf("schema is longer than %d bytes", maxSchemaBytes)
 	}
-	d := decoder{text: string(data)}
-	root, err := d.document()
+	var d decoder
+	root, err := d.document(data)
 	if err != nil {
-		return nil, &schemaError{cause: err.Error(), offset: d.pos}
+		return nil, &schemaError{cause: err.Error(), offset: d.errorAt}
 	}
 	if d.pruned {
 		return nil, fmt.Errorf("schema is nested more than %d deep", maxDepth)

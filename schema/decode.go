@@ -1,9 +1,12 @@
 package schema
 
 import (
+	"errors"
+
+	"github.com/mcpfuzz/mcpfuzz/internal/wire/jsontree"
+
 	"encoding/json"
 	"fmt"
-	"slices"
 	"strconv"
 	"strings"
 )
@@ -18,219 +21,80 @@ const (
 	maxDigits = 400
 )
 
-// decode parses JSON as encoding/json does with UseNumber, but refuses a
+// decode gives the library a value as encoding/json would with UseNumber, but refuses a
 // repeated member name and applies the limits above. Its error is an *Invalid.
 func decode(data []byte) (any, error) {
-	d := decoder{text: string(data)}
-	return d.document()
+	var d decoder
+	return d.document(data)
 }
 
 type decoder struct {
-	text   string
-	pos    int
-	pruned bool     // a value at maxDepth was replaced by null
-	twice  []string // the path to a repeated member, innermost first
+	// pruned is set once a value has been replaced by null, and tooLarge if that was for the size of the whole.
+	pruned, tooLarge bool
+	// errorAt is the offset of a syntax error or of a repeated member's value.
+	errorAt int
 }
 
-func (d *decoder) document() (any, error) {
-	v, ok := d.value(0)
-	if ok {
-		d.peek()
+func (d *decoder) document(data []byte) (any, error) {
+	text := string(data)
+	root, err := jsontree.Parse(text)
+	if syntax := (*jsontree.SyntaxError)(nil); errors.As(err, &syntax) {
+		d.errorAt = syntax.Offset
+		return nil, &Invalid{Reason: fmt.Sprintf("not JSON at byte %d", syntax.Offset)}
 	}
-	switch {
-	case d.twice != nil:
-		slices.Reverse(d.twice)
-		return nil, &Invalid{Path: strings.Join(d.twice, "."), Reason: "appears twice", Repeated: true}
-	case !ok || d.pos < len(d.text):
-		return nil, &Invalid{Reason: fmt.Sprintf("not JSON at byte %d", d.pos)}
+	v, repeated := d.convert(root, 0)
+	if repeated != nil {
+		d.errorAt = strings.LastIndex(text, jsontree.Quote(repeated[len(repeated)-1]))
+		return nil, &Invalid{Path: strings.Join(repeated, "."), Reason: "appears twice", Repeated: true}
 	}
 	return v, nil
 }
 
-// peek skips white space and returns the next byte, or 0 at the end.
-func (d *decoder) peek() byte {
-	for ; d.pos < len(d.text); d.pos++ {
-		if c := d.text[d.pos]; c != ' ' && c != '\n' && c != '\t' && c != '\r' {
-			return c
-		}
-	}
-	return 0
-}
-
-func (d *decoder) accept(c byte) bool {
-	if d.peek() != c {
-		return false
-	}
-	d.pos++
-	return true
-}
-
-func (d *decoder) value(depth int) (any, bool) {
+// convert returns a value, or the path to a member that is repeated in it.
+func (d *decoder) convert(v *jsontree.Value, depth int) (_ any, repeated []string) {
 	switch {
-	case depth == maxDepth:
-		d.pruned = true
-		return nil, d.skip()
-	case d.accept('{'):
-		return d.object(depth)
-	case d.accept('['):
-		return d.array(depth)
-	}
-	return d.scalar()
-}
-
-func (d *decoder) object(depth int) (any, bool) {
-	members := tree{}
-	for more := d.peek() != '}'; more; more = d.accept(',') {
-		name, ok := d.name()
-		if !ok {
-			return nil, false
-		}
-		if _, ok := members[name]; ok {
-			d.twice = []string{name}
-			return nil, false
-		}
-		if members[name], ok = d.value(depth + 1); !ok {
-			return d.failedIn(name)
-		}
-	}
-	return members, d.accept('}')
-}
-
-func (d *decoder) array(depth int) (any, bool) {
-	items := []any{}
-	for more := d.peek() != ']'; more; more = d.accept(',') {
-		item, ok := d.value(depth + 1)
-		if !ok {
-			return d.failedIn("*")
-		}
-		items = append(items, item)
-	}
-	return items, d.accept(']')
-}
-
-func (d *decoder) failedIn(step string) (any, bool) {
-	if d.twice != nil {
-		d.twice = append(d.twice, step)
-	}
-	return nil, false
-}
-
-// skip passes over a value of any depth without recursion.
-func (d *decoder) skip() bool {
-	var closers []byte
-	for {
-		if len(closers) > 0 && closers[len(closers)-1] == '}' {
-			if _, ok := d.name(); !ok {
-				return false
+	case depth == maxDepth || v.Kind == jsontree.Opaque:
+		d.pruned, d.tooLarge = true, d.tooLarge || depth < maxDepth
+	case v.Kind == jsontree.Object:
+		members := make(tree, len(v.Keys))
+		for name, member := range v.Members() {
+			if _, taken := members[name]; taken {
+				return nil, []string{name}
+			}
+			if members[name], repeated = d.convert(member, depth+1); repeated != nil {
+				return nil, append([]string{name}, repeated...)
 			}
 		}
-		if c := d.peek(); c == '{' || c == '[' {
-			d.pos++
-			if closer := c + ('}' - '{'); !d.accept(closer) {
-				closers = append(closers, closer)
-				continue
+		return members, nil
+	case v.Kind == jsontree.Array:
+		items := make([]any, len(v.Items))
+		for i, item := range v.Items {
+			if items[i], repeated = d.convert(item, depth+1); repeated != nil {
+				return nil, append([]string{"*"}, repeated...)
 			}
-		} else if _, ok := d.scalar(); !ok {
-			return false
 		}
-		for len(closers) > 0 && d.accept(closers[len(closers)-1]) {
-			closers = closers[:len(closers)-1]
-		}
-		if len(closers) == 0 {
-			return true
-		}
-		if !d.accept(',') {
-			return false
-		}
+		return items, nil
+	case v.Kind == jsontree.String:
+		return v.Str(), nil
+	case v.Kind == jsontree.Number:
+		return manageable(v.Text), nil
+	case v.Kind == jsontree.Bool:
+		return v.Text == "true", nil
 	}
+	return nil, nil
 }
 
-func (d *decoder) name() (string, bool) {
-	name, ok := d.quoted()
-	return name, ok && d.accept(':')
-}
-
-func (d *decoder) scalar() (any, bool) {
-	switch d.peek() {
-	case '"':
-		return d.quoted()
-	case 't':
-		return true, d.word("true")
-	case 'f':
-		return false, d.word("false")
-	case 'n':
-		return nil, d.word("null")
+// manageable returns a number as it is, or a stand-in if it is beyond maxDigits.
+func manageable(number string) json.Number {
+	mantissa, power, _ := strings.Cut(strings.ToLower(number), "e")
+	exponent, _ := strconv.ParseInt(power, 10, 32) // saturates
+	if len(number) <= maxDigits && max(exponent, -exponent) <= maxDigits {
+		return json.Number(number)
 	}
-	return d.number()
-}
-
-func (d *decoder) word(w string) bool {
-	if !strings.HasPrefix(d.text[d.pos:], w) {
-		return false
-	}
-	d.pos += len(w)
-	return true
-}
-
-func (d *decoder) quoted() (string, bool) {
-	if !d.accept('"') {
-		return "", false
-	}
-	start, escaped := d.pos, false
-	for i := start; i < len(d.text) && d.text[i] >= ' '; i++ {
-		switch d.text[i] {
-		case '\\':
-			escaped = true
-			i++
-		case '"':
-			d.pos = i + 1
-			if !escaped {
-				return d.text[start:i], true
-			}
-			var s string
-			err := json.Unmarshal([]byte(d.text[start-1:d.pos]), &s)
-			return s, err == nil
-		}
-	}
-	return "", false
-}
-
-func (d *decoder) digits() string {
-	start := d.pos
-	for d.pos < len(d.text) && isDigit(d.text[d.pos]) {
-		d.pos++
-	}
-	return d.text[start:d.pos]
-}
-
-func (d *decoder) number() (any, bool) {
-	start := d.pos
-	var sign, fraction string
-	if d.word("-") {
-		sign = "-"
-	}
-	whole := d.digits()
-	if whole == "" || whole[0] == '0' && len(whole) > 1 {
-		return nil, false
-	}
-	if d.word(".") {
-		if fraction = d.digits(); fraction == "" {
-			return nil, false
-		}
-	}
-	var exponent int64
-	if d.word("e") || d.word("E") {
-		from := d.pos
-		_ = d.word("-") || d.word("+")
-		if d.digits() == "" {
-			return nil, false
-		}
-		exponent, _ = strconv.ParseInt(d.text[from:d.pos], 10, 32) // saturates
-	}
-	if d.pos-start <= maxDigits && max(exponent, -exponent) <= maxDigits {
-		return json.Number(d.text[start:d.pos]), true
-	}
-	return json.Number(sign + shorten(whole+fraction, exponent-int64(len(fraction)))), true
+	unsigned := strings.TrimPrefix(mantissa, "-")
+	whole, fraction, _ := strings.Cut(unsigned, ".")
+	sign := mantissa[:len(mantissa)-len(unsigned)]
+	return json.Number(sign + shorten(whole+fraction, exponent-int64(len(fraction))))
 }
 
 // shorten returns a number of manageable size that stands in for

@@ -5,6 +5,8 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/mcpfuzz/mcpfuzz/internal/wire/jsontree"
 )
 
 // A Defect is the one thing that is wrong with a value.
@@ -243,14 +245,10 @@ func (t *textShape) outside() []string {
 
 // outside returns lists that are one item too short or too long, made from a valid one.
 func (a *arrayShape) outside(valid string) []string {
-	d := decoder{text: valid, pos: 1}
+	list, _ := jsontree.Parse(valid)
 	var items []string
-	for more := d.peek() != ']'; more; more = d.accept(',') {
-		start := d.pos
-		if !d.skip() {
-			return nil
-		}
-		items = append(items, valid[start:d.pos])
+	for _, item := range list.List() {
+		items = append(items, item.Text)
 	}
 	var options []string
 	add := func(items []string) { options = append(options, "["+strings.Join(items, ",")+"]") }

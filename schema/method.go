@@ -110,8 +110,9 @@ func (m *Method) CheckResult(result []byte) error {
 	if m.Notification {
 		return &Invalid{Reason: "a notification has no result"}
 	}
-	v, err := decode(result)
-	if err != nil {
+	var d decoder
+	v, err := d.document(result)
+	if err != nil || d.tooLarge {
 		return err
 	}
 	members, _ := v.(tree)

@@ -44,8 +44,9 @@ func (d *document) schema(compiled *jsonschema.Schema) *Schema {
 // Validate checks that value is JSON that s allows, and that no object in it
 // has two members of one name. The error, if any, is an [*Invalid].
 func (s *Schema) Validate(value []byte) error {
-	v, err := decode(value)
-	if err != nil {
+	var d decoder
+	v, err := d.document(value)
+	if err != nil || d.tooLarge {
 		return err
 	}
 	return s.check(v)

@@ -202,14 +202,14 @@ func FuzzDecode(f *testing.F) {
 		if len(data) >= maxDepth {
 			t.Skip("long enough to meet a limit")
 		}
-		skipper := decoder{text: string(data)}
-		skipped := skipper.skip() && skipper.peek() == 0 && skipper.pos == len(data)
+		_, deepErr := decode([]byte(strings.Repeat("[", 200) + "0," + string(data) + strings.Repeat("]", 200)))
 		got, err := decode(data)
 		if err != nil && strings.HasSuffix(err.Error(), "appears twice") {
 			return
 		}
-		if valid := json.Valid(data); skipped != valid || (err == nil) != valid {
-			t.Fatalf("%q: skip says %t and decode says %v, want %t", data, skipped, err, valid)
+		validInList := json.Valid([]byte(strings.Repeat("[", 200) + "0," + string(data) + strings.Repeat("]", 200)))
+		if (err == nil) != json.Valid(data) || (deepErr == nil) != validInList {
+			t.Fatalf("%q: decode says %v, and past the depth limit %v", data, err, deepErr)
 		}
 		// Large exponents and bad UTF-8 are meant to differ.
 		if err != nil || largeExponent.Match(data) || !utf8.Valid(data) {

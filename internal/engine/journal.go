@@ -27,8 +27,8 @@ type attempt struct {
 	Input []byte
 	// Step is the signature of the last step played.
 	Step string
-	// Sealed is the id of the engine's input, if that is of the fixed pass.
-	Sealed string
+	// Fixed is the id of the engine's input, if that is of the fixed pass.
+	Fixed string
 }
 
 // Both a slot and the attempt are fields, each after its length.
@@ -55,7 +55,7 @@ func (j *journal) write(data []byte, slot int) {
 
 func (j *journal) begin(a attempt) {
 	counts := binary.AppendUvarint(binary.AppendUvarint(nil, uint64(j.history.Played)), uint64(j.stored))
-	j.write(appendFields(counts, []byte(a.Step), []byte(a.Sealed), a.Input), historySize)
+	j.write(appendFields(counts, []byte(a.Step), []byte(a.Fixed), a.Input), historySize)
 }
 
 // finish adds a case to the history, as it was played.
@@ -81,7 +81,7 @@ func readJournal(path string) (*attempt, trial.History) {
 		return nil, trial.History{}
 	}
 	step, rest, _ := cutField(rest[a+b:])
-	sealed, rest, _ := cutField(rest)
+	marked, rest, _ := cutField(rest)
 	input, _, ok := cutField(rest)
 	if !ok {
 		return nil, trial.History{}
@@ -93,5 +93,5 @@ func readJournal(path string) (*attempt, trial.History) {
 			history.Recent = append(history.Recent, c)
 		}
 	}
-	return &attempt{Input: input, Step: string(step), Sealed: string(sealed)}, history
+	return &attempt{Input: input, Step: string(step), Fixed: string(marked)}, history
 }

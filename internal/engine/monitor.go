@@ -34,7 +34,7 @@ type Monitor struct {
 	bans map[string]time.Duration
 	// reruns counts the cases that were handed on without a finding, by their reason and last step.
 	reruns map[string]int
-	// checked holds the ids of the sealed inputs that were played. An engine may play one again.
+	// checked holds the ids of the marked inputs that were played. An engine may play one again.
 	checked map[string]bool
 }
 
@@ -129,13 +129,13 @@ func (m *Monitor) take(n note) error {
 	case n.Loss != nil:
 		return m.takeLoss(n.Loss)
 	}
-	m.check(n.Sealed)
+	m.check(n.Fixed)
 	return nil
 }
 
-func (m *Monitor) check(sealed string) {
-	if sealed != "" && !m.checked[sealed] {
-		m.checked[sealed] = true
+func (m *Monitor) check(marked string) {
+	if marked != "" && !m.checked[marked] {
+		m.checked[marked] = true
 		m.tally.Checked++
 	}
 }
@@ -144,7 +144,7 @@ func (m *Monitor) check(sealed string) {
 func (m *Monitor) takeLoss(l *loss) error {
 	m.ban(l.Attempt.Step, l.Abort != nil && l.Abort.Spinning != nil)
 	m.tally.Cases++
-	m.check(l.Attempt.Sealed)
+	m.check(l.Attempt.Fixed)
 	c := trial.Trim(testcase.Decode(l.Attempt.Input, m.profile.Side))
 	if l.Abort != nil {
 		m.takeAbort(l, c)

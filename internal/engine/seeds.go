@@ -12,7 +12,7 @@ import (
 const realClockSeeds = 250
 
 // SeedsFor returns the inputs that an engine starts from: calls of the target's own tools, which is where
-// most of a user's code is; the fixed pass, sealed and in its order; and the grammar's seeds and the cases.
+// most of a user's code is; the fixed pass, marked and in its order; and the grammar's seeds and the cases.
 func SeedsFor(p *profile.Profile, fixed, cases []*testcase.Case, seed uint64) [][]byte {
 	r := rand.New(rand.NewPCG(seed, 0))
 	shared := testcase.Seeds(p.Side)
@@ -26,6 +26,11 @@ func SeedsFor(p *profile.Profile, fixed, cases []*testcase.Case, seed uint64) []
 	if p.RealClock != "" {
 		shared = shared[:min(len(shared), realClockSeeds)]
 	}
+	for i := 0; p.HasSettings && i < len(shared); i += 3 {
+		c := testcase.Decode(shared[i], p.Side)
+		c.Settings = testcase.RandomSettings(r)
+		shared[i] = c.Encode()
+	}
 	var own [][]byte
 	tools := len(p.Callable())
 	for i := 0; tools > 0 && i < max(len(shared)/3, min(2*tools, 2000)); i++ {
@@ -37,7 +42,7 @@ func SeedsFor(p *profile.Profile, fixed, cases []*testcase.Case, seed uint64) []
 		own = append(own, (&testcase.Case{Target: p.Side, Revision: rev, Steps: []testcase.Step{call}}).Encode())
 	}
 	for _, c := range fixed {
-		own = append(own, seal(c.Encode()))
+		own = append(own, mark(c.Encode()))
 	}
 	return append(own, shared...)
 }

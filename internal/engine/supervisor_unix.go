@@ -155,7 +155,7 @@ var usualBatch, shortBatch = []byte(`"Timeout":100000000,`), []byte(`"Timeout":2
 func (s *supervisor) relay(call []byte) []byte {
 	input, mutates := s.input(), bytes.Contains(call, []byte(`"Warmup":false`))
 	// The fixed pass is large, and to mutate all of it would keep the engine from its own finds.
-	if mutates && sealed(input) && !s.fruitful[string(input)] {
+	if mutates && isMarked(input) && !s.fruitful[string(input)] {
 		return []byte(nothingFound)
 	}
 	// To decode the counters costs more than a case, so neither end is sent those that it has.
@@ -171,7 +171,7 @@ func (s *supervisor) relay(call []byte) []byte {
 	}
 	counters, without := cutCounters(reply)
 	gained := s.count(counters)
-	if gained && sealed(input) {
+	if gained && isMarked(input) {
 		s.fruitful[string(input)] = true
 	}
 	if !gained && bytes.Contains(call, []byte(`"Warmup":true`)) {

@@ -58,9 +58,9 @@ type note struct {
 	Suspect *triage.Suspect `json:",omitempty"`
 	Err     string          `json:",omitempty"`
 
-	// Sealed is the id of an input of the fixed pass that has been played.
-	Sealed string `json:",omitempty"`
-	Loss   *loss  `json:",omitempty"`
+	// Fixed is the id of an input of the fixed pass that has been played.
+	Fixed string `json:",omitempty"`
+	Loss  *loss  `json:",omitempty"`
 }
 
 // A loss is an attempt that ended its worker, as Abort or else Stderr and Exit tell.

@@ -122,9 +122,9 @@ func withoutSkipped(c *testcase.Case, played []int) *testcase.Case {
 // begin makes the case of an input the current one, and returns its class of cost.
 func (w *worker) begin(data []byte) int {
 	w.current, w.played, w.avoided = trial.Trim(testcase.Decode(data, w.profile.Side)), w.played[:0], false
-	w.attempt = attempt{Input: data, Sealed: sealID(data)}
+	w.attempt = attempt{Input: data, Fixed: fixedID(data)}
 	class, ok := w.costBudget.Admit(w.current)
-	if !ok && w.attempt.Sealed == "" {
+	if !ok && w.attempt.Fixed == "" {
 		class, w.current = 0, trial.Cheapen(w.current)
 		w.attempt.Input = w.current.Encode()
 	}
@@ -147,13 +147,13 @@ func (w *worker) try(t *testing.T, data []byte) {
 		w.dir.tell(note{Err: err.Error()})
 		w.retire()
 	}
-	if w.attempt.Sealed == "" {
+	if w.attempt.Fixed == "" {
 		w.costBudget.Spend(class, time.Since(began))
 	}
 	w.judge(run)
 	w.journal.finish(run.Case)
-	if w.attempt.Sealed != "" { // at once, since a crash would lose it with the tally
-		w.dir.tell(note{Sealed: w.attempt.Sealed})
+	if w.attempt.Fixed != "" { // at once, since a crash would lose it with the tally
+		w.dir.tell(note{Fixed: w.attempt.Fixed})
 	}
 	if w.executor.Exhausted() {
 		w.retire()

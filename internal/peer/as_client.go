@@ -69,15 +69,18 @@ var quietHandshake = testcase.Step{Options: []testcase.Option{{Key: testcase.Ski
 func (p *Peer) dial(role transcript.Role) *session {
 	s := p.newSession(role)
 	p.run.Routine = true
-	if p.Profile.Transport == profile.Stdio {
+	switch p.Profile.Transport {
+	case profile.Stdio:
 		pipes, err := p.Target.Spawn()
 		if err != nil {
 			p.run.Err = err
 			return nil
 		}
 		s.link = newStdio(s, pipes)
-	} else {
-		s.link = newHTTPClient(s)
+	case profile.SSE:
+		s.link = newSSEClient(s)
+	default:
+		s.link = newStreamableClient(s)
 	}
 	p.sessions = append(p.sessions, s)
 	return s
@@ -115,7 +118,7 @@ func (s *session) handshake(step testcase.Step) {
 			step.Data = fmt.Sprintf(`{"protocolVersion":%q,"capabilities":%s,"clientInfo":%s}`, s.Revision, s.capabilities(step), identity)
 		}
 	}
-	s.openChannel()
+	s.link.prepare()
 	sent := s.write(s.frames(&step)[0])
 	if len(sent) == 0 {
 		return
@@ -143,8 +146,8 @@ func (s *session) handshake(step testcase.Step) {
 	}
 	p.await(p.Pace.Patience, s.allSettled(s.notify("notifications/initialized", nil)))
 	s.Once(&s.Ready)
-	if link, ok := s.link.(*httpClient); ok && !step.Is(testcase.Skip, "listen") {
-		link.listen(testcase.Step{}, nil)
+	if !step.Is(testcase.Skip, "listen") {
+		s.link.listen(testcase.Step{})
 	}
 }
 

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/mcpfuzz/mcpfuzz/internal/rules/ledger"
+	"github.com/mcpfuzz/mcpfuzz/internal/target/profile"
 	"github.com/mcpfuzz/mcpfuzz/internal/testcase"
 	"github.com/mcpfuzz/mcpfuzz/internal/text/textsafe"
 	"github.com/mcpfuzz/mcpfuzz/internal/transcript"
@@ -48,10 +49,13 @@ func (p *Peer) accept(role transcript.Role) *session {
 	s := p.newSession(role)
 	s.client, s.cancels = client, map[*transcript.Call]func(){}
 	p.run.Routine = true
-	if client.Pipes != nil {
+	switch p.Profile.Transport {
+	case profile.Stdio:
 		s.link = newStdio(s, client.Pipes)
-	} else {
-		s.link = newHTTPServer(s, client.Listener)
+	case profile.SSE:
+		s.link = newSSEServer(s, client.Listener)
+	default:
+		s.link = newStreamableServer(s, client.Listener)
 	}
 	p.sessions = append(p.sessions, s)
 	if role == transcript.Main {
@@ -199,10 +203,15 @@ func (s *session) provokeClient(method string) {
 	case p.Profile.Undriven:
 		s.catch(method)
 	case method == "GET" && s.usable():
-		if link, ok := s.link.(*httpServer); ok && link.endListening() {
-			p.await(p.Pace.Step, s.hasWithheld(method))
-		}
-	case !s.usable() || s.hasWithheld(method)() || method == "initialize" || strings.HasPrefix(method, "notifications/"):
+		s.link.listen(testcase.Step{})
+	case !s.usable() || s.hasWithheld(method)() || method == "initialize" || method == "notifications/initialized":
+	case method == "notifications/cancelled":
+		s.plainCallOf("tools/call", testcase.Option{Key: testcase.Hold})
+		s.cancelCall()
+		p.await(p.Pace.Step, s.hasWithheld(method))
+	case strings.HasPrefix(method, "notifications/"):
+		c := s.begin(method, "", p.Pace.Call, func(ctx context.Context) (string, error) { return s.client.Call(ctx, method, "") })
+		p.await(p.Pace.Step, func() bool { return !running(c) || s.hasWithheld(method)() })
 	case method == "DELETE":
 		c := s.closeClient()
 		p.await(p.Pace.Step, func() bool { return !running(c) || s.hasWithheld(method)() })
@@ -210,23 +219,6 @@ func (s *session) provokeClient(method string) {
 		s.plainCallOf("tools/call")
 	default:
 		s.plainCallOf(method)
-	}
-}
-
-// openChannel makes sure that there is a stream to write on.
-func (s *session) openChannel() {
-	switch link := s.link.(type) {
-	case *httpClient:
-		link.awaitEndpoint()
-	case *httpServer:
-		if link.outlet(frame{}) != nil {
-			return
-		}
-		if s.p.Profile.Undriven {
-			s.catch(testcase.AnyMethod)
-		} else if s.usable() && link.outlet(frame{}) == nil {
-			s.plainCallOf("tools/call", testcase.Option{Key: testcase.Hold})
-		}
 	}
 }
 

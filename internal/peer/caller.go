@@ -114,7 +114,7 @@ func (c *Caller) Call(ctx context.Context, method, params string) (result string
 			result, err = s.outcome(m)
 			return err
 		}
-		if link, ok := s.link.(*httpClient); m.Kind == transcript.Request && (!ok || !s.Modern() || !link.cancel(m)) {
+		if m.Kind == transcript.Request && (!s.Modern() || !s.link.abandon(m)) {
 			s.notify("notifications/cancelled", jsontree.MustParse(`{"requestId":`+m.ID.Text+"}"))
 		}
 		return ctx.Err()

@@ -24,7 +24,7 @@ func (s *session) finish(v *jsontree.Value, step *testcase.Step) frame {
 	if step.Is(testcase.Encoding, "spaces") {
 		style.Gap = " \t"
 	}
-	if _, streams := s.link.(*httpServer); streams && step.Is(testcase.SSE, "multiline") {
+	if step.Is(testcase.SSE, "multiline") {
 		style.Gap = "\n"
 	}
 	f.text, f.step = v.Format(style), *step
@@ -55,6 +55,11 @@ func (s *session) edit(v *jsontree.Value, o *testcase.Option, method string) tra
 			if g.Shape == "deep" { // JSON lets a parser set any limit on depth
 				return transcript.Oversize
 			}
+		}
+	case testcase.Inject:
+		text, path := testcase.ParseInjection(o.Value)
+		if place, ok := locate(v, path, false); ok {
+			inject(place.Value(), text)
 		}
 	case testcase.Drop, testcase.Nullify, testcase.Retype, testcase.Twice, testcase.Recase:
 		if place, ok := locate(v, o.Value, false); ok {
@@ -88,6 +93,25 @@ func locate(v *jsontree.Value, path string, create bool) (jsontree.Place, bool) 
 		path = body + "/" + places[int(n)%len(places)].Path
 	}
 	return v.Find(path, create)
+}
+
+// inject puts text, as written, at the end of the last string in v. A name comes first, and so stays as it is.
+func inject(v *jsontree.Value, text string) {
+	var last *jsontree.Value
+	var visit func(*jsontree.Value)
+	visit = func(v *jsontree.Value) {
+		if v.Is(jsontree.String) {
+			last = v
+		}
+		for i, item := range v.Items {
+			if v.Kind != jsontree.Object || v.Keys[i] != "_meta" {
+				visit(item)
+			}
+		}
+	}
+	if visit(v); last != nil {
+		*last = *jsontree.MustParse(strings.TrimSuffix(last.Text, `"`) + text + `"`)
+	}
 }
 
 func damage(how testcase.Key, place jsontree.Place) transcript.Flaw {

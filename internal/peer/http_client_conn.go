@@ -128,7 +128,8 @@ func (l *httpClient) finish(st *transcript.Stream, reusable, broken bool) {
 	} else if c != nil {
 		_ = c.Close()
 	}
-	l.onEnd(st, broken)
+	l.s.End(target, st, broken)
+	l.reader.onEnd(st)
 }
 
 // drop ends an exchange from the peer's side.

@@ -1,6 +1,7 @@
 package peer
 
 import (
+	"cmp"
 	"fmt"
 	"net"
 	"net/http"
@@ -13,7 +14,6 @@ import (
 	"github.com/mcpfuzz/mcpfuzz/internal/wire"
 	"github.com/mcpfuzz/mcpfuzz/internal/wire/jsontree"
 	"github.com/mcpfuzz/mcpfuzz/internal/wire/sse"
-	"github.com/mcpfuzz/mcpfuzz/schema"
 )
 
 // served is one HTTP request of a client, and the peer's response to it.
@@ -37,8 +37,8 @@ func (x *served) respond(status int, mediaType string, length int, step testcase
 	if mediaType != "" {
 		header.Set("Content-Type", mediaType)
 	}
-	if len(x.Up) > 0 && x.Up[0].Method == "initialize" && !x.l.legacy {
-		s.ID = fmt.Sprintf("session-%d", len(x.l.lost)+1)
+	if id := x.l.responder.sessionID(x); id != "" {
+		s.ID = id
 		header.Set(transcript.SessionHeader, s.ID)
 	}
 	if x.Altered = s.alterHeaders(header, step); len(x.Altered) > 0 {
@@ -76,32 +76,28 @@ func (x *served) writePlain(status int, body string, step testcase.Step) {
 	x.l.s.End(self, x.Stream, false)
 }
 
-// acknowledge answers an exchange that holds no request, or any POST of the legacy transport.
-func (x *served) acknowledge(step testcase.Step) {
-	l, s := x.l, x.l.s
+// acknowledge answers an exchange that is owed no message. accepted is the body for a POST,
+// and first the event with which a GET's stream opens, if there is one.
+func (x *served) acknowledge(step testcase.Step, accepted string, first *sse.Event) {
 	body := ""
 	if step.Form == testcase.Bytes {
 		body = step.Data
 	}
 	switch {
 	case x.Done():
-	case x.Verb == "GET" && s.Modern() && !l.legacy && len(step.Options) == 0:
-		x.refuse(http.StatusMethodNotAllowed)
 	case x.Verb == "GET" && !step.Has(testcase.Status):
-		x.openListening(step)
+		x.openListening(step, first)
 	case step.Has(testcase.CutAt):
-		s.Disrupt(transcript.CutStream)
+		x.l.s.Disrupt(transcript.CutStream)
 		x.end(map[bool]string{true: "stall", false: "reset"}[how(step) == "stall"])
-	case x.Verb == "POST" && l.legacy:
-		x.writePlain(http.StatusAccepted, "Accepted", step) // with a body, as most servers do
 	case x.Verb == "POST":
-		x.writePlain(http.StatusAccepted, body, step)
+		x.writePlain(http.StatusAccepted, cmp.Or(accepted, body), step)
 	default:
 		x.writePlain(http.StatusOK, body, step)
 	}
 }
 
-func (x *served) openListening(step testcase.Step) {
+func (x *served) openListening(step testcase.Step, first *sse.Event) {
 	s := x.l.s
 	x.startEvents(step)
 	data := ""
@@ -110,10 +106,8 @@ func (x *served) openListening(step testcase.Step) {
 		s.Say(self, "writes %q", data)
 		s.Spoil(transcript.BadFraming)
 	}
-	if x.l.legacy {
-		data += x.frameEvent(sse.Event{Type: "endpoint", Data: LegacyEndpoint}, step)
-	} else if polls(step) || step.Is(testcase.SSE, "primed") {
-		data += x.frameEvent(sse.Event{Type: "message"}, step)
+	if first != nil {
+		data += x.frameEvent(*first, step)
 	}
 	if x.writeStream(data, step) && polls(step) {
 		s.Disrupt(transcript.CutStream)
@@ -154,7 +148,7 @@ func (x *served) frameEvent(e sse.Event, step testcase.Step) string {
 	if has("unended", "mistyped", "capital") {
 		s.Spoil(transcript.BadFraming)
 	}
-	unexpectedPriming := e.Data == "" && e.HasID && !x.takesPriming()
+	unexpectedPriming := e.Data == "" && e.HasID && !l.responder.takesPriming(x)
 	if unexpectedPriming || e.Type == "endpoint" && has("other-event") {
 		s.Spoil(transcript.StrayEvent)
 	}
@@ -165,15 +159,6 @@ func (x *served) frameEvent(e sse.Event, step testcase.Step) string {
 	}
 	x.begun, x.Events = true, append(x.Events, transcript.StreamEvent{Event: e, Moment: at})
 	return text
-}
-
-// takesPriming reports whether the client has to take an event with an id and no data, which only 2025-11-25 has.
-func (x *served) takesPriming() bool {
-	rev := x.l.s.Revision
-	if len(x.Up) > 0 && x.Up[0].Method == "initialize" {
-		rev = x.l.s.offer(x.Up[0].Params)
-	}
-	return rev == schema.Rev20251125 && !x.l.legacy
 }
 
 // writeStream writes to the event stream, and reports whether it was whole.
@@ -190,9 +175,8 @@ func (x *served) cutOff(after int, step testcase.Step) {
 	s := x.l.s
 	s.Say(self, "stops #%d after %d bytes", x.Number, after)
 	x.Altered = append(x.Altered, "cut")
-	if s.Disrupt(transcript.CutStream); x.l.legacy {
-		s.Once(&s.Left)
-	}
+	s.Disrupt(transcript.CutStream)
+	x.l.responder.streamCut()
 	x.end(how(step))
 }
 
@@ -212,11 +196,10 @@ func (x *served) writeEvent(f frame, last bool) (sent []*message) {
 		data = "\n\n" // a correct peer starts an event of its own
 	}
 	x.midEvent = f.step.Is(testcase.SSE, "unended")
-	if polling := polls(f.step) && last && !l.legacy; polling || f.step.Is(testcase.SSE, "primed") {
+	if polling := polls(f.step) && last; polling || f.step.Is(testcase.SSE, "primed") {
 		data += x.frameEvent(sse.Event{}, f.step)
-		if polling {
+		if polling && l.responder.park(x, f) {
 			s.Disrupt(transcript.CutStream) // a client need not resume
-			l.parked[x.LastEventID()] = f
 			if x.writeStream(data, f.step) {
 				x.end("close")
 			}

@@ -8,37 +8,45 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/mcpfuzz/mcpfuzz/internal/target/profile"
 	"github.com/mcpfuzz/mcpfuzz/internal/testcase"
 	"github.com/mcpfuzz/mcpfuzz/internal/transcript"
 	"github.com/mcpfuzz/mcpfuzz/internal/wire"
 )
 
-// LegacyEndpoint is where the peer takes POSTs on the legacy transport.
-const LegacyEndpoint = "/messages?session=1"
-
-// httpServer is the peer's side of Streamable HTTP, or of the legacy HTTP+SSE pair, against a client.
+// httpServer is what the peer's two HTTP transports share against a client: connections and exchanges.
 type httpServer struct {
 	s         *session
-	legacy    bool
 	listener  net.Listener
 	exchanges []*served
-	// lost holds the session ids that now draw 404.
-	lost []string
-	// parked holds, by event id, the replies that wait for the client to resume.
-	parked   map[string]frame
-	eventIDs int
+	eventIDs  int
+	// responder is the transport that is built on this.
+	responder responder
 
 	mu       sync.Mutex
 	conns    map[net.Conn]bool
 	released bool
 }
 
-func newHTTPServer(s *session, listener net.Listener) *httpServer {
-	l := &httpServer{
-		s: s, legacy: s.p.Profile.Transport == profile.SSE, listener: listener,
-		parked: map[string]frame{}, conns: map[net.Conn]bool{},
-	}
+// A responder says how a transport answers HTTP requests.
+type responder interface {
+	// takes deals with a request that only this transport knows what to do with, and reports whether it did.
+	takes(x *served, messages []*message) bool
+	// acknowledge answers an exchange that is owed no message.
+	acknowledge(x *served, step testcase.Step)
+	// outlet picks the exchange for a frame, or nil.
+	outlet(f frame) *served
+	// sessionID returns the id that the response to x gives out, or "".
+	sessionID(x *served) string
+	// takesPriming reports whether the client has to take an event with an id and no data on x.
+	takesPriming(x *served) bool
+	// park keeps a reply back until the client resumes x, and reports whether the transport can.
+	park(x *served, f frame) bool
+	// streamCut is told that the peer has cut an event stream.
+	streamCut()
+}
+
+func (l *httpServer) start(s *session, listener net.Listener, r responder) {
+	l.s, l.listener, l.responder, l.conns = s, listener, r, map[net.Conn]bool{}
 	go func() {
 		for {
 			conn, err := listener.Accept()
@@ -54,7 +62,6 @@ func newHTTPServer(s *session, listener net.Listener) *httpServer {
 			go l.serve(conn)
 		}
 	}()
-	return l
 }
 
 // serve reads requests by hand, so that steps can answer in ways that net/http's server would not.
@@ -111,25 +118,15 @@ func (l *httpServer) route(x *served, body string) {
 	if x.Resumes != nil {
 		x.Resumes.ResumedBy = x.Stream
 	}
-	parked, resumes := l.parked[resumeFrom]
-	requests := slices.ContainsFunc(messages, func(m *message) bool { return m.Kind == transcript.Request })
 	switch {
-	case strings.Contains(x.Path, "/.well-known/") || slices.Contains(l.lost, x.Request.Get(transcript.SessionHeader)):
+	case strings.Contains(x.Path, "/.well-known/"):
 		x.refuse(http.StatusNotFound)
-	case l.legacy && x.Verb == "POST" && (x.Path != LegacyEndpoint || l.listening() == nil):
-		x.refuse(http.StatusNotFound)
-	case x.Verb == "GET" && resumes:
-		delete(l.parked, resumeFrom)
-		parked.to.exchange, parked.step = x, parked.step.Without(func(o testcase.Option) bool { return !parked.step.Has(testcase.Forever) })
-		l.write(parked)
+	case l.responder.takes(x, messages):
 	case x.Verb == "GET" || x.Verb == "DELETE":
 		s.arrive(&inbound{method: x.Verb, exchange: x}, nil)
 	case x.Verb != "POST":
 		x.refuse(http.StatusMethodNotAllowed)
-	case requests:
-		if l.legacy && !l.statusComing(messages[0].Method) {
-			x.acknowledge(testcase.Step{})
-		}
+	case slices.ContainsFunc(messages, isRequest):
 		s.receive(messages, x)
 	default:
 		s.receive(messages, x)
@@ -137,16 +134,7 @@ func (l *httpServer) route(x *served, body string) {
 	}
 }
 
-// statusComing reports whether a step will want to answer the POST itself.
-func (l *httpServer) statusComing(method string) bool {
-	p := l.s.p
-	for i, step := range p.steps {
-		if step.Has(testcase.Status) && (step.Method == method || step.Method == testcase.AnyMethod) && (!p.played[i] || step.Has(testcase.Forever)) {
-			return true
-		}
-	}
-	return false
-}
+func isRequest(m *message) bool { return m.Kind == transcript.Request }
 
 // listening returns the client's open GET stream, or nil.
 func (l *httpServer) listening() *served {
@@ -158,50 +146,23 @@ func (l *httpServer) listening() *served {
 	return nil
 }
 
-func (l *httpServer) endListening() bool {
-	x := l.listening()
-	if x != nil && !l.legacy {
-		l.s.Disrupt(transcript.CutStream)
-		x.end("close")
-	}
-	return x != nil && !l.legacy
-}
+func (l *httpServer) settled(m *message) bool { return l.s.answered(m) }
+func (l *httpServer) abandon(*message) bool   { return false }
 
-// outlet picks the exchange for a frame: that of the request that it answers, else
-// that of a request in flight, else the stream that the client listens to.
-func (l *httpServer) outlet(f frame) *served {
-	if l.legacy {
-		return l.listening()
+// prepare gets the client to make a request, if there is no stream to write on.
+func (l *httpServer) prepare() {
+	s := l.s
+	switch {
+	case l.responder.outlet(frame{}) != nil:
+	case s.p.Profile.Undriven:
+		s.catch(testcase.AnyMethod)
+	case s.usable() && l.responder.outlet(frame{}) == nil:
+		s.plainCallOf("tools/call", testcase.Option{Key: testcase.Hold})
 	}
-	if f.to != nil && f.to.exchange != nil {
-		return f.to.exchange
-	}
-	var inFlight, subscription *served
-	for _, x := range l.exchanges {
-		switch {
-		case x.Done() || len(x.Up) == 0 || x.Up[0].Kind != transcript.Request || x.Answered.Happened() && !x.streaming:
-		case x.Up[0].Method == "subscriptions/listen":
-			subscription = x
-		case !x.stalled:
-			inFlight = x
-		}
-	}
-	if subscription != nil && subscribed(f.step.Method) {
-		return subscription
-	}
-	if listening := l.listening(); listening != nil && (inFlight == nil || subscribed(f.step.Method)) {
-		return listening
-	}
-	return inFlight
 }
 
 func (l *httpServer) write(f frame) []*message {
-	if f.to != nil && f.to.exchange != nil && l.legacy && !f.to.exchange.Answered.Happened() {
-		if f.to.exchange.acknowledge(f.step); !f.to.exchange.Accepted() {
-			return nil
-		}
-	}
-	x := l.outlet(f)
+	x := l.responder.outlet(f)
 	if x == nil || x.Done() || x.stalled {
 		return nil
 	}
@@ -214,31 +175,12 @@ func (l *httpServer) write(f frame) []*message {
 	return x.writeEvent(f, answers && !f.more)
 }
 
-func (l *httpServer) cut(step testcase.Step) {
-	s, manner := l.s, how(step)
-	if manner == "delete" {
-		if s.usable() {
-			s.closeClient()
-		}
-		return
+// closeOnDelete plays cut how=delete, and reports whether the step is that.
+func (s *session) closeOnDelete(step testcase.Step) bool {
+	if how(step) == "delete" && s.usable() {
+		s.closeClient()
 	}
-	if s.Disrupt(transcript.CutStream); l.legacy || manner == "lose" {
-		s.Once(&s.Left)
-	}
-	if manner == "lose" && s.ID != "" {
-		s.Say(self, "forgets the session")
-		l.lost = append(l.lost, s.ID)
-	}
-	for _, x := range l.exchanges {
-		listens := x.Verb == "GET" || len(x.Up) > 0 && x.Up[0].Method == "subscriptions/listen"
-		switch {
-		case x.Done():
-		case manner == "lose" && !x.Answered.Happened():
-			x.refuse(http.StatusNotFound)
-		case l.legacy || manner == "lose" || listens == (manner == "stream"):
-			x.end(manner)
-		}
-	}
+	return how(step) == "delete"
 }
 
 func (l *httpServer) leave() {

@@ -7,6 +7,7 @@
 package peer
 
 import (
+	"cmp"
 	"context"
 	"io"
 	"net"
@@ -67,6 +68,8 @@ type Config struct {
 	Profile *profile.Profile
 	Pace    Pace
 	Schema  *schema.Protocol
+	// Context, if set, has values that a client under test is to see.
+	Context context.Context
 	// Quick skips the bystander and the fresh session, unless the first probe fails.
 	Quick bool
 	// Hasty gives up sooner on a target that keeps sending; a rerun without it decides.
@@ -105,6 +108,8 @@ type Run struct {
 	Barred []string
 	// Busy is set if a handler may still be at work, so that its goroutines prove nothing.
 	Busy bool
+	// HasSettings is set if a Go function asked for its settings.
+	HasSettings bool
 	// Err says why the target could not be started.
 	Err error
 }
@@ -136,7 +141,7 @@ type Peer struct {
 func New(cfg Config) *Peer {
 	p := &Peer{Config: cfg, inbox: make(chan func(), 32), timer: time.NewTimer(time.Hour)}
 	p.timer.Stop()
-	p.ctx, p.stop = context.WithCancel(context.Background())
+	p.ctx, p.stop = context.WithCancel(context.WithoutCancel(cmp.Or(cfg.Context, context.Background())))
 	p.gate.opened.L = &p.gate.mu
 	return p
 }
@@ -161,7 +166,9 @@ func (p *Peer) Play(c *testcase.Case) *Run {
 	t.Clock = transcript.Clock{Virtual: p.Pace.Virtual, Hasty: p.Hasty, Patience: p.Pace.Patience}
 	p.steps, p.played = append([]testcase.Step(nil), c.Steps...), make([]bool, len(c.Steps))
 	p.run = &Run{Transcript: t, Case: c.With(p.steps)}
-	p.run.Case.Revision = p.Profile.Nearest(c.Revision)
+	if t.Reconfigured = c.Settings.Given(); !t.Reconfigured {
+		p.run.Case.Revision = p.Profile.Nearest(c.Revision)
+	}
 	p.standing = nil
 	p.allow(c)
 	if p.Profile.Side == schema.Server {
@@ -221,7 +228,10 @@ func (p *Peer) applicable(step testcase.Step) testcase.Step {
 	return step.Without(func(o testcase.Option) bool {
 		repeated := slices.Contains(seen, o)
 		seen = append(seen, o)
-		return repeated || p.Profile.Transport == profile.Stdio && o.NeedsHTTP() || p.Profile.Transport != profile.Stdio && o == testcase.Option{Key: testcase.Encoding, Value: "crlf"}
+		if p.Profile.Transport == profile.Stdio {
+			return repeated || o.Is(testcase.HTTPOnly)
+		}
+		return repeated || o == testcase.Option{Key: testcase.Encoding, Value: "crlf"}
 	})
 }
 

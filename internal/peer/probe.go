@@ -24,7 +24,9 @@ func (s *session) greet(step testcase.Step) bool {
 }
 
 // expectsService reports whether the target is known to get through the handshake of this case's revision.
-func (p *Peer) expectsService() bool { return len(p.Profile.Revisions) > 0 && !p.Untried }
+func (p *Peer) expectsService() bool {
+	return len(p.Profile.Revisions) > 0 && !p.Untried && !p.run.Reconfigured
+}
 
 // mayHaveHarmedOthers reports whether a session went so badly that even a quick case has to try a new one.
 func (s *session) mayHaveHarmedOthers() bool {

@@ -22,7 +22,7 @@ func (s *session) reply(i int, step testcase.Step) {
 		return
 	}
 	if in == nil { // nobody asked, so the answer is a stray one
-		s.openChannel()
+		s.link.prepare()
 		in = &inbound{method: "ping"}
 	}
 	step = s.resolveResult(step, in)
@@ -112,7 +112,7 @@ func (s *session) deliver(in *inbound, step testcase.Step, frames []frame) {
 		return
 	}
 	if in.request == nil && in.exchange != nil {
-		in.exchange.acknowledge(step)
+		in.exchange.l.responder.acknowledge(in.exchange, step)
 		return
 	}
 	if len(frames) == 0 {

@@ -57,7 +57,7 @@ const manyAtOnce = 30
 
 // send plays a send step.
 func (s *session) send(i int, step testcase.Step) {
-	s.openChannel()
+	s.link.prepare()
 	step, ok := s.resolveParams(step)
 	if !ok {
 		return
@@ -221,7 +221,8 @@ func (s *session) addMeta(step testcase.Step, id, params *jsontree.Value) *jsont
 	if step.Method == "tools/call" {
 		add("progressToken", `"p`+id.Source()+`"`)
 	}
-	if (s.Modern() || step.Method == "server/discover") && id != nil && step.Method != "initialize" {
+	onlyInNewest := s.Method(self, step.Method) == nil && schema.For(schema.Rev20260728).Method(schema.Client, step.Method) != nil
+	if (s.Modern() || onlyInNewest) && id != nil && step.Method != "initialize" {
 		add(transcript.MetaPrefix+"protocolVersion", jsontree.Quote(string(max(s.Revision, schema.Rev20260728))))
 		add(transcript.MetaPrefix+"clientCapabilities", s.capabilities(step))
 		add(transcript.MetaPrefix+"clientInfo", identity)

@@ -20,6 +20,14 @@ type message = transcript.Message
 type link interface {
 	// write records a frame and sends it. It returns no messages if there is no way to send it.
 	write(f frame) []*message
+	// prepare makes sure that there is a stream to write on.
+	prepare()
+	// settled reports whether nothing more is to come of a message of the peer.
+	settled(m *message) bool
+	// abandon cancels a request by closing its stream, and reports whether the transport can.
+	abandon(m *message) bool
+	// listen has the client open an event stream: as a listen step says, or with the zero step as after a handshake.
+	listen(step testcase.Step)
 	cut(step testcase.Step)
 	// leave ends the session as a polite peer would, and waits for the target to follow.
 	leave()
@@ -150,9 +158,14 @@ func (s *session) pending(from transcript.Party) *message {
 
 // settled reports whether nothing more is to come of a message.
 func (s *session) settled(m *message) bool {
-	if st := m.Stream; st != nil && m.From == self && s.asClient() {
-		return s.link.(*httpClient).settled(m)
+	if m.From == self {
+		return s.link.settled(m)
 	}
+	return s.answered(m)
+}
+
+// answered is settled for a message that has no exchange of its own.
+func (s *session) answered(m *message) bool {
 	return m.Kind != transcript.Request || m.Answer() != nil || s.Closed.Happened()
 }
 
@@ -283,9 +296,7 @@ func (s *session) act(step testcase.Step) {
 		s.link.cut(step)
 		p.settle()
 	case testcase.Listen:
-		if link, ok := s.link.(*httpClient); ok {
-			link.listenStep(step)
-		}
+		s.link.listen(step)
 	}
 }
 
@@ -298,7 +309,7 @@ func (s *session) raw(step testcase.Step) {
 	if step.Has(testcase.Bare) || strings.ContainsAny(text, "\r\n") {
 		f = f.with(transcript.NotMessage)
 	}
-	s.openChannel()
+	s.link.prepare()
 	s.pause(step.Duration(testcase.Delay, 0))
 	var sent []*message
 	for range step.Int(testcase.Repeat, 1) {
@@ -336,7 +347,7 @@ func (s *session) cancel(step testcase.Step) {
 		return
 	}
 	m := s.pending(self)
-	if s.Modern() && m != nil && m.Stream != nil && s.link.(*httpClient).cancel(m) {
+	if s.Modern() && m != nil && s.link.abandon(m) {
 		return
 	}
 	id := jsontree.MustParse(unusedID)

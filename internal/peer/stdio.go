@@ -5,8 +5,6 @@ import (
 	"bytes"
 	"errors"
 	"strings"
-	"time"
-	"unicode/utf8"
 
 	"github.com/mcpfuzz/mcpfuzz/internal/testcase"
 	"github.com/mcpfuzz/mcpfuzz/internal/transcript"
@@ -121,52 +119,14 @@ func (l *stdio) write(f frame) []*message {
 	return sent
 }
 
-// cutShort returns as much of data as a step's cut option lets through.
-func cutShort(data string, step testcase.Step) (string, bool) {
-	if !step.Has(testcase.CutAt) {
-		return data, false
-	}
-	return data[:max(0, min(step.Int(testcase.CutAt, 0), len(data)-2))], true
-}
-
-// splitPause is long enough for a reader to see a write on its own.
-const splitPause = time.Millisecond
-
-// writeSplit writes data in the pieces that a step asks for, each passed through wrap.
-// split=0 parts it inside each character and each CRLF, for the first few of them.
-func (s *session) writeSplit(out *wire.Outbox, data string, step testcase.Step, wrap func(string) string) {
-	var at []int
-	if n := step.Int(testcase.Split, -1); n > 0 && len(data) > 1 {
-		at = []int{1 + (n-1)%(len(data)-1)}
-	} else if n == 0 {
-		for i := 1; i < len(data) && len(at) < 12; i++ {
-			if !utf8.RuneStart(data[i]) || data[i] == '\n' {
-				at = append(at, i)
-			}
-		}
-	}
-	pause := splitPause
-	if s.asClient() && !s.p.Pace.Virtual { // a busy server needs longer, and no deadline of its own is running
-		pause = max(pause, s.p.Pace.Settle)
-	}
-	if len(at) > 0 {
-		s.Say(self, "writes that in %d pieces, the first of which ends in %q", len(at)+1, data[max(0, at[0]-20):at[0]])
-	}
-	start := 0
-	for _, end := range at {
-		out.Write(wrap(data[start:end]))
-		out.Pause(pause)
-		start = end
-	}
-	out.Write(wrap(data[start:]))
-}
+func (l *stdio) prepare()                {}
+func (l *stdio) listen(testcase.Step)    {}
+func (l *stdio) abandon(*message) bool   { return false }
+func (l *stdio) settled(m *message) bool { return l.s.answered(m) }
 
 func (l *stdio) cut(step testcase.Step) {
 	s := l.s
-	if !s.asClient() && how(step) == "delete" {
-		if s.usable() {
-			s.closeClient()
-		}
+	if !s.asClient() && s.closeOnDelete(step) {
 		return
 	}
 	s.Once(&s.Left)

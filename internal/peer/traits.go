@@ -1,10 +1,7 @@
 package peer
 
 import (
-	"strings"
-
 	"github.com/mcpfuzz/mcpfuzz/internal/testcase"
-	"github.com/mcpfuzz/mcpfuzz/internal/transcript"
 	"github.com/mcpfuzz/mcpfuzz/internal/wire/jsontree"
 )
 
@@ -23,35 +20,19 @@ func traits(step testcase.Step, probe string) []string {
 		words = append(words, step.Verb.String())
 	}
 	for _, o := range step.Options {
-		switch o.Key {
-		case testcase.Batch, testcase.Repeat, testcase.Forever, testcase.Never, testcase.Error, testcase.Resume, testcase.Split, testcase.NoCaps, testcase.Ask:
-			words = append(words, string(o.Key))
-		case testcase.Encoding, testcase.SSE, testcase.Respell, testcase.Skip:
-			words = append(words, string(o.Key)+":"+alike.Replace(o.Value))
-		case testcase.ID, testcase.Set, testcase.Drop, testcase.Nullify, testcase.Retype:
-			words = append(words, transcript.Edited)
-		case testcase.As:
-			if o.Reencodes() {
-				words = append(words, "as:sse")
-			}
-		case testcase.CutAt:
+		switch {
+		case o.Key == testcase.CutAt:
 			words = append(words, "cut:"+how(step))
-		case testcase.Status:
-			word := "status:" + o.Value[:1] + "xx"
-			if step.Has(testcase.Error) {
-				word += "+error"
-			}
-			words = append(words, word)
-		case testcase.Grow:
-			shape, _, _ := strings.Cut(o.Value, ":")
-			words = append(words, "grow:"+shape)
+		case o.Key == testcase.Status && step.Has(testcase.Error):
+			words = append(words, "status:"+o.Value[:1]+"xx+error")
+		case o.Key == testcase.Status:
+			words = append(words, "status:"+o.Value[:1]+"xx")
+		default:
+			words = append(words, o.Trait())
 		}
 	}
 	return words
 }
-
-// alike folds the values that test the same thing.
-var alike = strings.NewReplacer("mixed", "cr", "poll-retry", "poll")
 
 func how(step testcase.Step) string {
 	if how, ok := step.Lookup(testcase.How); ok {

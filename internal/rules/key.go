@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/mcpfuzz/mcpfuzz/internal/rules/ledger"
+	"github.com/mcpfuzz/mcpfuzz/internal/testcase"
 	"github.com/mcpfuzz/mcpfuzz/internal/transcript"
 	"github.com/mcpfuzz/mcpfuzz/internal/triage/finding"
 )
@@ -46,7 +47,7 @@ func keyOf(rule string, where []word) (finding.Key, []string) {
 // traits are the departures of the case. The class of a flaw says more than that there was an edit.
 func (j *judge) traits() []string {
 	flawed := slices.ContainsFunc(j.t.Sessions, func(s *transcript.Session) bool { return s.Spoiled().Happened() })
-	return slices.DeleteFunc(slices.Clone(ledger.Traits(j.t)), func(trait string) bool { return flawed && trait == transcript.Edited })
+	return slices.DeleteFunc(slices.Clone(ledger.Traits(j.t)), func(trait string) bool { return flawed && trait == testcase.Edited })
 }
 
 // cause is the key of a fault that shows far from where it was set off: its place, and

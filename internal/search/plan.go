@@ -87,6 +87,9 @@ func (pl *plan) next() (job trial.Job, fixed bool) {
 		job.Case, pl.seeds = pl.seeds[0], pl.seeds[1:]
 	default:
 		job.Case = pl.affordable(r)
+		if pl.profile.HasSettings && r.IntN(4) == 0 {
+			job.Case.Settings = testcase.RandomSettings(r)
+		}
 	}
 	return job, false
 }

@@ -23,8 +23,8 @@ const (
 	escape         = 0xfc
 	// literal, in place of a method or value, announces text that is on no menu.
 	literal = 0xef
-	// A chunk that starts with a byte from randomStepsLow up to literal seeds a random
-	// random-steps chunk. The engines cannot splice, and this is their way to a fresh start.
+	// A chunk that starts with a byte from randomStepsLow up to literal seeds a few
+	// random steps. The engines cannot splice, and this is their way to a fresh start.
 	randomStepsLow = 0xe0
 )
 
@@ -89,7 +89,9 @@ func Decode(data []byte, target schema.Side) *Case {
 	}
 	c.Revision = pick(data[0], revisionMenu)
 	for _, chunk := range chunks(data[1:]) {
-		if chunk[0] >= randomStepsLow && chunk[0] < literal {
+		if chunk[0] == settingsDecisions || chunk[0] == settingsJSON {
+			c.Settings = decodeSettings(chunk)
+		} else if chunk[0] >= randomStepsLow && chunk[0] < literal {
 			h := fnv.New64a()
 			h.Write(chunk)
 			c.Steps = append(c.Steps, randomSteps(rand.New(rand.NewPCG(h.Sum64(), 0)), target)...)
@@ -173,8 +175,15 @@ func decodeOption(d *Decisions, specs []*optionSpec) Option {
 // Encode returns bytes that Decode turns back into c.Alone(), less its comment.
 func (c *Case) Encode() []byte {
 	out := []byte{byte(max(slices.Index(revisionMenu, c.Revision), 0))}
+	var chunks [][]byte
+	if c.Settings.Given() {
+		chunks = append(chunks, c.Settings.encode())
+	}
 	for _, s := range c.Steps {
-		for _, b := range encodeStep(s, c.Target) {
+		chunks = append(chunks, encodeStep(s, c.Target))
+	}
+	for _, chunk := range chunks {
+		for _, b := range chunk {
 			if isSeparator(b) || b == escape {
 				out, b = append(out, escape), b-firstSeparator
 			}

@@ -19,6 +19,8 @@ type Case struct {
 	Target   schema.Side
 	Revision schema.Revision
 	Steps    []Step
+	// Settings say how a Go function is set up.
+	Settings Settings
 	// Before are the sessions that the same process plays first, for a fault that builds up.
 	Before []Earlier
 	// Finds is the rule whose finding the case was saved for, if a replay has to look for it.
@@ -52,12 +54,21 @@ func (c *Case) Alone() *Case {
 
 // Session returns one of the sessions in c.Before as a case of its own.
 func (c *Case) Session(e Earlier) *Case {
-	return &Case{Target: c.Target, Revision: cmp.Or(e.Revision, c.Revision), Steps: e.Steps, Tamed: c.Tamed}
+	return &Case{Target: c.Target, Revision: cmp.Or(e.Revision, c.Revision), Steps: e.Steps, Settings: c.Settings, Tamed: c.Tamed}
 }
 
 // CompareNotes orders cases of one hash by how much they say beside their steps, the one that says most first.
 func CompareNotes(a, b *Case) int {
 	return cmp.Or(b.Tries-a.Tries, cmp.Compare(b.Finds, a.Finds), len(b.Comment)-len(a.Comment), cmp.Compare(a.Comment, b.Comment))
+}
+
+// AllSteps returns the steps of the case and of the sessions before it.
+func (c *Case) AllSteps() []Step {
+	steps := slices.Clip(c.Steps)
+	for _, earlier := range c.Before {
+		steps = append(steps, earlier.Steps...)
+	}
+	return steps
 }
 
 // Uses reports whether some step has the verb.
@@ -72,10 +83,10 @@ func SameSteps(a, b []Step) bool {
 	})
 }
 
-// PlainHandshake reports whether the steps leave the start of the session alone.
+// PlainHandshake reports whether the case leaves the start of the session alone.
 func (c *Case) PlainHandshake() bool {
 	opening := []string{"initialize", "server/discover", "notifications/initialized", "GET", "subscriptions/listen"}
-	return !slices.ContainsFunc(c.Steps, func(s Step) bool {
+	return !c.Settings.Given() && !slices.ContainsFunc(c.Steps, func(s Step) bool {
 		return s.Verb == Handshake || s.Verb == Reply && slices.Contains(opening, s.Method)
 	})
 }

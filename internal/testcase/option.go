@@ -1,14 +1,10 @@
 package testcase
 
 import (
-	"errors"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
-	"time"
 
-	"github.com/mcpfuzz/mcpfuzz/internal/wire/jsontree"
 	"github.com/mcpfuzz/mcpfuzz/schema"
 )
 
@@ -41,6 +37,8 @@ const (
 	Bare     Key = "bare"
 	Encoding Key = "enc"
 	Split    Key = "split"
+	Linger   Key = "linger"
+	Inject   Key = "inject"
 	CutAt    Key = "cut"
 	How      Key = "how"
 	HTTPVerb Key = "verb"
@@ -53,69 +51,151 @@ const (
 	SSE      Key = "sse"
 )
 
-// An optionSpec drives the text form, the byte form and the random choice of one option.
+// An optionSpec is all that is known of one option, apart from how the peer acts on it. It drives
+// the text form, the byte form, the sweep, random choice, keys and shrinking.
 type optionSpec struct {
 	key   Key
 	verbs []Verb
 	// weight is the option's share of random choices against a server and a client; 0 bars it.
 	weight [2]int
-	// draw turns a byte into a value; nil makes the option a flag.
+	values
+	is Property
+	// reencodes picks the values that only change the spelling of legal traffic. It may be nil.
+	reencodes func(string) bool
+	// trait turns a value into a word for keys. It is nil if the flaw that the option causes says enough.
+	trait func(Option) string
+	// smaller lists the values that shrinking tries in place of one. It may be nil.
+	smaller func(string) []string
+}
+
+// values says what an option's value may be. The zero value makes the option a flag.
+type values struct {
+	// draw turns a byte into a value.
 	draw  func(byte) string
 	check func(string) error
 }
+
+// A Property is something that holds of an option whatever its value.
+type Property uint8
+
+const (
+	// HTTPOnly options mean nothing on stdio.
+	HTTPOnly Property = 1 << iota
+	// Racy options make steps overlap in time, so that two runs may differ by chance.
+	Racy
+	// Costly options make a case take many times as long as most.
+	Costly
+	// SinceFormat3 options cannot be written in a file of an earlier format.
+	SinceFormat3
+)
 
 var (
 	framed   = []Verb{Send, Reply, Handshake}
 	written  = []Verb{Send, Reply, Handshake, Raw}
 	requests = []Verb{Send, Reply, Handshake, Raw, Listen, Cut}
+	replies  = []Verb{Reply}
+
+	times1h  = values{menu(durations...), checkDuration}
+	places   = values{drawPath, checkPath}
+	offsets  = values{drawOffset, between(0, maxSize)}
+	anyValue = func(string) bool { return true }
 )
+
+// Edited is the trait of a message that was changed after it was made.
+const Edited = "edited"
+
+func byKey(o Option) string   { return string(o.Key) }
+func byValue(o Option) string { return string(o.Key) + ":" + alike.Replace(o.Value) }
+func byKind(o Option) string  { return string(o.Key) + ":" + strings.Split(o.Value, ":")[0] }
+func asEdit(Option) string    { return Edited }
+
+// alike folds the values that test the same thing.
+var alike = strings.NewReplacer("mixed", "cr", "poll-retry", "poll")
 
 // The order and weights are part of the byte form.
 var optionSpecs = []optionSpec{
-	{Hold, []Verb{Send, Call}, [2]int{14, 8}, nil, nil},
-	{ID, []Verb{Send, Reply, Handshake, Cancel}, [2]int{9, 8}, menu(ids...), checkID},
-	{Batch, []Verb{Send, Reply}, [2]int{6, 2}, nil, nil},
-	{Repeat, []Verb{Send, Reply, Call, Raw, Listen}, [2]int{4, 3}, menu(repeats...), between(1, 10_000)},
-	{Forever, []Verb{Reply, Raw}, [2]int{2, 7}, nil, nil},
-	{Never, []Verb{Reply}, [2]int{14, 5}, nil, nil},
-	{Delay, written, [2]int{2, 3}, menu(durations...), checkDuration},
-	{Timeout, []Verb{Call}, [2]int{0, 3}, menu(durations...), checkDuration},
-	{For, []Verb{Wait}, [2]int{1, 1}, menu(durations...), checkDuration},
-	{Error, []Verb{Reply}, [2]int{8, 8}, menu(errorCodes...), between(-1<<31, 1<<31-1)},
-	choice(Ask, []Verb{Reply}, [2]int{0, 5}, "sampling", "elicitation", "roots", "state"),
-	{NoCaps, []Verb{Send, Handshake}, [2]int{3, 0}, nil, nil},
-	choice(Skip, []Verb{Handshake}, [2]int{12, 0}, "listen", "initialized", "all"),
-	choice(Resume, []Verb{Listen}, [2]int{20, 0}, "last", "first"),
-	{Drop, framed, [2]int{4, 5}, drawPath, checkPath},
-	{Nullify, framed, [2]int{3, 5}, drawPath, checkPath},
-	{Retype, framed, [2]int{2, 2}, drawPath, checkPath},
-	{Twice, framed, [2]int{1, 1}, drawPath, checkPath},
-	{Recase, framed, [2]int{1, 1}, drawPath, checkPath},
-	{Set, framed, [2]int{7, 7}, menu(assignments...), checkAssignment},
-	{Grow, framed, [2]int{3, 2}, drawGrowth, func(s string) error { _, err := ParseGrowth(s); return err }},
-	{Size, []Verb{Raw}, [2]int{4, 3}, menu("5000", "70000", "1100000", "5000000"), between(1, maxSize)},
-	{Bare, []Verb{Raw}, [2]int{6, 10}, nil, nil},
-	choice(Encoding, framed, [2]int{5, 3}, "spaces", "escapes", "reversed", "crlf", "leading", "trailing"),
-	{Split, written, [2]int{2, 2}, drawOffset, between(0, maxSize)},
-	{CutAt, written, [2]int{2, 7}, drawOffset, between(0, maxSize)},
-	choice(How, []Verb{Send, Reply, Handshake, Raw, Cut}, [2]int{1, 1}, "close", "delete", "stream", "reset", "half", "lose", "stall"),
-	{HTTPVerb, []Verb{Send, Raw, Listen}, [2]int{1, 0}, menu("GET", "DELETE", "PUT", "OPTIONS", "HEAD", "POST", "PATCH", "post"), checkToken},
-	{Status, []Verb{Reply}, [2]int{0, 10}, menu(statuses...), between(200, 599)},
-	{Header, requests, [2]int{7, 4}, menu(headers...), checkHeader},
-	{Extra, requests, [2]int{1, 1}, menu(headers...), checkHeader},
-	{NoHeader, requests, [2]int{3, 1}, menu(headerNames...), checkToken},
-	choice(Respell, requests, [2]int{2, 1}, "names", "media", "chunked"),
-	choice(As, []Verb{Reply}, [2]int{0, 4}, "sse", "json"),
-	choice(SSE, []Verb{Send, Reply}, [2]int{0, 12}, slices.Concat(legalFramings, otherFramings)...),
+	{key: Hold, verbs: []Verb{Send, Call}, weight: [2]int{14, 8}, is: Racy},
+	{key: ID, verbs: []Verb{Send, Reply, Handshake, Cancel}, weight: [2]int{9, 8}, values: values{menu(ids...), checkID}, trait: asEdit},
+	{key: Batch, verbs: []Verb{Send, Reply}, weight: [2]int{6, 2}, trait: byKey},
+	{
+		key: Repeat, verbs: []Verb{Send, Reply, Call, Raw, Listen}, weight: [2]int{4, 3},
+		values: values{menu(repeats...), between(1, 10_000)}, is: Racy | Costly, trait: byKey, smaller: smallerCounts,
+	},
+	{key: Forever, verbs: []Verb{Reply, Raw}, weight: [2]int{2, 7}, is: Racy | Costly, trait: byKey},
+	{key: Never, verbs: replies, weight: [2]int{14, 5}, is: Racy, trait: byKey},
+	{key: Delay, verbs: written, weight: [2]int{2, 3}, values: times1h, is: Racy},
+	{key: Timeout, verbs: []Verb{Call}, weight: [2]int{0, 3}, values: times1h, is: Racy},
+	{key: For, verbs: []Verb{Wait}, weight: [2]int{1, 1}, values: times1h, smaller: shorterWaits},
+	{key: Error, verbs: replies, weight: [2]int{8, 8}, values: values{menu(errorCodes...), between(-1<<31, 1<<31-1)}, trait: byKey},
+	{key: Ask, verbs: replies, weight: [2]int{0, 5}, values: oneOf("sampling", "elicitation", "roots", "state"), trait: byKey},
+	{key: NoCaps, verbs: []Verb{Send, Handshake}, weight: [2]int{3, 0}, trait: byKey},
+	{key: Skip, verbs: []Verb{Handshake}, weight: [2]int{12, 0}, values: oneOf("listen", "initialized", "all"), trait: byValue},
+	{key: Resume, verbs: []Verb{Listen}, weight: [2]int{20, 0}, values: oneOf("last", "first"), trait: byKey},
+	{key: Drop, verbs: framed, weight: [2]int{4, 5}, values: places, trait: asEdit},
+	{key: Nullify, verbs: framed, weight: [2]int{3, 5}, values: places, trait: asEdit},
+	{key: Retype, verbs: framed, weight: [2]int{2, 2}, values: places, trait: asEdit},
+	{key: Twice, verbs: framed, weight: [2]int{1, 1}, values: places},
+	{key: Recase, verbs: framed, weight: [2]int{1, 1}, values: places},
+	{key: Set, verbs: framed, weight: [2]int{7, 7}, values: values{menu(assignments...), checkAssignment}, trait: asEdit},
+	{
+		key: Grow, verbs: framed, weight: [2]int{3, 2},
+		values: values{drawGrowth, checkGrowth}, is: Costly, trait: byKind, smaller: smallerGrowths,
+	},
+	{
+		key: Size, verbs: []Verb{Raw}, weight: [2]int{4, 3},
+		values: values{menu("5000", "70000", "1100000", "5000000"), between(1, maxSize)}, is: Costly, smaller: smallerCounts,
+	},
+	{key: Bare, verbs: []Verb{Raw}, weight: [2]int{6, 10}},
+	{
+		key: Encoding, verbs: framed, weight: [2]int{5, 3},
+		values: oneOf("spaces", "escapes", "reversed", "crlf", "leading", "trailing"), reencodes: anyValue, trait: byValue,
+	},
+	{key: Split, verbs: written, weight: [2]int{2, 2}, values: offsets, reencodes: anyValue, trait: byKey},
+	{key: CutAt, verbs: written, weight: [2]int{2, 7}, values: offsets},
+	{
+		key: How, verbs: []Verb{Send, Reply, Handshake, Raw, Cut}, weight: [2]int{1, 1},
+		values: oneOf("close", "delete", "stream", "reset", "half", "lose", "stall"),
+	},
+	{
+		key: HTTPVerb, verbs: []Verb{Send, Raw, Listen}, weight: [2]int{1, 0},
+		values: values{menu("GET", "DELETE", "PUT", "OPTIONS", "HEAD", "POST", "PATCH", "post"), checkToken}, is: HTTPOnly,
+	},
+	{key: Status, verbs: replies, weight: [2]int{0, 10}, values: values{menu(statuses...), between(200, 599)}, is: HTTPOnly},
+	{key: Header, verbs: requests, weight: [2]int{7, 4}, values: values{menu(headers...), checkHeader}, is: HTTPOnly},
+	{key: Extra, verbs: requests, weight: [2]int{1, 1}, values: values{menu(headers...), checkHeader}, is: HTTPOnly},
+	{key: NoHeader, verbs: requests, weight: [2]int{3, 1}, values: values{menu(headerNames...), checkToken}, is: HTTPOnly},
+	{
+		key: Respell, verbs: requests, weight: [2]int{2, 1},
+		values: oneOf("names", "media", "chunked"), is: HTTPOnly, reencodes: anyValue, trait: byValue,
+	},
+	{
+		key: As, verbs: replies, weight: [2]int{0, 4}, values: oneOf("sse", "json"), is: HTTPOnly,
+		reencodes: func(value string) bool { return value == "sse" },
+		trait:     func(o Option) string { return map[string]string{"sse": "as:sse"}[o.Value] },
+	},
+	{
+		key: SSE, verbs: []Verb{Send, Reply}, weight: [2]int{0, 12}, values: oneOf(slices.Concat(legalFramings, otherFramings)...),
+		is: HTTPOnly, reencodes: func(value string) bool { return slices.Contains(legalFramings, value) }, trait: byValue,
+	},
+	{key: Linger, verbs: []Verb{Send, Reply}, weight: [2]int{1, 1}, is: Racy | SinceFormat3, reencodes: anyValue, trait: byKey},
+	{key: Inject, verbs: framed, weight: [2]int{2, 2}, values: values{drawInjection, checkInjection}, is: SinceFormat3, trait: byKind},
 }
+
+var specOf = func() map[Key]*optionSpec {
+	specs := map[Key]*optionSpec{}
+	for i := range optionSpecs {
+		specs[optionSpecs[i].key] = &optionSpecs[i]
+	}
+	return specs
+}()
 
 // maxSize bounds one frame that a case can ask for.
 const maxSize = 64 << 20
 
-func choice(key Key, verbs []Verb, weight [2]int, values ...string) optionSpec {
-	return optionSpec{key, verbs, weight, menu(values...), func(s string) error {
-		if !slices.Contains(values, s) {
-			return fmt.Errorf("want one of %s", strings.Join(values, ", "))
+func oneOf(choices ...string) values {
+	return values{menu(choices...), func(s string) error {
+		if !slices.Contains(choices, s) {
+			return fmt.Errorf("want one of %s", strings.Join(choices, ", "))
 		}
 		return nil
 	}}
@@ -136,102 +216,30 @@ func (spec *optionSpec) appliesTo(verb Verb, target schema.Side) bool {
 // Reencodes reports whether the option only changes the spelling of legal
 // traffic, so that the target must behave as it does without it.
 func (o Option) Reencodes() bool {
-	switch o.Key {
-	case Encoding, Split, Respell:
-		return true
-	case As:
-		return o.Value == "sse"
-	case SSE:
-		return slices.Contains(legalFramings, o.Value)
+	reencodes := specOf[o.Key].reencodes
+	return reencodes != nil && reencodes(o.Value)
+}
+
+// Is reports whether the option has a property.
+func (o Option) Is(p Property) bool { return specOf[o.Key].is&p != 0 }
+
+// Trait returns the option's word for a key, or "".
+func (o Option) Trait() string {
+	if trait := specOf[o.Key].trait; trait != nil {
+		return trait(o)
 	}
-	return false
+	return ""
 }
 
-// NeedsHTTP reports whether the option means nothing on stdio.
-func (o Option) NeedsHTTP() bool {
-	return slices.Contains([]Key{HTTPVerb, Status, Header, Extra, NoHeader, Respell, As, SSE}, o.Key)
-}
-
-// A Growth is the value of a grow option: SHAPE:SIZE:PATH.
-type Growth struct {
-	Shape string // "long" string, "deep" nesting or "wide" list
-	Size  int
-	Path  string
-}
-
-// ParseGrowth reads the value of a grow option.
-func ParseGrowth(s string) (Growth, error) {
-	parts := strings.SplitN(s, ":", 3)
-	if len(parts) < 3 || !slices.Contains(shapes, parts[0]) {
-		return Growth{}, errors.New("want long, deep or wide, a size and a path, as in long:70000:params/name")
-	}
-	size, _ := strconv.Atoi(parts[1])
-	return Growth{parts[0], size, parts[2]}, errors.Join(between(1, maxSize/4)(parts[1]), checkPath(parts[2]))
-}
-
-// Weight estimates the cost of the grown value, in bytes of plain text.
-func (g Growth) Weight() int {
-	if g.Shape == "long" {
-		return g.Size
-	}
-	return 20 * g.Size
-}
-
-func between(low, high int) func(string) error {
-	return func(s string) error {
-		if n, err := strconv.Atoi(s); err != nil || n < low || n > high {
-			return fmt.Errorf("want a whole number from %d to %d", low, high)
-		}
-		return nil
-	}
-}
-
-func checkDuration(s string) error {
-	if d, err := time.ParseDuration(s); err != nil || d < 0 || d > time.Hour {
-		return errors.New("want a time of at most 1h, such as 400ms")
+// Smaller returns the values that shrinking tries in place of the option's.
+func (o Option) Smaller() []string {
+	if smaller := specOf[o.Key].smaller; smaller != nil {
+		return smaller(o.Value)
 	}
 	return nil
 }
 
-func checkID(s string) error {
-	if _, err := jsontree.Parse(s); err != nil && !slices.Contains(idWords, s) {
-		return fmt.Errorf("want JSON, or one of %s", strings.Join(idWords, ", "))
-	}
-	return nil
-}
-
-func checkPath(s string) error {
-	if s == "" || strings.Count(s, "/") >= jsontree.MaxDepth {
-		return errors.New("want a path, such as params/name")
-	}
-	return nil
-}
-
-func checkAssignment(s string) error {
-	path, value, _ := strings.Cut(s, "=")
-	if _, err := jsontree.Parse(value); err != nil || checkPath(path) != nil {
-		return errors.New(`want PATH=JSON, such as jsonrpc="1.0"`)
-	}
-	return nil
-}
-
-func checkToken(s string) error {
-	const tokenChars = "-_abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"
-	if s == "" || strings.Trim(s, tokenChars) != "" {
-		return errors.New("want letters, digits and dashes")
-	}
-	return nil
-}
-
-// checkHeader bars line ends and framing headers: they would smuggle in a request
-// that the safety check has not seen.
-func checkHeader(s string) error {
-	name, value, ok := strings.Cut(s, ":")
-	if !ok || checkToken(name) != nil || strings.ContainsAny(value, "\r\n") {
-		return errors.New("want NAME:VALUE on one line")
-	}
-	if strings.EqualFold(name, "Content-Length") || strings.EqualFold(name, "Transfer-Encoding") {
-		return errors.New("the peer frames bodies itself: use cut= or respell=chunked")
-	}
-	return nil
+// Any reports whether one of the step's options has a property.
+func (s Step) Any(p Property) bool {
+	return slices.ContainsFunc(s.Options, func(o Option) bool { return o.Is(p) })
 }

@@ -71,7 +71,10 @@ type caseParser struct {
 
 func (p *caseParser) line(line string) error {
 	text := strings.Trim(line, " \t")
-	name, value := cutWord(strings.ToLower(text))
+	name, value := cutWord(text)
+	if name = strings.ToLower(name); name != "settings" {
+		value = strings.ToLower(value)
+	}
 	switch {
 	case isMarker(text):
 		return p.startSection(strings.ToLower(strings.TrimSpace(text[3 : len(text)-3])))
@@ -90,7 +93,9 @@ func (p *caseParser) line(line string) error {
 		steps = &p.earlier().Steps
 	}
 	step, err := parseStep(text, p.c.Target)
-	*steps = append(*steps, step)
+	if *steps = append(*steps, step); err == nil && step.needsFormat3() {
+		return p.checkFormat()
+	}
 	return err
 }
 
@@ -115,10 +120,10 @@ func (p *caseParser) startSection(name string) error {
 	return p.checkFormat()
 }
 
-// checkFormat refuses a file that claims format 1 and goes beyond it, which an older release would misreport.
+// checkFormat refuses a file that goes beyond the format that it claims, which an older release would misreport.
 func (p *caseParser) checkFormat() error {
-	if p.format != 0 && p.format < p.c.format() {
-		return errors.New(`finds, tries and "-- before --" are part of format 2: write "format 2" in the case section`)
+	if needed := p.c.format(); p.format != 0 && p.format < needed {
+		return fmt.Errorf(`this is part of format %d: write "format %d" in the case section`, needed, needed)
 	}
 	return nil
 }
@@ -147,6 +152,8 @@ func (p *caseParser) caseSetting(name, value string) (err error) {
 		}
 	case "revision":
 		p.c.Revision, err = parseRevision(value)
+	case "settings":
+		p.c.Settings, err = parseSettings(value)
 	case "finds":
 		if p.c.Finds = value; !ruleID.MatchString(value) {
 			err = fmt.Errorf("bad finds %q: want the id of one rule, such as request-answered", value)
@@ -154,7 +161,7 @@ func (p *caseParser) caseSetting(name, value string) (err error) {
 	case "tries":
 		p.c.Tries, err = parseCount(name, value, MaxTries)
 	default:
-		err = fmt.Errorf("unknown setting %q: want format, target, revision, finds or tries", name)
+		err = fmt.Errorf("unknown setting %q: want format, target, revision, settings, finds or tries", name)
 	}
 	return err
 }
@@ -233,11 +240,10 @@ func startsPayload(s string) bool {
 
 func parseOption(word string, verb Verb, target schema.Side) (Option, error) {
 	key, escaped, hasValue := strings.Cut(word, "=")
-	i := slices.IndexFunc(optionSpecs, func(spec optionSpec) bool { return strings.EqualFold(string(spec.key), key) })
-	if i < 0 {
+	spec := specOf[Key(strings.ToLower(key))]
+	if spec == nil {
 		return Option{}, fmt.Errorf("unknown option %q (a space in a value is written %%20)", key)
 	}
-	spec := &optionSpecs[i]
 	if !spec.appliesTo(verb, target) {
 		return Option{}, fmt.Errorf("%s does not apply to %s when the target is a %s", spec.key, verb, target)
 	}

@@ -52,10 +52,13 @@ func (w *sweeper) text() {
 	if w.target != schema.Server {
 		return
 	}
-	for _, o := range slices.Concat([]Option{{Split, "0"}}, values(Encoding), values(Respell)) {
+	for _, o := range slices.Concat([]Option{{Split, "0"}}, choices(Encoding), choices(Respell)) {
 		w.add(callWithText(TextTool).with(o))
 	}
 	w.add(callWithText(TextTool).with(Option{Split, "0"}, Option{Respell, "chunked"}))
+	for _, kind := range injectionNames {
+		w.add(callWithText(TextTool).with(Option{Inject, kind + ":params/arguments"}))
+	}
 }
 
 type sweeper struct {
@@ -68,7 +71,7 @@ type sweeper struct {
 
 func (w *sweeper) addIn(rev schema.Revision, steps ...Step) {
 	for _, s := range steps {
-		if !w.overHTTP && (s.Verb == Listen || s.Method == "GET" || s.Method == "DELETE" || slices.ContainsFunc(s.Options, Option.NeedsHTTP)) {
+		if !w.overHTTP && (s.Verb == Listen || s.Method == "GET" || s.Method == "DELETE" || s.Any(HTTPOnly)) {
 			return
 		}
 	}
@@ -91,12 +94,17 @@ func (s Step) with(options ...Option) Step {
 	return s
 }
 
-// values returns what the byte form can give an option, less the many that differ only in a place or an offset.
-func values(key Key) (options []Option) {
-	spec := optionSpecs[slices.IndexFunc(optionSpecs, func(spec optionSpec) bool { return spec.key == key })]
+// choices returns what the byte form can give an option, less the many that differ only in a place or an offset.
+func choices(key Key) (options []Option) {
+	spec := specOf[key]
 	switch {
 	case spec.draw == nil:
 		return []Option{{Key: key}}
+	case key == Inject:
+		for _, kind := range injectionNames {
+			options = append(options, Option{key, kind + ":*"})
+		}
+		return options
 	case key == Split || key == CutAt:
 		return []Option{{key, "0"}, {key, "1"}, {key, "40"}}
 	}
@@ -122,7 +130,8 @@ func (w *sweeper) overlaps() {
 	}
 	burst := Option{Repeat, repeats[len(repeats)-2]}
 	others := []Step{{Verb: Cancel}, probe.with(Option{ID, "pending"}), probe.with(Option{ID, "theirs"}), {Verb: Listen}, {Verb: Stall}}
-	for _, how := range values(How) {
+	others = append(others, probe.with(Option{Key: Linger}))
+	for _, how := range choices(How) {
 		others = append(others, Step{Verb: Cut}.with(how))
 	}
 	for _, first := range work {
@@ -192,6 +201,7 @@ func (w *sweeper) options() {
 	bases := []Step{
 		{Verb: Reply, Method: "tools/call"}, {Verb: Reply, Method: "GET"}, {Verb: Reply, Method: "initialize"},
 		{Verb: Reply, Method: "DELETE"}, {Verb: Reply, Method: "notifications/initialized"}, {Verb: Send, Method: "ping"},
+		{Verb: Reply, Method: "notifications/cancelled"}, {Verb: Reply, Method: "notifications/roots/list_changed"},
 	}
 	if w.target == schema.Server {
 		bases = []Step{{Verb: Send, Method: "tools/call"}, {Verb: Handshake}, {Verb: Reply, Method: AnyMethod}, {Verb: Listen}, {Verb: Cut, Options: []Option{{How, "delete"}}}}
@@ -205,7 +215,7 @@ func (w *sweeper) options() {
 			if !spec.appliesTo(base.Verb, w.target) || !matters(spec.key, base, i == 0) {
 				continue
 			}
-			for _, o := range values(spec.key) {
+			for _, o := range choices(spec.key) {
 				for _, s := range variants(base.with(o), w.target) {
 					add(s)
 				}
@@ -215,10 +225,10 @@ func (w *sweeper) options() {
 	for _, text := range junk {
 		w.add(Step{Verb: Raw, Form: Bytes, Data: text})
 	}
-	for _, size := range values(Size) {
+	for _, size := range choices(Size) {
 		w.add(Step{Verb: Raw, Form: Bytes, Data: "["}.with(size))
 	}
-	for _, o := range values(Set) {
+	for _, o := range choices(Set) {
 		if w.target == schema.Client && strings.HasPrefix(o.Value, "result/") {
 			w.addInBothEras(Step{Verb: Reply, Method: "tools/list"}.with(o, Option{Key: Forever}))
 		}
@@ -228,7 +238,7 @@ func (w *sweeper) options() {
 // matters leaves out the options that do nothing to a step, and the large menus for all steps but the chief one.
 func matters(key Key, base Step, chief bool) bool {
 	switch exchange := base.Method == "GET" || base.Method == "DELETE" || strings.HasPrefix(base.Method, "notifications/"); {
-	case key == How || key == Extra || key == Recase || key == Twice:
+	case key == How || key == Linger || key == Extra || key == Recase || key == Twice:
 		return false
 	case exchange:
 		return slices.Contains([]Key{Never, Delay, Repeat, Status, CutAt}, key) || base.Method == "GET" && (key == SSE || key == NoHeader || key == Split)

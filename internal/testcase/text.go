@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -13,15 +14,20 @@ import (
 )
 
 // Format is the newest version of the text form.
-const Format = 2
+const Format = 3
 
 // format returns the oldest version that can hold the case, so that older releases read what they can play.
 func (c *Case) format() int {
+	if c.Settings.Given() || slices.ContainsFunc(c.AllSteps(), Step.needsFormat3) {
+		return 3
+	}
 	if len(c.Before) > 0 || c.Finds != "" || c.Tries > 1 {
 		return 2
 	}
 	return 1
 }
+
+func (s Step) needsFormat3() bool { return s.Any(SinceFormat3) }
 
 // Text returns the stored form of the case.
 func (c *Case) Text() []byte {
@@ -42,6 +48,9 @@ func (c *Case) Text() []byte {
 
 func (c *Case) settingsText() []byte {
 	text := fmt.Appendf(nil, "format %d\ntarget %s\nrevision %s\n", c.format(), c.Target, c.Revision)
+	if c.Settings.Given() {
+		text = fmt.Appendf(text, "settings %s\n", c.Settings)
+	}
 	if c.Finds != "" {
 		text = fmt.Appendf(text, "finds %s\n", c.Finds)
 	}

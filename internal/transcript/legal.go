@@ -1,6 +1,7 @@
 package transcript
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 
@@ -18,6 +19,7 @@ type proof struct {
 // proofs hold the peer to more than the schema, the most basic first. A proof that is in doubt
 // fails: that can only cost a finding, and never accuses.
 var proofs = []proof{
+	{func(_ *Session, m *Message) bool { return !hasLoneSurrogate(m.Frame) }, NotUTF8},
 	{func(_ *Session, m *Message) bool { return !confusable(m.Params) }, BadEnvelope},
 	{func(_ *Session, m *Message) bool { return m.Flaw != BadParams }, BadParams},
 	{(*Session).inOrder, Early},
@@ -173,4 +175,15 @@ func confusable(params *jsontree.Value) bool {
 		seen[folded] = true
 	}
 	return false
+}
+
+// escapes matches each escape in a JSON string, a surrogate pair as one. Its group is a surrogate that stands alone.
+var escapes = regexp.MustCompile(`(?i)\\ud[89ab]..\\ud[c-f]..|(\\ud[89a-f]..)|\\.`)
+
+// hasLoneSurrogate finds text that fits JSON's grammar and is no Unicode. RFC 8259 § 8.2 lets a parser refuse it.
+func hasLoneSurrogate(frame string) bool {
+	if !strings.Contains(frame, `\ud`) && !strings.Contains(frame, `\uD`) {
+		return false
+	}
+	return slices.ContainsFunc(escapes.FindAllStringSubmatch(frame, -1), func(match []string) bool { return match[1] != "" })
 }

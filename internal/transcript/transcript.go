@@ -44,6 +44,8 @@ func (w Wait) Happened() bool { return w.Until.Happened() }
 type Transcript struct {
 	Profile  *profile.Profile
 	Sessions []*Session
+	// Reconfigured says that the target has other settings than it had when the profile was learned.
+	Reconfigured bool
 	// Traits are the case's departures from correct behaviour, in coarse words.
 	Traits  []string
 	Crashes []Crash
@@ -128,9 +130,6 @@ func New(p *profile.Profile) *Transcript {
 // Now returns the time since the case began.
 func (t *Transcript) Now() time.Duration { return time.Since(t.start) }
 
-// Edited is the trait of a message that was changed after it was made.
-const Edited = "edited"
-
 // AddTrait notes departures.
 func (t *Transcript) AddTrait(traits ...string) {
 	for _, trait := range traits {
@@ -143,7 +142,7 @@ func (t *Transcript) AddTrait(traits ...string) {
 // Spellings returns the traits that respell what the peer sent.
 func (t *Transcript) Spellings() (traits []string) {
 	for _, trait := range t.Traits {
-		if kind, _, _ := strings.Cut(trait, ":"); slices.Contains([]string{"enc", "sse", "respell", "split", "as"}, kind) {
+		if kind, _, _ := strings.Cut(trait, ":"); slices.Contains([]string{"enc", "sse", "respell", "split", "linger", "as"}, kind) {
 			traits = append(traits, trait)
 		}
 	}

@@ -34,7 +34,7 @@ func (x *examination) shrink(found Confirmed, alone bool) (Confirmed, error) {
 	if err := s.tryReuse(); err != nil {
 		return found, err
 	}
-	structure := []reduction{fewerSessions, inEachSession(fewerSteps), inEachSession(eachStep(plainerStep))}
+	structure := []reduction{fewerSessions, fewerSettings, inEachSession(fewerSteps), inEachSession(eachStep(plainerStep))}
 	values := append([]reduction{inEachSession(eachStep(smallerValues))}, structure...)
 	if err := s.reduce(structure, s.sameSymptom, structureBudget); err != nil {
 		return found, err

@@ -3,9 +3,7 @@ package triage
 import (
 	"iter"
 	"slices"
-	"strconv"
 	"strings"
-	"time"
 
 	"github.com/mcpfuzz/mcpfuzz/internal/testcase"
 	"github.com/mcpfuzz/mcpfuzz/internal/wire/jsontree"
@@ -32,6 +30,27 @@ func fewerSteps(c *testcase.Case) iter.Seq[*testcase.Case] {
 	return func(yield func(*testcase.Case) bool) {
 		for steps := range withoutSome(c.Steps) {
 			if !yield(c.With(steps)) {
+				return
+			}
+		}
+	}
+}
+
+// fewerSettings drops the settings, and then each of their members.
+func fewerSettings(c *testcase.Case) iter.Seq[*testcase.Case] {
+	return func(yield func(*testcase.Case) bool) {
+		if c.Settings.Form != testcase.JSON {
+			return
+		}
+		smaller := []testcase.Settings{{}}
+		for name := range jsontree.MustParse(c.Settings.Data).Members() {
+			v := jsontree.MustParse(c.Settings.Data)
+			v.Delete(name)
+			smaller = append(smaller, testcase.Settings{Form: testcase.JSON, Data: v.String()})
+		}
+		for _, settings := range smaller {
+			other := c.With(c.Steps)
+			if other.Settings = settings; !yield(other) {
 				return
 			}
 		}
@@ -131,7 +150,7 @@ func plainerStep(c *testcase.Case, s testcase.Step) (variants []testcase.Step) {
 
 func smallerValues(_ *testcase.Case, s testcase.Step) (variants []testcase.Step) {
 	for i, o := range s.Options {
-		for _, value := range smallerOption(o) {
+		for _, value := range o.Smaller() {
 			variant := s
 			variant.Options = slices.Clone(s.Options)
 			variant.Options[i].Value = value
@@ -165,26 +184,6 @@ func smallerValues(_ *testcase.Case, s testcase.Step) (variants []testcase.Step)
 		}
 	}
 	return variants
-}
-
-func smallerOption(o testcase.Option) []string {
-	switch o.Key {
-	case testcase.Repeat, testcase.Size:
-		if n, _ := strconv.Atoi(o.Value); n > 3 {
-			return []string{"2", strconv.Itoa(n / 2)}
-		}
-	case testcase.For:
-		// Each wait has to stay well above what the fault needs, or it would show only now and then.
-		if d, _ := time.ParseDuration(o.Value); d > 2*time.Second {
-			return []string{"1s"}
-		}
-	case testcase.Grow:
-		// A size near the threshold would make a finding depend on the machine's speed.
-		if g, _ := testcase.ParseGrowth(o.Value); g.Size > 10 {
-			return []string{g.Shape + ":" + strconv.Itoa(g.Size/10) + ":" + g.Path}
-		}
-	}
-	return nil
 }
 
 func simplerValue(v *jsontree.Value) *jsontree.Value {

@@ -238,7 +238,10 @@ func (d *Triager) Examine(ctx context.Context, runner trial.Runner, s Suspect, e
 		return nil, err
 	}
 	if found != nil {
-		found.Seen = s.seen
+		if found.Seen = s.seen; found.Script.Settings.Given() {
+			setUp := finding.Line{Text: "the target has the settings " + found.Script.Settings.String()}
+			found.Dialogue = append([]finding.Line{setUp}, found.Dialogue...)
+		}
 		found = d.admit(*found, x.forms)
 	} else if x.unrepeated {
 		found = d.listOnce(s, x.tries)

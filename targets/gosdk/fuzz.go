@@ -2,15 +2,19 @@
 package gosdk
 
 import (
+	"context"
+	"net/http"
+
 	"github.com/mcpfuzz/mcpfuzz/fuzz"
 	"github.com/mcpfuzz/mcpfuzz/targets/gosdk/app"
 	"github.com/mcpfuzz/mcpfuzz/targets/internal/adapt"
+	"github.com/mcpfuzz/mcpfuzz/targets/internal/catalog"
 )
 
 // The targets. Package app says how each is set up.
 var (
 	StdioServer         = fuzz.StdioServer(app.ServeStdio)
-	HTTPServer          = fuzz.HTTPServer(app.HTTP)
+	HTTPServer          = fuzz.HTTPServer(withSettings)
 	HTTPServerJSON      = fuzz.HTTPServer(app.HTTPJSON)
 	HTTPServerStateless = fuzz.HTTPServer(app.HTTPStateless)
 	SSEServer           = fuzz.SSEServer(app.SSE)
@@ -18,6 +22,10 @@ var (
 	HTTPClient          = fuzz.HTTPClient(adapt.Connect(app.ConnectHTTP))
 	SSEClient           = fuzz.SSEClient(adapt.Connect(app.ConnectSSE))
 )
+
+func withSettings(ctx context.Context) (http.Handler, error) {
+	return app.HTTPWith(fuzz.Settings[catalog.Settings](ctx)), nil
+}
 
 // The entry points for OSS-Fuzz, whose compile_go_fuzzer does not read test files.
 

@@ -2,15 +2,19 @@
 package mcpgo
 
 import (
+	"context"
+	"net/http"
+
 	"github.com/mcpfuzz/mcpfuzz/fuzz"
 	"github.com/mcpfuzz/mcpfuzz/targets/internal/adapt"
+	"github.com/mcpfuzz/mcpfuzz/targets/internal/catalog"
 	"github.com/mcpfuzz/mcpfuzz/targets/mcpgo/app"
 )
 
 // The targets. Package app says how each is set up.
 var (
 	StdioServer         = fuzz.StdioServer(app.ServeStdio, stdioOptions()...)
-	HTTPServer          = fuzz.HTTPServer(app.HTTP)
+	HTTPServer          = fuzz.HTTPServer(withSettings)
 	HTTPServerJSON      = fuzz.HTTPServer(app.HTTPJSON)
 	HTTPServerStateless = fuzz.HTTPServer(app.HTTPStateless)
 	SSEServer           = fuzz.SSEServer(app.SSE)
@@ -25,6 +29,10 @@ func stdioOptions() []fuzz.Option {
 		return []fuzz.Option{fuzz.RealTime()}
 	}
 	return nil
+}
+
+func withSettings(ctx context.Context) (http.Handler, error) {
+	return app.HTTPWith(fuzz.Settings[catalog.Settings](ctx)), nil
 }
 
 // The entry points for OSS-Fuzz, whose compile_go_fuzzer does not read test files.

@@ -211,7 +211,7 @@ func (s *Meter) number(t *Learned, result trial.Result) (reached Set, err error)
 	var blocks []counters.Block
 	if result.Counters != nil {
 		if blocks, err = counters.Blocks(result.Counters); err != nil {
-			return nil, err
+			return Set{}, err
 		}
 	}
 	s.mu.Lock()

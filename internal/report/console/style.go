@@ -5,6 +5,10 @@
 package console
 
 import (
+	"cmp"
+
+	"golang.org/x/term"
+
 	"io"
 	"os"
 
@@ -52,9 +56,9 @@ func columns(w io.Writer) int {
 	if !ok || os.Getenv("TERM") == "dumb" {
 		return 0
 	}
-	width, ok := terminalWidth(f)
-	if ok && width <= 0 {
-		return 80 // a terminal that was never given a size
+	width, _, err := term.GetSize(int(f.Fd()))
+	if err != nil || !enableEscapes(f) {
+		return 0
 	}
-	return width
+	return cmp.Or(width, 80) // a terminal may never have been given a size
 }

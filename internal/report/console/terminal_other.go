@@ -1,7 +1,7 @@
-//go:build !unix && !windows
+//go:build !windows
 
 package console
 
 import "os"
 
-func terminalWidth(*os.File) (width int, ok bool) { return 0, false }
+func enableEscapes(*os.File) bool { return true }

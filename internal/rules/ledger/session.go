@@ -101,7 +101,8 @@ func (l *Ledger) lastTry(*Subject) bool {
 
 func (l *Ledger) knownCatalog(*Subject) bool {
 	changes := func(m *message) bool { return strings.HasSuffix(m.Method, "/list_changed") }
-	return len(l.Case.Profile.CatalogIn(l.Revision).ListErrors) == 0 && !slices.ContainsFunc(l.Said, changes)
+	listed := len(l.Case.Profile.CatalogIn(l.Revision).ListErrors) == 0
+	return listed && !l.Case.Reconfigured && !slices.ContainsFunc(l.Said, changes)
 }
 
 func (l *Ledger) onlyStalled(*Subject) bool {

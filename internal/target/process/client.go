@@ -37,7 +37,7 @@ type visit struct {
 	helpers sync.WaitGroup
 }
 
-func (st *clientExecutor) play(ctx context.Context, cfg peer.Config, job Job) (*take, error) {
+func (st *clientExecutor) play(ctx context.Context, cfg peer.Config, job Job) (*playback, error) {
 	v := &visit{site: st.site, cfg: cfg, job: job}
 	var cancel func()
 	v.ctx, cancel = context.WithCancel(ctx)
@@ -47,7 +47,7 @@ func (st *clientExecutor) play(ctx context.Context, cfg peer.Config, job Job) (*
 	processes := v.end()
 	defer v.helpers.Wait()
 	defer cancel()
-	t := &take{Run: run}
+	t := &playback{Run: run}
 	if run != nil {
 		defer p.Close()
 		for i, process := range processes {

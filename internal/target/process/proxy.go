@@ -80,7 +80,7 @@ func servesAnew(ctx context.Context, cfg peer.Config, rev schema.Revision) bool 
 
 // judgeProxy adds what the rules for servers find downstream. On neither side does a
 // proxy answer for what it has only passed on.
-func judgeProxy(result *trial.Result, t *take, job Job, exercised map[string]int64) {
+func judgeProxy(result *trial.Result, t *playback, job Job, exercised map[string]int64) {
 	up, down := t.Main(), t.Downstream.Main()
 	if up == nil || down == nil {
 		return

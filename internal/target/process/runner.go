@@ -28,7 +28,7 @@ type Runner struct {
 // An executor is one way to reach a target.
 type executor interface {
 	// play plays one case. It returns soon after ctx ends.
-	play(ctx context.Context, cfg peer.Config, job Job) (*take, error)
+	play(ctx context.Context, cfg peer.Config, job Job) (*playback, error)
 	close()
 }
 
@@ -39,8 +39,8 @@ type Job struct {
 	Renew bool
 }
 
-// A take is one playing of a case.
-type take struct {
+// A playback is one playing of a case.
+type playback struct {
 	*peer.Run
 	Aftermath
 	// driven is set if a client spoke the protocol for driving it.
@@ -204,7 +204,7 @@ func (r *Runner) config(ctx context.Context, p *profile.Profile, job Job) peer.C
 	return cfg
 }
 
-func (r *Runner) once(ctx context.Context, p *profile.Profile, job Job) (*take, error) {
+func (r *Runner) once(ctx context.Context, p *profile.Profile, job Job) (*playback, error) {
 	t, err := r.executor.play(ctx, r.config(ctx, p, job), job)
 	if ctx.Err() != nil {
 		return nil, ctx.Err()

@@ -24,12 +24,12 @@ import (
 type server struct {
 	site *Site
 
-	mu   sync.Mutex
-	life *life
+	mu      sync.Mutex
+	current *instance
 }
 
-// A life is one process of a server, or a span in which a URL answered.
-type life struct {
+// An instance is one process of a server, or a span in which a URL answered.
+type instance struct {
 	endpoint
 	process *child.Process // nil for a URL
 	history trial.History
@@ -43,38 +43,38 @@ type life struct {
 func (sv *server) close() {
 	sv.mu.Lock()
 	defer sv.mu.Unlock()
-	if sv.life != nil && sv.life.process != nil {
-		sv.life.process.Stop()
-		sv.life = nil
+	if sv.current != nil && sv.current.process != nil {
+		sv.current.process.Stop()
+		sv.current = nil
 	}
 }
 
 // comeback is how long a server that we cannot restart has, to be restarted by its owner.
 const comeback = 3 * time.Second
 
-// enter returns the life in which to play c, and the cases that it played before.
-func (sv *server) enter(ctx context.Context, c *testcase.Case) (*life, trial.History, error) {
+// enter returns the instance in which to play c, and the cases that it played before.
+func (sv *server) enter(ctx context.Context, c *testcase.Case) (*instance, trial.History, error) {
 	sv.mu.Lock()
 	defer sv.mu.Unlock()
-	if sv.life == nil || sv.life.over {
+	if sv.current == nil || sv.current.over {
 		l, err := sv.begin(ctx)
 		if err != nil {
 			return nil, trial.History{}, err
 		}
-		sv.life = l
+		sv.current = l
 	}
-	before := sv.life.history.Snapshot()
-	sv.life.history.Add(c)
-	return sv.life, before, nil
+	before := sv.current.history.Snapshot()
+	sv.current.history.Add(c)
+	return sv.current, before, nil
 }
 
-func (sv *server) begin(ctx context.Context) (*life, error) {
+func (sv *server) begin(ctx context.Context) (*instance, error) {
 	s := sv.site
 	e, err := s.newEndpoint(ctx)
 	if err != nil {
 		return nil, err
 	}
-	l := &life{endpoint: e}
+	l := &instance{endpoint: e}
 	if len(s.Command.Args) > 0 {
 		if l.process, err = child.Start(s.command(e.port, "")); err != nil {
 			return nil, err
@@ -89,10 +89,10 @@ func (sv *server) begin(ctx context.Context) (*life, error) {
 	if err == nil {
 		return l, conn.Close()
 	}
-	if sv.life == nil {
+	if sv.current == nil {
 		return nil, fmt.Errorf("no server answers: %w", err)
 	}
-	for time.Since(sv.life.ended) < comeback && sleep(ctx, comeback/30) {
+	for time.Since(sv.current.ended) < comeback && sleep(ctx, comeback/30) {
 		if e.reach(ctx) == nil {
 			return l, nil
 		}
@@ -100,7 +100,7 @@ func (sv *server) begin(ctx context.Context) (*life, error) {
 	return nil, trial.ErrGone
 }
 
-func (sv *server) play(ctx context.Context, cfg peer.Config, job Job) (*take, error) {
+func (sv *server) play(ctx context.Context, cfg peer.Config, job Job) (*playback, error) {
 	if job.Fresh {
 		sv.close()
 	}
@@ -138,7 +138,7 @@ func troubled(run *peer.Run) bool {
 }
 
 // died reports whether the server is gone. Its sockets close a moment before its end can be seen.
-func (l *life) died(ctx context.Context, run *peer.Run) bool {
+func (l *instance) died(ctx context.Context, run *peer.Run) bool {
 	if l.process != nil && l.process.Ended() {
 		return true
 	}
@@ -158,11 +158,11 @@ func (l *life) died(ctx context.Context, run *peer.Run) bool {
 }
 
 // examine looks for a crash after a run. It returns nil if that has been reported already.
-func (sv *server) examine(ctx context.Context, l *life, run *peer.Run, before trial.History) *take {
+func (sv *server) examine(ctx context.Context, l *instance, run *peer.Run, before trial.History) *playback {
 	died := l.died(ctx, run)
 	sv.mu.Lock()
 	defer sv.mu.Unlock()
-	t := &take{Run: run, Aftermath: Aftermath{Died: died}, history: before, retire: func() { sv.retire(l) }}
+	t := &playback{Run: run, Aftermath: Aftermath{Died: died}, history: before, retire: func() { sv.retire(l) }}
 	switch {
 	case l.over:
 		return nil
@@ -188,7 +188,7 @@ func (sv *server) examine(ctx context.Context, l *life, run *peer.Run, before tr
 }
 
 // retire ends a process that has stopped serving, so that the cases after it test something.
-func (sv *server) retire(l *life) {
+func (sv *server) retire(l *instance) {
 	sv.mu.Lock()
 	defer sv.mu.Unlock()
 	if l.process != nil && !l.over {

@@ -16,24 +16,24 @@ type stdioExecutor struct {
 	site *Site
 	// spare is started ahead of need, and has been sent nothing.
 	spare *child.Process
-	kept  stay
+	kept  keptServer
 	// latest is the process that the peer talks to.
 	latest atomic.Pointer[child.Process]
 }
 
-// A stay is a server whose session lasts from case to case.
-type stay struct {
+// A keptServer is a server whose session lasts from case to case.
+type keptServer struct {
 	peer    *peer.Peer
 	process *child.Process
 	history trial.History
 }
 
-func (st *stay) end() {
+func (st *keptServer) end() {
 	if st.peer != nil {
 		st.peer.Close()
 	}
 	closeAll(st.process)
-	*st = stay{}
+	*st = keptServer{}
 }
 
 func (st *stdioExecutor) close() {
@@ -60,7 +60,7 @@ func (st *stdioExecutor) next(ahead bool) (p *child.Process, err error) {
 	return p, nil
 }
 
-func (st *stdioExecutor) play(ctx context.Context, cfg peer.Config, job Job) (*take, error) {
+func (st *stdioExecutor) play(ctx context.Context, cfg peer.Config, job Job) (*playback, error) {
 	var started processSet
 	if job.Fresh && job.Reuse || !job.Reuse && !st.site.sideBySide {
 		st.kept.end()
@@ -74,7 +74,7 @@ func (st *stdioExecutor) play(ctx context.Context, cfg peer.Config, job Job) (*t
 		st.latest.Store(p)
 		return &peer.Pipes{In: p.In, Out: p.Out, Exited: st.site.exitNotice(p), Kill: p.Kill}, nil
 	}
-	own := &stay{}
+	own := &keptServer{}
 	if cfg.Reuse {
 		own = &st.kept
 	}
@@ -91,7 +91,7 @@ func (st *stdioExecutor) play(ctx context.Context, cfg peer.Config, job Job) (*t
 		return nil, ctx.Err()
 	}
 
-	t := &take{Run: run, history: own.history.Snapshot()}
+	t := &playback{Run: run, history: own.history.Snapshot()}
 	if own.process != nil && (len(run.Sessions) == len(processes) || run.Err != nil) { // the peer did not go on with it
 		if st.site.diagnoseExit(run, own.process, mustLive); len(run.Crashes) == 0 {
 			t.history = trial.History{}

@@ -1,8 +1,6 @@
 package trial
 
 import (
-	"slices"
-
 	"github.com/mcpfuzz/mcpfuzz/internal/target/profile"
 	"github.com/mcpfuzz/mcpfuzz/internal/testcase"
 	"github.com/mcpfuzz/mcpfuzz/internal/wire/jsontree"
@@ -10,11 +8,7 @@ import (
 
 // BarredTool returns a listed tool that a case names and may not call, or "". Such a case tests less than it says.
 func BarredTool(p *profile.Profile, c *testcase.Case) string {
-	steps := slices.Clone(c.Steps)
-	for _, earlier := range c.Before {
-		steps = append(steps, earlier.Steps...)
-	}
-	for _, step := range steps {
+	for _, step := range c.AllSteps() {
 		if step.Verb != testcase.Send || step.Method != "tools/call" || step.Form != testcase.JSON {
 			continue
 		}

@@ -49,9 +49,8 @@ func (t *CostBudget) Admit(c *testcase.Case) (class int, ok bool) {
 func Cheapen(c *testcase.Case) *testcase.Case {
 	var steps []testcase.Step
 	for _, s := range c.Steps {
-		if s = s.Without(func(o testcase.Option) bool {
-			return o.Key == testcase.Forever || o.Key == testcase.Repeat || o.Key == testcase.Grow || o.Key == testcase.Size
-		}); s.Verb != testcase.Stall && s.Weight() < costlyWeight {
+		s = s.Without(func(o testcase.Option) bool { return o.Is(testcase.Costly) })
+		if s.Verb != testcase.Stall && s.Weight() < costlyWeight {
 			steps = append(steps, s)
 		}
 	}

@@ -76,7 +76,7 @@ func PlayInOrder(job Job, play func(Job) (Result, error)) (Result, error) {
 	}
 	for _, earlier := range whole.Before {
 		session := job
-		session.Case = &testcase.Case{Target: whole.Target, Revision: earlier.Revision, Steps: earlier.Steps}
+		session.Case = &testcase.Case{Target: whole.Target, Revision: earlier.Revision, Steps: earlier.Steps, Settings: whole.Settings}
 		session.Quick = true
 		for range earlier.Times {
 			session.Fresh = len(before) == 0
@@ -87,7 +87,7 @@ func PlayInOrder(job Job, play func(Job) (Result, error)) (Result, error) {
 			before, traits = AppendSession(before, result.Case), union(traits, result.Traits)
 		}
 	}
-	job.Case, job.Fresh = &testcase.Case{Target: whole.Target, Revision: whole.Revision, Steps: whole.Steps}, len(before) == 0
+	job.Case, job.Fresh = &testcase.Case{Target: whole.Target, Revision: whole.Revision, Steps: whole.Steps, Settings: whole.Settings}, len(before) == 0
 	return conclude(play(job))
 }
 

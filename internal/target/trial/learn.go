@@ -105,7 +105,7 @@ func (l *learner) revisions(wanted []schema.Revision) error {
 		if spoken = append(spoken, rev); first {
 			l.p.Catalog, l.p.SDK, l.p.Undriven = result.Catalog, result.SDK, result.Undriven
 			l.p.Latency, l.p.Startup = result.Latency, result.Startup
-			l.p.Stateless, l.p.JSONReplies = result.Stateless, result.JSONReplies
+			l.p.Stateless, l.p.JSONReplies, l.p.HasSettings = result.Stateless, result.JSONReplies, result.HasSettings
 			l.p.Exits = result.Undriven && result.Exits
 		} else {
 			l.noteCatalog(rev, result.Catalog)

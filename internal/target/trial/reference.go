@@ -16,7 +16,7 @@ func AddReferences(run *peer.Run, play func(*testcase.Case) *peer.Run) {
 	steps, reencoded := slices.Clone(run.Case.Steps), false
 	for i, s := range steps {
 		// A pause or a longer stream may decide a race the other way.
-		if s.Verb == testcase.Cancel || s.Verb == testcase.Cut || s.Has(testcase.Hold, testcase.Repeat, testcase.Never, testcase.Delay, testcase.Timeout, testcase.Forever) {
+		if s.Verb == testcase.Cancel || s.Verb == testcase.Cut || s.Any(testcase.Racy) {
 			run.Racy = true
 		}
 		if s.Verb == testcase.Handshake && i > 0 {

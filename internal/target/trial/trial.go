@@ -104,7 +104,7 @@ type Sighting struct {
 	// Unauthorized is set if a plain handshake or probe got 401 or 403, and no later one got through.
 	Unauthorized bool
 	// These are as in profile.Profile.
-	Undriven, Exits, Stateless, JSONReplies bool
+	Undriven, Exits, Stateless, JSONReplies, HasSettings bool
 }
 
 // Config returns the peer's settings for the job.
@@ -123,6 +123,7 @@ func Explain(t *transcript.Transcript, v rules.Verdict) finding.Finding {
 // Conclude judges a run. It counts the rules that applied in exercised, which may be nil.
 func Conclude(run *peer.Run, job Job, exercised map[string]int64) Result {
 	r := Result{Case: run.Case, Barred: run.Barred, Messages: run.Sent(), Traits: run.Traits, Sighting: Sighting{Catalog: run.Catalog}}
+	r.HasSettings = run.HasSettings
 	if job.Count {
 		r.Tally = NewTally()
 		r.Tally.Count(run)

@@ -74,9 +74,6 @@ func (p *parser) value(depth int) *Value {
 	p.slab = p.slab[1:]
 	p.values++
 	switch c := p.text[p.at]; {
-	case c == '"':
-		v.Kind = String
-		v.str, ok = p.string()
 	case (c == '[' || c == '{') && (depth >= MaxDepth || p.values > maxValues):
 		v.Kind, ok = Opaque, p.skip()
 	case c == '[':
@@ -85,18 +82,38 @@ func (p *parser) value(depth int) *Value {
 	case c == '{':
 		v.Kind = Object
 		ok = p.items(v, "}", depth)
-	case c == 'n':
-		ok = p.word("null")
-	case c == 't' || c == 'f':
-		v.Kind, ok = Bool, p.word("true") || p.word("false")
 	default:
-		v.Kind, ok = Number, p.number()
+		ok = p.scalar(v)
 	}
 	if !ok {
 		return nil
 	}
 	v.Text = p.text[start:p.at]
 	return v
+}
+
+func (p *parser) scalar(v *Value) (ok bool) {
+	switch {
+	case strings.HasPrefix(p.text[p.at:], `"`):
+		v.Kind = String
+		v.str, ok = p.string()
+		return ok
+	case p.word("null"):
+		return true
+	case p.word("true") || p.word("false"):
+		v.Kind = Bool
+		return true
+	}
+	v.Kind = Number
+	return p.number()
+}
+
+// name reads a member's name and the colon after it.
+func (p *parser) name() (string, bool) {
+	p.space()
+	name, ok := p.string()
+	p.space()
+	return name, ok && p.take(":")
 }
 
 func (p *parser) word(w string) bool {
@@ -163,9 +180,8 @@ func (p *parser) items(v *Value, closer string, depth int) bool {
 			return p.skip()
 		}
 		if v.Kind == Object {
-			p.space()
-			key, ok := p.string()
-			if p.space(); !ok || !p.take(":") {
+			key, ok := p.name()
+			if !ok {
 				return false
 			}
 			if v.Keys == nil {
@@ -184,23 +200,35 @@ func (p *parser) items(v *Value, closer string, depth int) bool {
 	}
 }
 
-// skip passes a list or object without recursion, checking only that its brackets balance.
+// skip checks a list or object of any depth, without recursion and without keeping it.
 func (p *parser) skip() bool {
-	for depth := 0; p.at < len(p.text); {
-		switch p.text[p.at] {
-		case '"':
-			if _, ok := p.string(); !ok {
+	var closers []byte
+	for {
+		inObject := len(closers) > 0 && closers[len(closers)-1] == '}'
+		if inObject {
+			if _, ok := p.name(); !ok {
 				return false
 			}
-			continue
-		case '[', '{':
-			depth++
-		case ']', '}':
-			depth--
 		}
-		if p.at++; depth == 0 {
+		if p.space(); p.take("[{") {
+			closer := p.text[p.at-1] + ('}' - '{')
+			if p.space(); !p.take(string(closer)) {
+				closers = append(closers, closer)
+				continue
+			}
+		} else if !p.scalar(&Value{}) {
+			return false
+		}
+		for p.space(); len(closers) > 0 && p.take(string(closers[len(closers)-1])); {
+			if closers = closers[:len(closers)-1]; len(closers) > 0 {
+				p.space()
+			}
+		}
+		if len(closers) == 0 {
 			return true
 		}
+		if !p.take(",") {
+			return false
+		}
 	}
-	return false
 }

@@ -28,22 +28,29 @@ func ServeStdio(ctx context.Context, in io.ReadCloser, out io.WriteCloser) error
 }
 
 // HTTP returns a Streamable HTTP server with sessions and resumable streams.
-func HTTP(context.Context) (http.Handler, error) {
-	store := mcp.NewMemoryEventStore(nil)
-	store.SetMaxBytes(1 << 20) // the largest results overflow it
-	return streamable(&mcp.StreamableHTTPOptions{EventStore: store}), nil
+func HTTP(context.Context) (http.Handler, error) { return HTTPWith(catalog.Settings{}), nil }
+
+// HTTPWith is HTTP with other settings.
+func HTTPWith(settings catalog.Settings) http.Handler {
+	opts := &mcp.StreamableHTTPOptions{Stateless: settings.Stateless, JSONResponse: settings.JSONReplies}
+	if !settings.NoEventStore && !settings.Stateless && !settings.JSONReplies {
+		store := mcp.NewMemoryEventStore(nil)
+		store.SetMaxBytes(1 << 20) // the largest results overflow it
+		opts.EventStore = store
+	}
+	return streamable(opts, settings.Pages())
 }
 
 // HTTPJSON returns a Streamable HTTP server with sessions that replies in JSON.
 // Its sessions expire, but too late for that to cover up a leak.
 func HTTPJSON(context.Context) (http.Handler, error) {
-	return streamable(&mcp.StreamableHTTPOptions{JSONResponse: true, SessionTimeout: 24 * time.Hour}), nil
+	return streamable(&mcp.StreamableHTTPOptions{JSONResponse: true, SessionTimeout: 24 * time.Hour}, catalog.PageSize), nil
 }
 
 // HTTPStateless returns a Streamable HTTP server without sessions. It is the
 // only HTTP mode in which the SDK speaks 2026-07-28.
 func HTTPStateless(context.Context) (http.Handler, error) {
-	return streamable(&mcp.StreamableHTTPOptions{Stateless: true}), nil
+	return streamable(&mcp.StreamableHTTPOptions{Stateless: true}, catalog.PageSize), nil
 }
 
 // SSE returns a server for the legacy HTTP+SSE transport. It alone sends
@@ -55,11 +62,13 @@ func SSE(context.Context) (http.Handler, error) {
 	return mcp.NewSSEHandler(always(newServer(opts)), nil), nil
 }
 
-func streamable(opts *mcp.StreamableHTTPOptions) http.Handler {
+func streamable(opts *mcp.StreamableHTTPOptions, pageSize int) http.Handler {
 	opts.Logger = quiet
 	extendHTTPOptions(opts)
 	observeRequests(opts)
-	s := newServer(serverOptions())
+	serverOpts := serverOptions()
+	serverOpts.PageSize = pageSize
+	s := newServer(serverOpts)
 	if opts.EventStore != nil {
 		addPolling(s)
 	}

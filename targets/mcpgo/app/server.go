@@ -34,8 +34,19 @@ func ServeStdio(ctx context.Context, in io.ReadCloser, out io.WriteCloser) error
 }
 
 // HTTP returns a Streamable HTTP server with sessions and resumable streams.
-func HTTP(context.Context) (http.Handler, error) {
-	return streamable(newServer(), append(resumableOptions(), stateful())...), nil
+func HTTP(context.Context) (http.Handler, error) { return HTTPWith(catalog.Settings{}), nil }
+
+// HTTPWith is HTTP with other settings.
+func HTTPWith(settings catalog.Settings) http.Handler {
+	opts := []server.StreamableHTTPOption{stateful(), server.WithDisableStreaming(settings.JSONReplies)}
+	if settings.Stateless {
+		opts[0] = server.WithStateLess(true)
+	} else if !settings.NoEventStore {
+		opts = append(opts, resumableOptions()...)
+	}
+	s := newServer()
+	server.WithPaginationLimit(settings.Pages())(s)
+	return streamable(s, opts...)
 }
 
 // HTTPJSON returns a Streamable HTTP server with sessions and no listening

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"runtime"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -21,7 +22,7 @@ import (
 	"github.com/mcpfuzz/mcpfuzz/internal/wire"
 )
 
-// A Executor plays cases against a target, one at a time.
+// An Executor plays cases against a target, one at a time.
 type Executor struct {
 	Target *Code
 	// T is a running test, which a bubble needs.
@@ -32,6 +33,8 @@ type Executor struct {
 	Avoid  func(testcase.Step) bool
 	OnStep func(int, testcase.Step)
 	OnTurn func(transcript.Turn)
+	// OnSettings is told the settings that the target gets, for a process that may die.
+	OnSettings func(testcase.Settings)
 
 	goroutineCount goroutineCount
 	sdk            sdkSpy
@@ -55,6 +58,9 @@ func (s *Executor) Play(p *profile.Profile, job trial.Job) (*peer.Run, error) {
 	if err == nil && job.Patient && !job.Explore && len(run.Leaks) > 0 && !s.exhausted {
 		run, err = s.once(p, job, false)
 	}
+	if err == nil && run.Case.Settings.Given() && len(run.Leaks) > 0 && !s.exhausted {
+		err = s.dropResidue(p, job, run)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -65,6 +71,18 @@ func (s *Executor) Play(p *profile.Profile, job trial.Job) (*peer.Run, error) {
 		return reference
 	})
 	return run, err
+}
+
+// dropResidue takes from a run the leaks that a plain session with its settings has too. The profile knows those of the zero settings only.
+func (s *Executor) dropResidue(p *profile.Profile, job trial.Job, run *peer.Run) error {
+	job.Case = run.Case.With(nil)
+	plain, err := s.once(p, job, false)
+	if err == nil {
+		run.Leaks = slices.DeleteFunc(run.Leaks, func(leak transcript.Leak) bool {
+			return slices.ContainsFunc(plain.Leaks, func(other transcript.Leak) bool { return other.Place == leak.Place })
+		})
+	}
+	return err
 }
 
 // Run makes an executor a trial.Runner, for when there can be no other process.
@@ -148,8 +166,10 @@ func ignoreLeftGoroutines() {
 // perform sets the target up, plays the case and takes the target down.
 func (s *Executor) perform(cfg peer.Config, job trial.Job) *peer.Run {
 	before := runtime.NumGoroutine()
-	ctx, cancel := context.WithCancel(context.Background())
+	settings := &caseSettings{given: job.Case.Settings, onUse: s.OnSettings}
+	ctx, cancel := context.WithCancel(context.WithValue(context.Background(), settingsKey{}, settings))
 	defer cancel()
+	cfg.Context = ctx
 	sc := &scenario{Code: s.Target, ctx: ctx, buffer: wire.LargeBuffer, bodies: map[*trackedBody]bool{}}
 	if !cfg.Pace.Virtual {
 		sc.buffer = wire.KernelBuffer
@@ -157,7 +177,11 @@ func (s *Executor) perform(cfg peer.Config, job trial.Job) *peer.Run {
 	if job.Explore {
 		sc.spy = s.sdk.look
 	}
-	run := &peer.Run{Transcript: transcript.New(cfg.Profile), Case: job.Case}
+	if !cfg.Profile.HasSettings && !job.Explore {
+		job.Case = job.Case.With(job.Case.Steps)
+		job.Case.Settings = testcase.Settings{}
+	}
+	run := &peer.Run{Transcript: transcript.New(cfg.Profile), Case: job.Case.With(job.Case.Steps)}
 	if cfg.Target, run.Err = sc.peerTarget(); run.Err == nil {
 		p := peer.New(cfg)
 		run = p.Play(job.Case)
@@ -168,6 +192,7 @@ func (s *Executor) perform(cfg peer.Config, job trial.Job) *peer.Run {
 		cleanup()
 	}
 	left := s.goroutineCount.take(run, cfg.Pace, before)
+	settings.conclude(run, job.Mutated)
 	sc.mu.Lock()
 	run.Crashes = sc.crashes
 	sc.mu.Unlock()

@@ -200,7 +200,9 @@ func (r *Runner) play(ctx context.Context, p *profile.Profile, req request) (end
 	_ = json.NewEncoder(c.in).Encode(req) // a dead child shows when it is read
 
 	played := job.Case.With(slices.Clone(job.Case.Steps))
-	played.Revision = p.Nearest(played.Revision)
+	if !played.Settings.Given() {
+		played.Revision = p.Nearest(played.Revision)
+	}
 	var turns []transcript.Turn
 	lastStep := ""
 	for n, ok := c.next(); ok; n, ok = c.next() {
@@ -214,6 +216,8 @@ func (r *Runner) play(ctx context.Context, p *profile.Profile, req request) (end
 			if step := played.Steps[n.Index]; step.Verb <= testcase.Raw {
 				lastStep = peer.Signature(step)
 			}
+		case n.Settings != nil:
+			played.Settings = *n.Settings
 		case n.Turn != nil:
 			turns = append(turns, *n.Turn)
 		case n.Err != "":

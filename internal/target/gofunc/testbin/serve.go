@@ -51,6 +51,8 @@ type notice struct {
 	Step  *testcase.Case   `json:",omitempty"`
 	Index int              `json:",omitempty"`
 	Turn  *transcript.Turn `json:",omitempty"`
+	// Settings are those that the target has got, as JSON.
+	Settings *testcase.Settings `json:",omitempty"`
 
 	Result    *trial.Result `json:",omitempty"`
 	Err       string        `json:",omitempty"`
@@ -76,6 +78,7 @@ func Serve(executor *inproc.Executor, settings Settings) error {
 	}
 	tell(notice{Hello: &settings})
 	go executor.GuardMemory()
+	executor.OnSettings = func(used testcase.Settings) { tell(notice{Settings: &used}) }
 	var known *profile.Profile
 	for in := json.NewDecoder(os.Stdin); ; {
 		var req request
