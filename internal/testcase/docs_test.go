@@ -26,7 +26,7 @@ func page(t *testing.T) string {
 
 func TestPageHasEveryWord(t *testing.T) {
 	text := page(t)
-	words := slices.Concat(verbNames, idWords, shapes, legalFramings, otherFramings)
+	words := slices.Concat(verbNames, idWords, shapes, injectionNames, legalFramings, otherFramings)
 	for _, spec := range optionSpecs {
 		if spec.check != nil && strings.HasPrefix(fmt.Sprint(spec.check("?")), "want one of") {
 			for b := range byte(literal) {

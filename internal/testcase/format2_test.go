@@ -74,9 +74,9 @@ func TestErrorsOfFormat2NameLineAndCause(t *testing.T) {
 	const settings = "-- case --\nformat 2\ntarget server\nrevision 2025-11-25\n"
 	const before = settings + "-- before --\n"
 	for text, want := range map[string]string{
-		"-- case --\nformat 1\ntries 2":             "f:3: finds, tries and",
-		"-- case --\nfinds crash\nformat 1":         "f:3: finds, tries and",
-		strings.Replace(head, "steps", "before", 1): "f:5: finds, tries and",
+		"-- case --\nformat 1\ntries 2":             "f:3: this is part of format 2",
+		"-- case --\nfinds crash\nformat 1":         "f:3: this is part of format 2",
+		strings.Replace(head, "steps", "before", 1): "f:5: this is part of format 2",
 		"-- case --\nformat 2\n-- before --":        `f:3: the case section lacks its "target"`,
 		settings + "tries 0":                        `f:5: bad tries "0"`,
 		settings + "finds crash exit":               "f:5: bad finds",

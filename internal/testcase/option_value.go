@@ -118,7 +118,7 @@ func ParseInjection(s string) (text, path string) {
 
 func checkInjection(s string) error {
 	if text, path := ParseInjection(s); text == "" || checkPath(path) != nil {
-		return fmt.Errorf("want one of %s, and a path, as in byte:params/arguments", strings.Join(injectionNames, ", "))
+		return fmt.Errorf("want a kind (%s) and a path, as in byte:params/arguments", strings.Join(injectionNames, ", "))
 	}
 	return nil
 }

@@ -86,7 +86,7 @@ func TestErrorsNameLineAndCause(t *testing.T) {
 	for text, want := range map[string]string{
 		"":                                        "f:1: not a whole case",
 		"-- steps --":                             "f:1: unexpected section",
-		"-- case --\nformat 3":                    "f:2: format 3 is newer",
+		"-- case --\nformat 4":                    "f:2: format 4 is newer",
 		"-- case --\nformat 1\nformat 1":          `f:3: "format" is set twice`,
 		"-- case --\ntarget proxy":                `f:2: unknown target "proxy"`,
 		"-- case --\nrevision 11/25/2025":         "f:2: unknown revision",

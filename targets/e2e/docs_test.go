@@ -121,6 +121,7 @@ func (r *reader) follow(page, command string) {
 		{`--time \S+ `, ""},
 		{`mcpfuzz run (\./targets/\.\.\.)`, "mcpfuzz run --func ^FuzzStdioServer --out " + scratch + " $1"},
 		{`mcpfuzz run `, "mcpfuzz run --time 1s --revision 2025-11-25 --jobs 1 "},
+		{`--time 1s (.*--(proxy|client) )`, "--time 4s $1"}, // each case starts a process
 		{`-fuzz FuzzServer$`, "-fuzz FuzzServerStdio"},
 		{`( -fuzz \S+)`, "$1 -fuzztime 50x"},
 		{`(go run ./targets/bench.*)`, "$1 -parts page -docs " + scratch},
