@@ -56,6 +56,14 @@ type schemaError struct {
 	ref    string
 }
 
+// ErrMalformed matches the errors of [Compile] that say that a document is no JSON Schema in any draft,
+// as against one that is too large or refers to another.
+var ErrMalformed = errors.New("not a valid JSON Schema")
+
+func (e *schemaError) Is(target error) bool {
+	return target == ErrMalformed && (e.at != nil || strings.HasPrefix(e.ref, "#/"))
+}
+
 func (e *schemaError) Error() string {
 	if len(e.at) == 0 {
 		return e.cause

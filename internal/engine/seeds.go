@@ -32,14 +32,18 @@ func SeedsFor(p *profile.Profile, fixed, cases []*testcase.Case, seed uint64) []
 		shared[i] = c.Encode()
 	}
 	var own [][]byte
-	tools := len(p.Callable())
+	tools, sequences := len(p.Callable()), pass.NewSequences(p)
 	for i := 0; tools > 0 && i < max(len(shared)/3, min(2*tools, 2000)); i++ {
 		rev := p.Nearest([]schema.Revision{schema.Rev20251125, schema.Rev20260728}[i/tools%2])
 		call := testcase.RandomCall(r, i%tools)
 		if rev >= schema.Rev20260728 && r.IntN(3) == 0 {
 			call.Options = []testcase.Option{{Key: testcase.NoCaps}}
 		}
-		own = append(own, (&testcase.Case{Target: p.Side, Revision: rev, Steps: []testcase.Step{call}}).Encode())
+		c := &testcase.Case{Target: p.Side, Revision: rev, Steps: []testcase.Step{call}}
+		if i/tools%3 == 2 {
+			c.Steps = sequences.Draw(r, p.Callable()[i%tools])
+		}
+		own = append(own, c.Encode())
 	}
 	for _, c := range fixed {
 		own = append(own, mark(c.Encode()))

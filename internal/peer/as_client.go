@@ -19,7 +19,7 @@ func (p *Peer) playClient(kept *session) {
 		}
 	}
 	if p.main = kept; kept != nil {
-		kept.Session, kept.rounds = p.run.Continue(kept.Session), 0
+		kept.Session, kept.rounds, kept.history, kept.count = p.run.Continue(kept.Session), 0, nil, 0
 	} else if p.main = p.dial(transcript.Main); p.main == nil {
 		return
 	}

@@ -117,11 +117,11 @@ func (s *session) generateParams(step testcase.Step) *jsontree.Value {
 	mode := g.Source.Byte() % 8
 	switch tools := s.toolMenu(); {
 	case step.Method == "tools/call" && len(tools) > 0 && mode != 7:
-		tool := tools[which%len(tools)]
-		own = []*jsontree.Value{jsontree.NewString(tool.Name), s.arguments(tool, step.Form, g)}
+		tool, values := s.generateCall(tools[which%len(tools)], step, g)
+		own = []*jsontree.Value{jsontree.NewString(tool.Name), values}
 	case step.Method == "prompts/get" && len(catalog.Prompts) > 0 && mode != 7:
 		prompt := catalog.Prompts[which%len(catalog.Prompts)]
-		own = []*jsontree.Value{jsontree.NewString(prompt.Name), generate(s.forArguments(g), promptSchema(prompt), step.Form)}
+		own = []*jsontree.Value{jsontree.NewString(prompt.Name), s.promptArguments(prompt, step, g)}
 	default:
 		frameForm = step.Form
 	}
@@ -159,7 +159,11 @@ func (s *session) toolMenu() []*profile.Tool {
 		return tools
 	}
 	quick := slices.DeleteFunc(slices.Clone(tools), (*profile.Tool).Slow)
-	return slices.Concat(slices.Repeat(quick, max(1, 120/max(len(quick), 1))), tools)
+	if len(quick) == 0 {
+		return tools
+	}
+	// The first places are those of all the tools, so that a step can name one by its number.
+	return slices.Concat(tools, slices.Repeat(quick, max(1, 120/len(quick))))
 }
 
 // ownCatalog is what the peer offers as a server.
@@ -202,21 +206,6 @@ func (s *session) forArguments(g *schema.Generator) *schema.Generator {
 		return nil
 	}
 	return &own
-}
-
-func promptSchema(prompt profile.Prompt) *schema.Schema {
-	var properties, required []string
-	for _, name := range prompt.Arguments {
-		properties = append(properties, jsontree.Quote(name)+`:{"type":"string"}`)
-	}
-	for _, name := range prompt.Required {
-		required = append(required, jsontree.Quote(name))
-	}
-	doc := fmt.Sprintf(`{"type":"object","properties":{%s},"required":[%s]}`, strings.Join(properties, ","), strings.Join(required, ","))
-	if compiled := compiled(doc); compiled != nil {
-		return compiled
-	}
-	return compiled(`{"type":"object"}`)
 }
 
 var schemas = struct {
@@ -282,7 +271,10 @@ func (s *session) someURI(g *schema.Generator) string {
 	}
 	uri := uris[int(g.Source.Byte())%len(uris)]
 	if manner := g.Source.Byte() % 8; manner != 7 {
-		uri = expandTemplate(uri, manner < 5, func(string) (values []string) {
+		uri = expandTemplate(uri, manner < 5, func(name string) (values []string) {
+			if value := s.variableFrom(name, g); value != "" {
+				return []string{value}
+			}
 			for range []int{1, 1, 1, 1, 1, 1, 2, 0}[g.Source.Byte()%8] {
 				values = append(values, generate(&schema.Generator{Source: g.Source, Words: g.Words}, compiled(`{"type":"string"}`), testcase.Valid).Str())
 			}
@@ -303,7 +295,7 @@ func (s *session) nameFromCatalog(method string, params *jsontree.Value) bool {
 		}
 		prompt := append(slices.Clip(s.catalog().Prompts), profile.Prompt{Name: "no-such-prompt"})[0]
 		if holder.Set("name", jsontree.NewString(prompt.Name)); holder == params {
-			params.Default("arguments", generate(s.generator("", ""), promptSchema(prompt), testcase.Valid).String())
+			params.Default("arguments", s.plainCall(prompt.AsTool()).Get("arguments").String())
 		}
 	}
 	if method != "tools/call" || !params.Get("name").Is(jsontree.String) {

@@ -238,7 +238,7 @@ func (p *Peer) applicable(step testcase.Step) testcase.Step {
 // commit notes what a step has turned out to be, and reports whether to go on with it.
 func (p *Peer) commit(i int, step testcase.Step) bool {
 	if p.Avoid != nil && p.Avoid(step) {
-		p.steps[i] = testcase.Step{Verb: testcase.Wait, Options: []testcase.Option{{Key: testcase.For, Value: "0s"}}}
+		p.steps[i] = testcase.Nothing
 		return false
 	}
 	p.steps[i] = step

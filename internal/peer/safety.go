@@ -139,7 +139,7 @@ func harmlessHost(text string, known *profile.Profile) bool {
 }
 
 func harmless(text string, known *profile.Profile) bool {
-	if !strings.ContainsAny(text, "/\\.`$;|&~") || slices.Contains(known.Resources, text) {
+	if !strings.ContainsAny(text, "/\\.`$;|&~") || slices.Contains(known.Resources, text) || arguments.FromUser(known, text) {
 		return true
 	}
 	return harmlessHost(text, known) && !strings.Contains(text, "..") && !shellText.MatchString(text) &&
@@ -166,6 +166,9 @@ func Tame(c *testcase.Case, known *profile.Profile) *testcase.Case {
 // tame undoes what an engine's byte mutations may have made of the text in a step:
 // a real host, a path out of the working folder, or a shell command.
 func tame(step testcase.Step, known *profile.Profile) testcase.Step {
+	if step.Verb == testcase.Expect { // it was written for another case
+		return testcase.Nothing
+	}
 	tameJSON := func(v *jsontree.Value) {
 		v.Walk(func(v *jsontree.Value) {
 			if v.Is(jsontree.String) && !harmless(v.Str(), known) {

@@ -62,6 +62,16 @@ func (s *session) send(i int, step testcase.Step) {
 	if !ok {
 		return
 	}
+	if step.Has(testcase.Pages) && s.asClient() {
+		if step.Options = []testcase.Option{{Key: testcase.Pages}}; s.p.commit(i, step) {
+			s.flush()
+			s.walk(step)
+		}
+		return
+	}
+	if step.Form == testcase.JSON && strings.Contains(step.Data, "${") && s.history.Lacks(step.Data) != "" {
+		s.awaitHandlers() // the call that it refers to may be a slow one
+	}
 	frames := s.frames(&step)
 	if !s.p.commit(i, step) {
 		return
@@ -160,6 +170,9 @@ func (s *session) payload(step testcase.Step) *jsontree.Value {
 	v := jsontree.MustParse(step.Data)
 	if strings.Contains(step.Data, `"$`) {
 		s.expand(v, step.Method)
+	}
+	if strings.Contains(step.Data, "${") {
+		s.resolveReferences(v, step.Method)
 	}
 	return v
 }

@@ -86,6 +86,9 @@ type session struct {
 	// Against a server:
 	noCaps, shaken bool
 	rounds         int
+	// history is the calls of this case, and count the payloads that have had references.
+	history arguments.History
+	count int
 	// stuck is set once a wait has run its full length.
 	stuck bool
 	// Against a client:
@@ -193,6 +196,7 @@ func (s *session) receive(messages []*message, exchange *served) {
 			s.noteCarryingOn(m)
 			s.arrive(&inbound{m.Method, m, exchange}, s.attribute(m))
 		case m.Kind == transcript.Response && m.Request != nil:
+			s.noteAnswer(m.Request)
 			s.remember("$cursor", m.Result.Get("nextCursor"))
 			s.remember("$task", m.Result.Get("task", "taskId"))
 			s.remember("$state", m.Result.Get("requestState"))
@@ -295,6 +299,8 @@ func (s *session) act(step testcase.Step) {
 	case testcase.Cut:
 		s.link.cut(step)
 		p.settle()
+	case testcase.Expect:
+		s.expect(step)
 	case testcase.Listen:
 		s.link.listen(step)
 	}

@@ -38,10 +38,10 @@ func expandTemplate(template string, escape bool, valuesOf func(name string) []s
 			name, prefix, _ := strings.Cut(variable, ":")
 			values := slices.Clone(valuesOf(name))
 			for i, value := range values {
-				if n, err := strconv.Atoi(prefix); err == nil && n >= 0 && n < utf8.RuneCountInString(value) {
+				if n, err := strconv.Atoi(prefix); err == nil && !testcase.Reference.MatchString(value) && n >= 0 && n < utf8.RuneCountInString(value) {
 					values[i] = string([]rune(value)[:n])
 				}
-				if escape {
+				if escape && !testcase.Reference.MatchString(values[i]) {
 					values[i] = percentEncode(values[i], op.reserved)
 				}
 			}

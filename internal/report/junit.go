@@ -82,6 +82,9 @@ func (r *Report) junit() ([]byte, error) {
 
 func targetCase(t TargetResult) junitCase {
 	c := junitCase{Name: "run", Output: console.Count(t.Cases, "case") + ", " + console.Count(t.Messages, "message")}
+	for _, line := range t.OutcomeTable(math.MaxInt) {
+		c.Output += "\n" + line
+	}
 	if t.Error != "" {
 		c.Error = &junitOutcome{Message: "not tested", Text: textsafe.Block(t.Error)}
 	}

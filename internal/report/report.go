@@ -43,6 +43,12 @@ type TargetResult struct {
 	// Methods and Tools count what was sent; zero means never exercised.
 	Methods map[string]int64 `json:"methods"`
 	Tools   map[string]int64 `json:"tools"`
+	// ToolOutcomes says by name how the calls of each callable tool went, and the next two the same of prompts and resources.
+	ToolOutcomes     map[string]Outcomes `json:"toolOutcomes"`
+	PromptOutcomes   map[string]Outcomes `json:"promptOutcomes,omitempty"`
+	ResourceOutcomes map[string]Outcomes `json:"resourceOutcomes,omitempty"`
+	// CommonestErrors is keyed by "tool", "prompt" or "resource", a space and the name.
+	CommonestErrors map[string]string `json:"commonestErrors,omitempty"`
 	// SkippedTools were barred because they are not marked read-only.
 	SkippedTools []string `json:"skippedTools,omitempty"`
 	// ListErrors says, by method, why a list could not be had, so that nothing on it was tested.

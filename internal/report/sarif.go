@@ -70,7 +70,12 @@ func (r *Report) sarif(fallback string) ([]byte, error) {
 
 func (r *Report) invocation() object {
 	problems := []object{}
+	outcomes := object{}
 	for _, t := range r.Targets {
+		outcomes[textsafe.Line(t.Name)] = t.ToolOutcomes
+		for _, line := range t.neverSucceeded() {
+			problems = append(problems, object{"level": "warning", "message": sarifMessage(textsafe.Line(t.Name + ": never succeeded: " + line))})
+		}
 		if t.Error != "" {
 			problems = append(problems, object{"level": "error", "message": sarifMessage(textsafe.Block(t.Name + ": " + t.Error))})
 		}

@@ -29,10 +29,13 @@ func (r *Report) PrintSummary(w io.Writer, color bool) {
 		}
 		b.WriteString(console.Bold.Paint(heading+":", color) + "\n")
 		for _, line := range lines {
-			b.WriteString("  " + textsafe.Line(line) + "\n")
+			b.WriteString("  " + textsafe.Line(strings.TrimRight(line, " ")) + "\n")
 		}
 		b.WriteString("\n")
 	}
+	table, never := r.outcomeSections()
+	section("Calls", table)
+	section("Never succeeded", never)
 	for _, g := range r.groups() {
 		heading := fmt.Sprintf("%s (%d)", g.Heading, len(g.Findings))
 		if first := g.Findings[0]; first.Excuse == finding.SDKFault {

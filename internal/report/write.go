@@ -58,6 +58,9 @@ func (r *Report) normalized() *Report {
 		if t.Methods == nil {
 			t.Methods = map[string]int64{}
 		}
+		if t.ToolOutcomes == nil {
+			t.ToolOutcomes = map[string]Outcomes{}
+		}
 		if t.Tools == nil {
 			t.Tools = map[string]int64{}
 		}

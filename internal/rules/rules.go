@@ -19,6 +19,8 @@ type Rule struct {
 	Scope
 	// Steady marks a rule that compares runs, and so holds only if its finding recurs every time.
 	Steady bool
+	// Own marks a rule about what the user has written, whose findings no SDK is blamed for.
+	Own bool
 	// symptom marks rules that one fault tends to trip together. Only the first to fail is reported.
 	symptom bool
 	// clauses are the obligations that the rule sets in each session.
@@ -73,8 +75,8 @@ var (
 var all []*Rule
 
 func init() {
-	all = slices.Concat(survivalRules, answerRules, callRules, recoveryRules, messageRules, lifecycleRules, featureRules,
-		streamRules, sessionRules, httpClientRules, modernRules, modernHTTPRules)
+	all = slices.Concat(survivalRules, []*Rule{slowInput}, answerRules, callRules, recoveryRules, messageRules, lifecycleRules, featureRules,
+		streamRules, sessionRules, httpClientRules, modernRules, modernHTTPRules, catalogRules, handlerRules, effectRules)
 }
 
 // All returns every rule.

@@ -35,6 +35,10 @@ type plan struct {
 	corpus       *corpus
 	bans         bans
 	costBudget   trial.CostBudget
+	sequences *pass.Sequences
+	// calls counts the calls of each tool.
+	calls map[string]int64
+	allCalls int64
 }
 
 const (
@@ -48,6 +52,7 @@ func newPlan(seed uint64, worker int, opts Options, seeds []*testcase.Case, p *p
 	pl := &plan{
 		seed: seed, worker: uint64(worker), profile: p, process: opts.Process,
 		seeds: shareOf(seeds, worker, opts.Workers), corpus: &corpus{}, bans: bans{},
+		sequences: pass.NewSequences(p), calls: map[string]int64{},
 	}
 	switch {
 	case p.Side == schema.Client || !opts.Process:
@@ -82,7 +87,9 @@ func (pl *plan) next() (job trial.Job, fixed bool) {
 	job = trial.Job{Mutated: true, Quick: reusing || r.IntN(8) > 0, Hasty: !pl.process, Banned: pl.bans.inForce(pl.played)}
 	switch {
 	case reusing:
-		job.Case, job.Reuse, job.Avoid = pl.reusing(r), true, pl.slow
+		job.Case, job.Reuse, job.Avoid = pl.reusing(r), true, pl.unwanted()
+		// What earlier cases have stored slows a server down, and hides what a case does by itself.
+		job.Fresh = pl.profile.Scratch && pl.turn%turnsPerRevision == 2
 	case len(pl.seeds) > 0 && round%2 == 0:
 		job.Case, pl.seeds = pl.seeds[0], pl.seeds[1:]
 	default:
@@ -117,7 +124,11 @@ func (pl *plan) draw(r *rand.Rand) *testcase.Case {
 		freshOneIn = 2
 	}
 	if r.IntN(freshOneIn) == 0 {
-		return testcase.Random(r, pl.profile.Side)
+		c := testcase.Random(r, pl.profile.Side)
+		if len(pl.profile.Callable()) > 0 && r.IntN(6) == 0 {
+			c.Steps = pl.sequence(r)
+		}
+		return c
 	}
 	parent := pl.corpus.pick(r)
 	if parent == nil {
@@ -133,6 +144,16 @@ func (pl *plan) draw(r *rand.Rand) *testcase.Case {
 	return trial.Trim(c)
 }
 
+// sequence is about a tool that has had few calls.
+func (pl *plan) sequence(r *rand.Rand) []testcase.Step {
+	tools := pl.profile.Callable()
+	tool, other := tools[r.IntN(len(tools))], tools[r.IntN(len(tools))]
+	if pl.calls[other.Name] < pl.calls[tool.Name] && !other.Slow() {
+		tool = other
+	}
+	return pl.sequences.Draw(r, tool)
+}
+
 func (pl *plan) affordable(r *rand.Rand) *testcase.Case {
 	for {
 		c := pl.draw(r)
@@ -142,11 +163,14 @@ func (pl *plan) affordable(r *rand.Rand) *testcase.Case {
 	}
 }
 
-// reusing collects the requests of drawn cases, without their options.
+// reusing returns a sequence, or collects the requests of drawn cases, without their options.
 func (pl *plan) reusing(r *rand.Rand) *testcase.Case {
 	const length = 4
 	revisions := pl.profile.Revisions
 	c := &testcase.Case{Target: schema.Server, Revision: revisions[(pl.turn/turnsPerRevision+int(pl.worker))%len(revisions)]}
+	if len(pl.profile.Callable()) > 0 && r.IntN(3) > 0 {
+		return c.With(pl.sequence(r))
+	}
 	for len(c.Steps) < length {
 		for _, step := range pl.draw(r).Steps {
 			request := !strings.HasPrefix(step.Method, "notifications/") && !slices.Contains([]string{"initialize", "subscriptions/listen"}, step.Method)
@@ -166,10 +190,13 @@ func (pl *plan) toolOf(step testcase.Step) *profile.Tool {
 	return pl.profile.Tool(jsontree.MustParse(step.Data).Get("name").Str())
 }
 
-// slow picks the steps that call a tool which would keep a reusing case waiting.
-func (pl *plan) slow(step testcase.Step) bool {
-	tool := pl.toolOf(step)
-	return tool != nil && (tool.Slow() || jsontree.MustParse(step.Data).Get("task") != nil)
+// unwanted picks the steps that call a tool which would keep a reusing case waiting, or has had well over its share of the calls.
+func (pl *plan) unwanted() func(testcase.Step) bool {
+	calls, most := maps.Clone(pl.calls), 20+pl.allCalls*17/10/int64(max(len(pl.profile.Callable()), 1))
+	return func(step testcase.Step) bool {
+		tool := pl.toolOf(step)
+		return tool != nil && (tool.Slow() || calls[tool.Name] > most || jsontree.MustParse(step.Data).Get("task") != nil)
+	}
 }
 
 // unfinished picks the steps that wait for a tool which has not answered its plain call. That call is examined by itself.
@@ -180,7 +207,11 @@ func (pl *plan) unfinished(step testcase.Step) bool {
 
 // learn takes in what came of a case.
 func (pl *plan) learn(c *testcase.Case, result trial.Result) {
-	pl.played++
+	if pl.played++; result.Tally != nil {
+		for name, n := range result.Tally.Tools {
+			pl.calls[name], pl.allCalls = pl.calls[name]+n, pl.allCalls+n
+		}
+	}
 	pl.bans.impose(result.Fatal, pl.played, result.Overran)
 	cost := pl.cost(c, result)
 	if len(pl.fixed) == 0 {

@@ -34,7 +34,7 @@ func (w *worker) run(ctx context.Context, runner trial.RunCloser) error {
 			// A process that dies leaves its case as the fuzzer made it.
 			w.Triager.Submit(triage.Suspect{Case: result.Case, Finding: f, History: result.History, Mutated: result.Problem == trial.Died})
 		}
-		if slices.ContainsFunc(result.Findings, func(f finding.Finding) bool { return f.Level == finding.Crash }) {
+		if slices.ContainsFunc(result.Findings, func(f finding.Finding) bool { return f.Level == finding.Crash || f.Rule == rules.SlowInputID }) || w.plan.process && result.Longest > time.Second {
 			result.Kinds, result.Edges = nil, nil
 		}
 		w.plan.learn(job.Case, result)

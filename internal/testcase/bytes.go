@@ -172,7 +172,7 @@ func decodeOption(d *Decisions, specs []*optionSpec) Option {
 	return Option{spec.key, spec.draw(b)}
 }
 
-// Encode returns bytes that Decode turns back into c.Alone(), less its comment.
+// Encode returns bytes that Decode turns back into c.Alone(), less its comment and its expect steps.
 func (c *Case) Encode() []byte {
 	out := []byte{byte(max(slices.Index(revisionMenu, c.Revision), 0))}
 	var chunks [][]byte
@@ -180,7 +180,9 @@ func (c *Case) Encode() []byte {
 		chunks = append(chunks, c.Settings.encode())
 	}
 	for _, s := range c.Steps {
+		if s.Verb != Expect {
 		chunks = append(chunks, encodeStep(s, c.Target))
+}
 	}
 	for _, chunk := range chunks {
 		for _, b := range chunk {

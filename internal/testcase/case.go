@@ -105,13 +105,14 @@ const (
 	Handshake             // shake hands here, and not before the first step
 	Listen                // open or resume an event stream
 	Stall                 // stop reading
+	Expect // check the answer to the latest request
 )
 
-var verbNames = []string{"send", "reply", "call", "raw", "wait", "cancel", "cut", "handshake", "listen", "stall"}
+var verbNames = []string{"send", "reply", "call", "raw", "wait", "cancel", "cut", "handshake", "listen", "stall", "expect"}
 
 func (v Verb) String() string { return verbNames[v] }
 
-func (v Verb) hasMethod() bool { return v <= Call }
+func (v Verb) hasMethod() bool { return v <= Call || v == Expect }
 
 // allows reports whether a step of this verb can carry a payload of the form.
 func (v Verb) allows(f Form) bool {
@@ -120,6 +121,8 @@ func (v Verb) allows(f Form) bool {
 		return f == Bytes
 	case Reply:
 		return true
+	case Expect:
+		return !f.Generated()
 	case Send, Call, Handshake:
 		return f != Bytes
 	}
@@ -158,6 +161,9 @@ type Step struct {
 	Form    Form
 	Data    string
 }
+
+// Nothing is a step that does nothing.
+var Nothing = Step{Verb: Wait, Options: []Option{{For, "0s"}}}
 
 // An Option modifies a step. A flag has no value.
 type Option struct {

@@ -6,7 +6,7 @@ import (
 )
 
 // mostSteps is how long mutation lets a case grow.
-const mostSteps = 8
+const mostSteps = 12
 
 // Mutate returns c with one change to its steps, an option, a JSON value or its revision.
 // donor is another case for the same side, from which it may take steps or values.

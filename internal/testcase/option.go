@@ -39,6 +39,7 @@ const (
 	Split    Key = "split"
 	Linger   Key = "linger"
 	Inject   Key = "inject"
+	Pages Key = "pages"
 	CutAt    Key = "cut"
 	How      Key = "how"
 	HTTPVerb Key = "verb"
@@ -179,6 +180,7 @@ var optionSpecs = []optionSpec{
 	},
 	{key: Linger, verbs: []Verb{Send, Reply}, weight: [2]int{1, 1}, is: Racy | SinceFormat3, reencodes: anyValue, trait: byKey},
 	{key: Inject, verbs: framed, weight: [2]int{2, 2}, values: values{drawInjection, checkInjection}, is: SinceFormat3, trait: byKind},
+	{key: Pages, verbs: []Verb{Send}, weight: [2]int{1, 0}, is: SinceFormat3},
 }
 
 var specOf = func() map[Key]*optionSpec {

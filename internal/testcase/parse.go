@@ -207,12 +207,14 @@ func parseStep(line string, target schema.Side) (s Step, err error) {
 	if i < 0 {
 		return s, fmt.Errorf("unknown step %q: want one of %s", word, strings.Join(verbNames, ", "))
 	}
-	if s.Verb = Verb(i); !slices.Contains(tables()[sideIndex(target)].verbs, s.Verb) {
+	s.Verb = Verb(i)
+	expects := s.Verb == Expect && target == schema.Server // which no table has, since only a person knows what to expect
+	if !expects && !slices.Contains(tables()[sideIndex(target)].verbs, s.Verb) {
 		return s, fmt.Errorf("%s does not apply when the target is a %s", s.Verb, target)
 	}
 	if s.Verb.hasMethod() {
 		word, rest = cutWord(rest)
-		if s.Method, err = url.PathUnescape(word); err != nil || s.Method == "" {
+		if s.Method, err = url.PathUnescape(word); !expects && (err != nil || s.Method == "") {
 			return s, fmt.Errorf("%s needs a method, such as tools/call", s.Verb)
 		}
 	}
@@ -229,6 +231,10 @@ func parseStep(line string, target schema.Side) (s Step, err error) {
 	}
 	if s.Form, s.Data, err = parsePayload(rest); err == nil && !s.Verb.allows(s.Form) {
 		err = fmt.Errorf("%s cannot take this payload: raw needs a quoted string, and send, reply, call and handshake take a JSON object", s.Verb)
+	}
+	if err == nil && expects {
+		s.Method = strings.ToLower(s.Method)
+		err = checkExpectation(s)
 	}
 	return s, err
 }

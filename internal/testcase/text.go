@@ -27,7 +27,10 @@ func (c *Case) format() int {
 	return 1
 }
 
-func (s Step) needsFormat3() bool { return s.Any(SinceFormat3) }
+func (s Step) needsFormat3() bool {
+	refers := s.Form == JSON && strings.Contains(s.Data, "${") && (Reference.MatchString(s.Data) || strings.Contains(s.Data, Counter))
+	return refers || s.Verb == Expect || s.Any(SinceFormat3)
+}
 
 // Text returns the stored form of the case.
 func (c *Case) Text() []byte {

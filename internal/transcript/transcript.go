@@ -52,6 +52,9 @@ type Transcript struct {
 	// UntidyExit is how a stdio server failed after the peer had closed its pipes, if it did.
 	UntidyExit *Crash
 	Leaks      []Leak
+	// Logged is what a process wrote to its standard error during the case, and LoggedStack the last traceback in it.
+	Logged string
+	LoggedStack []finding.Frame
 	// Spinning and Deadlocked are the stacks of a goroutine that computes, or waits for a lock, without end.
 	Spinning, Deadlocked []finding.Frame
 	// Waiting is the stack of the code that an overdue answer was waiting for, if that is known.

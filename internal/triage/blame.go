@@ -35,7 +35,7 @@ func (x *examination) blame(found *Confirmed) error {
 
 func (x *examination) isSDKs(found Confirmed) (bool, error) {
 	p := x.Profile()
-	if p.SDK == "" {
+	if rule := rules.ByID(found.Rule); p.SDK == "" || rule != nil && rule.Own {
 		return false, nil
 	}
 	// The list records the same experiment, made on programs that use features which a control lacks.

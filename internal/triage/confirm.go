@@ -48,6 +48,11 @@ func (x *examination) job(c *testcase.Case) trial.Job {
 // play plays a job, and makes sure that a new process which fails its handshake does not do so whatever the case.
 func (x *examination) play(job trial.Job) (trial.Result, error) {
 	result, err := x.RunOn(x.ctx, x.runner, job)
+	for _, f := range result.Findings {
+		if f.Rule == rules.SlowInputID && x.suspect.Finding.Rule != f.Rule { // a peer in a hurry took it for a hang
+			x.Submit(Suspect{Case: result.Case, Finding: f, Patient: true})
+		}
+	}
 	return result, x.vouchFor(job, result, err)
 }
 

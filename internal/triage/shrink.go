@@ -28,6 +28,9 @@ type shrinker struct {
 // shrink goes toward the symptom, so that the key is left with only the departures that the fault needs.
 // A target that stops answering can do so under several rules, and may then move to another.
 func (x *examination) shrink(found Confirmed, alone bool) (Confirmed, error) {
+	if found.Rule == rules.ExpectationID && found.Script.Uses(testcase.Expect) {
+		return found, nil // without one of its steps, it would fail for another reason
+	}
 	s := &shrinker{examination: x, best: found, job: x.job(found.Script), alone: alone, results: map[string]trial.Result{}}
 	s.job.Quick = found.Rule != "other-session"
 	s.job.Patient = s.job.Patient && found.Level == finding.Leak || x.suspect.Patient

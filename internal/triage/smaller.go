@@ -173,9 +173,9 @@ func smallerValues(_ *testcase.Case, s testcase.Step) (variants []testcase.Step)
 		for i := range count {
 			v := jsontree.MustParse(s.Data)
 			place := v.Places()[i]
-			if simpler := simplerValue(place.Value()); remove {
+			if simpler := simplerValue(place.Value()); remove && place.Path != "name" {
 				place.Remove()
-			} else if simpler != nil && place.Path != "name" {
+			} else if !remove && simpler != nil && place.Path != "name" {
 				place.Replace(simpler)
 			} else {
 				continue
@@ -190,6 +190,8 @@ func simplerValue(v *jsontree.Value) *jsontree.Value {
 	switch {
 	case v.Is(jsontree.Number) && v.Text != "0" && v.Text != "1":
 		return jsontree.MustParse("1")
+	case strings.Contains(v.Str(), "${"):
+		return jsontree.NewString("a") // half a reference would be none
 	case v.Is(jsontree.String) && len(v.Str()) > 12:
 		return jsontree.NewString(strings.ToValidUTF8(v.Str()[:len(v.Str())/2], ""))
 	case v.Is(jsontree.String) && v.Str() != "" && v.Str() != "a":

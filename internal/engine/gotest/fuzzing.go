@@ -79,6 +79,14 @@ func (s *session) fuzz(ctx context.Context, cases []*testcase.Case) error {
 		return nil
 	}
 	s.say("%s and %s", console.Count(tally.Cases, "case"), console.Count(tally.Messages, "message"))
+	for _, handler := range trial.Handlers(s.triager.Profile()) {
+		if o := tally.Of(handler); o.OK == 0 {
+			s.say("%s never succeeded in %s; fuzz.Examples can give it values that work. Its commonest error: %s",
+				textsafe.Line(string(handler)), console.Count(o.Calls(), "call"), textsafe.Line(cmp.Or(o.CommonestError(), "none")))
+		} else {
+			s.f.Logf("%s: %d ok, %d rejected, %d failed inside, %d unanswered", textsafe.Line(string(handler)), o.OK, o.Rejected, o.Failed, o.Unanswered)
+		}
+	}
 	return errors.Join(s.triager.Profile().Unlisted(), tally.Insufficient("-fuzztime"))
 }
 

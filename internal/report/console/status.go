@@ -29,6 +29,8 @@ type Progress struct {
 	Covered           int
 	Unit              string
 	Findings, Failing int
+	// Succeeded counts those of the callable Tools of which a call has succeeded.
+	Succeeded, Tools int
 }
 
 // A Status shows progress: in one line that is redrawn on a terminal, and in a
@@ -134,6 +136,9 @@ func describe(p Progress, rate float64) string {
 		line = fmt.Sprintf("%s %s of %s, ", bar(p.Checked, p.PassSize), Number(p.Checked), Count(p.PassSize, "case"))
 	} else if p.Checked < p.PassSize {
 		line += fmt.Sprintf("fixed pass %d%%, ", 100*p.Checked/p.PassSize)
+	}
+	if p.Tools > 0 {
+		line += fmt.Sprintf("%d of %s ok, ", p.Succeeded, Count(p.Tools, "tool"))
 	}
 	line += Count(p.Findings, "finding")
 	if p.Findings > 0 {

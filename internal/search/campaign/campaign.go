@@ -206,6 +206,9 @@ func (c *campaign) showProgress() {
 	for _, e := range c.entries {
 		p.Cases, p.Covered = p.Cases+e.tally.Cases, p.Covered+e.covered
 		p.Checked, p.PassSize = p.Checked+e.checked(), p.PassSize+e.passSize
+		if known := e.triager.Profile(); known != nil {
+			p.Tools, p.Succeeded = p.Tools+len(known.Callable()), p.Succeeded+len(known.Callable())-len(e.tally.NeverSucceeded(known))
+		}
 		for _, f := range e.triager.Findings() {
 			if p.Findings++; f.Failing {
 				p.Failing++

@@ -107,6 +107,7 @@ func (e *entry) describe(seconds float64, problem error) report.TargetResult {
 	for _, tool := range p.Callable() {
 		t.Tools[tool.Name] += 0
 	}
+	describeOutcomes(&t, p, e.tally)
 	for _, rev := range p.Revisions {
 		t.Revisions = append(t.Revisions, string(rev))
 		for _, side := range []schema.Side{p.Side, p.Side.Other()} {
@@ -118,4 +119,18 @@ func (e *entry) describe(seconds float64, problem error) report.TargetResult {
 		}
 	}
 	return t
+}
+
+func describeOutcomes(t *report.TargetResult, p *profile.Profile, tally *trial.Tally) {
+	t.ToolOutcomes, t.PromptOutcomes, t.ResourceOutcomes = map[string]report.Outcomes{}, map[string]report.Outcomes{}, map[string]report.Outcomes{}
+	byKind := map[string]map[string]report.Outcomes{trial.Tool: t.ToolOutcomes, trial.Prompt: t.PromptOutcomes, trial.Resource: t.ResourceOutcomes}
+	t.CommonestErrors = map[string]string{}
+	for _, handler := range trial.Handlers(p) {
+		kind, name := handler.Split()
+		o := tally.Of(handler)
+		byKind[kind][name] = report.Outcomes{OK: o.OK, Rejected: o.Rejected, Failed: o.Failed, Unanswered: o.Unanswered}
+		if text := o.CommonestError(); text != "" {
+			t.CommonestErrors[string(handler)] = text
+		}
+	}
 }

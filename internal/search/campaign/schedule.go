@@ -26,7 +26,7 @@ type schedule struct {
 const fruitlessCharge = 3
 
 func newSchedule(total time.Duration, entries int) *schedule {
-	return &schedule{length: min(max(total/time.Duration(8*entries), 300*time.Millisecond), 3*time.Second), looked: time.Now()}
+	return &schedule{length: min(max(total/time.Duration(8*entries), 300*time.Millisecond), 500*time.Millisecond), looked: time.Now()}
 }
 
 func (s *schedule) turn(live []*entry, slots int) {

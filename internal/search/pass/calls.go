@@ -21,9 +21,6 @@ var forms = []testcase.Form{testcase.Valid, testcase.Boundary, testcase.Valid, t
 
 // calls exercises a server's own code: each callable tool, and then the prompts and resources.
 func calls(p *profile.Profile) (cases []*testcase.Case) {
-	if p.Side != schema.Server {
-		return nil
-	}
 	r := rand.New(rand.NewPCG(seed, 0))
 	tools, older, newest := p.Callable(), p.Nearest(schema.Rev20251125), p.Nearest(schema.Rev20260728)
 	add := func(round int, step func() testcase.Step) {

@@ -15,12 +15,23 @@ import (
 // seed fixes the generated values.
 const seed = 1
 
-// Cases returns the pass for a Go function, most telling first: calls of everything that the
-// target offers, then one case of each kind from the shipped cases and the sweep, then a second of each, and so on.
+// Cases returns the pass for a Go function, most telling first. Calls of what the target offers alternate with the cases
+// for the protocol: one of each kind from the shipped cases and the sweep, then a second of each, and so on.
 func Cases(p *profile.Profile, shipped []*testcase.Case) []*testcase.Case {
 	others := slices.DeleteFunc(slices.Clone(shipped), func(c *testcase.Case) bool { return c.Target != p.Side })
 	others = append(others, testcase.Sweep(p.Side, p.Transport != profile.Stdio, seed)...)
-	return distinct(p, append(calls(p), spread(others)...))
+	if others = spread(others); p.Side != schema.Server {
+		return distinct(p, others)
+	}
+	return distinct(p, alternate(alternate(calls(p), append(handlers(p), sequences(p)...)), others))
+}
+
+func alternate(a, b []*testcase.Case) (all []*testcase.Case) {
+	n := min(len(a), len(b))
+	for i := range n {
+		all = append(all, a[i], b[i])
+	}
+	return slices.Concat(all, a[n:], b[n:])
 }
 
 // maxStarts bounds the cases of a pass that each start a process. Node takes half a second to start, and Python more.
@@ -72,7 +83,8 @@ func endsSession(s testcase.Step) bool {
 	}
 	return slices.ContainsFunc(s.Options, func(o testcase.Option) bool {
 		insideParams := strings.HasPrefix(o.Value, "#") || strings.HasPrefix(o.Value, "params/arguments")
-		return !o.Reencodes() && !insideParams
+		fewAtOnce := o.Key == testcase.Repeat && s.Int(testcase.Repeat, 1) <= 3 && s.Method == "tools/call" && s.Form == testcase.JSON
+		return !o.Reencodes() && !insideParams && !fewAtOnce && o.Key != testcase.Pages
 	})
 }
 

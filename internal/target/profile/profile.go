@@ -107,10 +107,27 @@ type Prompt struct {
 	Arguments, Required []string
 }
 
+// promptTools caches AsTool, since a schema takes long to compile.
+var promptTools sync.Map
+
+// AsTool returns a tool that takes the prompt's arguments, which are all strings.
+func (p Prompt) AsTool() *Tool {
+	properties, required := &jsontree.Value{Kind: jsontree.Object}, &jsontree.Value{Kind: jsontree.Array}
+	for _, name := range p.Arguments {
+		if properties.Default(name, `{"type":"string"}`); slices.Contains(p.Required, name) && !slices.ContainsFunc(required.Items, func(v *jsontree.Value) bool { return v.Str() == name }) {
+			required.Items = append(required.Items, jsontree.NewString(name))
+		}
+	}
+	doc := `{"type":"object","properties":` + properties.String() + `,"required":` + required.String() + "}"
+	tool, _ := promptTools.LoadOrStore(doc, &Tool{Input: []byte(doc)})
+	return tool.(*Tool)
+}
+
 // A Tool is a listed tool, and how a plain call of it went.
 type Tool struct {
 	Name          string
-	ReadOnly      bool
+	Description string `json:",omitempty"`
+	ReadOnly, Idempotent      bool
 	Input, Output json.RawMessage `json:",omitempty"`
 	// Takes is how long a plain call took, and Asks the method of its request to the client.
 	Takes time.Duration
@@ -119,10 +136,15 @@ type Tool struct {
 	PlainArguments string `json:",omitempty"`
 	// Unfinished is set if that call had not ended when the peer stopped waiting.
 	Unfinished bool
+	// Recipe holds the params of calls, as JSON, of which the last is one of this tool that succeeded after the others.
+	Recipe []string `json:",omitempty"`
+	// Alternatives are the values that its error messages have named.
+	Alternatives []string `json:",omitempty"`
 
 	once          sync.Once
 	input, output *schema.Schema
 	problem       error
+	inputTree *jsontree.Value
 }
 
 // Schemas returns the compiled schemas; one that is absent or does not compile is nil.
@@ -136,8 +158,23 @@ func (t *Tool) Schemas() (input, output *schema.Schema) {
 			return s
 		}
 		t.input, t.output = compile(t.Input), compile(t.Output)
+		t.inputTree, _ = jsontree.Parse(string(t.Input))
 	})
 	return t.input, t.output
+}
+
+// InputTree returns the input schema as it was written, or nil. It must not be changed.
+func (t *Tool) InputTree() *jsontree.Value {
+	t.Schemas()
+	return t.inputTree
+}
+
+// Clone returns a copy to change while t is in use.
+func (t *Tool) Clone() *Tool {
+	return &Tool{
+		Name: t.Name, Description: t.Description, ReadOnly: t.ReadOnly, Idempotent: t.Idempotent, Input: t.Input, Output: t.Output,
+		Takes: t.Takes, Asks: t.Asks, PlainArguments: t.PlainArguments, Unfinished: t.Unfinished, Recipe: t.Recipe, Alternatives: t.Alternatives,
+	}
 }
 
 // SchemaProblem says why a schema of the tool does not compile, if one does not.
@@ -158,6 +195,21 @@ func (c *Catalog) Tool(name string) *Tool {
 		return c.Tools[i]
 	}
 	return nil
+}
+
+// ResourceName returns a listed URI as it is, and any other as the template that it seems to come from, or else as its scheme.
+func (c *Catalog) ResourceName(uri string) string {
+	if slices.Contains(c.Resources, uri) {
+		return uri
+	}
+	name, _, _ := strings.Cut(uri, ":")
+	name, longest := name[:min(len(name), 20)]+":", 0
+	for _, template := range c.Templates {
+		if prefix, _, _ := strings.Cut(template, "{"); len(prefix) > longest && strings.HasPrefix(uri, prefix) {
+			name, longest = template, len(prefix)
+		}
+	}
+	return name
 }
 
 // MayCall reports whether a tool is marked read-only, or allowed by the user.

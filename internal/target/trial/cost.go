@@ -9,7 +9,7 @@ import (
 
 const (
 	// maxSteps is how much of a mutated case is played. Engines grow their inputs without end.
-	maxSteps = 10
+	maxSteps = 16
 	// A case above costlyWeight takes many times as long as most; one above maxWeight is not played.
 	costlyWeight, maxWeight = 7000, 40 << 20
 )

@@ -44,6 +44,9 @@ func Learn(ctx context.Context, r Runner, base *profile.Profile) (*profile.Profi
 		again.RealClock = l.p.RealClock
 		return Learn(ctx, r, again)
 	}
+	if err := l.recipes(); err != nil {
+		return nil, nil, err
+	}
 	return l.p.Clone(), l.suspects, nil
 }
 
@@ -67,7 +70,7 @@ func (l *learner) run(job Job) (Result, error) {
 }
 
 // idle is a step that does nothing, so that a plain case has all the sessions of any other.
-var idle = []testcase.Step{{Verb: testcase.Wait, Options: []testcase.Option{{Key: testcase.For, Value: "0s"}}}}
+var idle = []testcase.Step{testcase.Nothing}
 
 func (l *learner) revisions(wanted []schema.Revision) error {
 	var failure Result
@@ -167,7 +170,8 @@ func (l *learner) tools() error {
 		if err != nil {
 			return err
 		}
-		timed[tool.Name] = &profile.Tool{Name: tool.Name, ReadOnly: tool.ReadOnly, Input: tool.Input, Output: tool.Output, Takes: result.Takes, Asks: result.Asks}
+		timed[tool.Name] = tool.Clone()
+		timed[tool.Name].Takes, timed[tool.Name].Asks = result.Takes, result.Asks
 		timed[tool.Name].PlainArguments = jsontree.MustParse(c.Steps[0].Data).Get("arguments").String()
 		if len(result.Findings) > 0 {
 			l.suspects = append(l.suspects, result.Case)

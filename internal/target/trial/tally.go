@@ -19,6 +19,7 @@ type Tally struct {
 	// Parsed counts the cases in which a step's message drew a reply that shows that it was parsed.
 	Parsed                int64
 	Methods, Tools, Rules map[string]int64
+	Outcomes map[Handler]*Outcomes `json:",omitempty"`
 }
 
 // NewTally returns an empty tally.
@@ -54,6 +55,9 @@ func (t *Tally) Count(run *peer.Run) {
 		if tool := m.Params.Get("name").Str(); m.Method == "tools/call" && run.Profile.Tool(tool) != nil {
 			t.Tools[tool]++
 		}
+		if h := handlerOf(run.Profile, m); h != "" {
+			t.Of(h).count(m)
+		}
 		parsed = parsed || m.Step >= 0 && wasParsed(s, m)
 	}
 	if parsed {
@@ -82,6 +86,9 @@ func wasParsed(s *transcript.Session, m *transcript.Message) bool {
 func (t *Tally) Add(other *Tally) {
 	t.Cases, t.Messages, t.Parsed = t.Cases+other.Cases, t.Messages+other.Messages, t.Parsed+other.Parsed
 	t.Served, t.Unserved, t.Checked = t.Served+other.Served, t.Unserved+other.Unserved, t.Checked+other.Checked
+	for h, outcomes := range other.Outcomes {
+		t.Of(h).add(outcomes)
+	}
 	for _, pair := range [][2]map[string]int64{{t.Methods, other.Methods}, {t.Tools, other.Tools}, {t.Rules, other.Rules}} {
 		for name, n := range pair[1] {
 			pair[0][name] += n

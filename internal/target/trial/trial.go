@@ -38,6 +38,8 @@ type Job struct {
 	RealClock bool
 	// Trace asks for the whole dialogue.
 	Trace bool
+	// Calls asks for how each call of a tool went.
+	Calls bool `json:",omitempty"`
 	// Capture asks for every frame in full.
 	Capture bool
 	// Count asks for the Tally of the case.
@@ -67,6 +69,7 @@ type Result struct {
 	Tally  *Tally `json:",omitempty"`
 	// History is what the process had played before.
 	History History `json:"-"`
+	Calls []CallResult `json:",omitempty"`
 	// Kinds names each kind of response that the target gave.
 	Kinds []string
 	// Edges are those that the case ran, if one of them was new to its process.
@@ -145,6 +148,9 @@ func Conclude(run *peer.Run, job Job, exercised map[string]int64) Result {
 	}
 	if r.observe(s); job.Capture {
 		r.Capture = capture.Of(run.Transcript)
+	}
+	if job.Calls {
+		r.Calls = callResults(s)
 	}
 	if job.Trace || r.Revision == "" && job.Explore {
 		for _, turn := range run.Turns() {

@@ -15,6 +15,8 @@ type Buffer struct {
 	mu      sync.Mutex
 	data    []byte
 	crashed bool
+	// written counts all bytes, also those that are gone.
+	written int
 }
 
 var crashSigns = [][]byte{[]byte("\nfatal error: "), []byte("\npanic: "), []byte("\nWARNING: DATA RACE")}
@@ -25,6 +27,7 @@ func (b *Buffer) Write(p []byte) (int, error) {
 	if b.crashed && len(b.data) > limit {
 		return len(p), nil
 	}
+	b.written += len(p)
 	if b.data = append(b.data, p...); len(b.data) <= 2*limit {
 		return len(p), nil
 	}
@@ -42,6 +45,20 @@ func (b *Buffer) String() string {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	return string(b.data)
+}
+
+// Mark returns a position for Since.
+func (b *Buffer) Mark() int {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.written
+}
+
+// Since returns what was written after a mark, as far as it has been kept.
+func (b *Buffer) Since(mark int) string {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return string(b.data[max(0, len(b.data)-(b.written-mark)):])
 }
 
 // Lines returns the last n lines, each cut to a readable length.

@@ -186,6 +186,7 @@ func (s *Executor) perform(cfg peer.Config, job trial.Job) *peer.Run {
 		p := peer.New(cfg)
 		run = p.Play(job.Case)
 		p.Close()
+		sc.check(run.Main())
 	}
 	cancel()
 	for _, cleanup := range sc.cleanups {

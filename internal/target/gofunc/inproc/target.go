@@ -35,6 +35,8 @@ type Code struct {
 	Path   string
 	Header http.Header
 	Schema *schema.Protocol
+	// Checks are the user's own. Each returns an error or nil for each of a session's calls.
+	Checks []func(answered []*transcript.Message) []error
 }
 
 // Session is a client under test.
@@ -83,6 +85,34 @@ func (s *scenario) guard(do func() error) (err error) {
 		}
 	}()
 	return do()
+}
+
+// check gives the user's checks the legal calls of a session, in the order of their answers.
+func (s *scenario) check(session *transcript.Session) {
+	if session == nil || len(s.Checks) == 0 {
+		return
+	}
+	var answered []*transcript.Message
+	for _, answer := range session.Messages {
+		m := answer.Request
+		if m != nil && m.Answer() == answer && m.RunsHandler() && m.Flaw == transcript.Intact {
+			if _, failed := m.ErrorText(); failed || m.Succeeded() {
+				answered = append(answered, m)
+			}
+		}
+	}
+	for _, check := range s.Checks {
+		_ = s.guard(func() error { // a panic is recorded as a crash
+			for i, err := range check(answered) {
+				e := transcript.Expectation{Request: answered[i]}
+				if err != nil {
+					e.Unmet = cmp.Or(err.Error(), "it returns an error")
+				}
+				session.Expectations = append(session.Expectations, e)
+			}
+			return nil
+		})
+	}
 }
 
 func (s *scenario) peerTarget() (peer.Connector, error) {

@@ -29,6 +29,21 @@ func Uncaught(stderr string) (transcript.Crash, bool) {
 
 const maxFrames = 30
 
+// Stack returns the frames of the last traceback that a process which lives on has logged, innermost first.
+func Stack(log string) (stack []finding.Frame) {
+	for line := range strings.Lines(log) {
+		line = strings.TrimRight(line, "\r\n")
+		if found := pythonFrame.FindStringSubmatch(line); found != nil {
+			stack = slices.Insert(stack, 0, frame(found[3], found[1], found[2]))
+		} else if found := nodeFrame.FindStringSubmatch(line); found != nil {
+			stack = append(stack, frame(found[1], found[2], found[3]))
+		} else if strings.Contains(line, "Traceback (most recent call last)") || len(stack) > 0 && strings.HasSuffix(stack[0].File, "js") && nodeError.MatchString(line) {
+			stack = nil
+		}
+	}
+	return stack[:min(len(stack), maxFrames)]
+}
+
 var served = regexp.MustCompile(`http: panic serving \S+: (.*)\n(goroutine (?s:.*?)\ncreated by .*\n.*\n)`)
 
 // Recovered returns the first panic that Go's HTTP server has logged in full, and lived through.

@@ -1,0 +1,137 @@
+package rules
+
+// catalogRules judge what a server lists.
+var catalogRules = []*Rule{
+	{
+		ID: "tool-schema-valid", Level: finding.Violation, Scope: server, Source: "basic/index § JSON Schema Usage", Own: true,
+		Doc:     "A tool's input and output schemas are valid JSON Schema, in some draft.",
+		clauses: eachListedTool(toolSchemaValid),
+	},
+	{
+		ID: "tool-schema-portable", Level: finding.Warning, Scope: server, Own: true,
+		Doc: "An input schema has nothing that hosts are known to refuse: an array without items (VS Code, the OpenAI API), " +
+			"or oneOf, anyOf or allOf at its top (the Anthropic and OpenAI APIs).",
+		clauses: eachListedTool(toolSchemaPortable),
+	},
+	{
+		ID: "pages-consistent", Level: finding.Violation, Scope: server, Source: policy, Own: true, Steady: true,
+		Doc:     "The pages of a list that does not change hold each item once. That goes for a tool with a limit and a cursor or an offset, too.",
+		clauses: owes(session(ledger.Orderly, pagesConsistent)),
+	},
+}
+
+func eachListedTool(check func(j *judge, tool *profile.Tool, list *message)) []clause {
+	return owes(inputs(answeredRequests("tools/list"), ledger.WellPut, func(j *judge, m *message) {
+		for _, item := range m.Outcome().Get("tools").List() {
+			// The catalog has the schemas compiled.
+			if tool := j.catalog().Tool(item.Get("name").Str()); tool != nil && string(tool.Input) == item.Get("inputSchema").Source() {
+				check(j, tool, m.Answer())
+			}
+		}
+	}))
+}
+
+func toolSchemaValid(j *judge, tool *profile.Tool, list *message) {
+	if err := tool.SchemaProblem(); j.broken(errors.Is(err, schema.ErrMalformed)) {
+		j.accuse(place("tool:"+tool.Name), "a schema of %s is not valid JSON Schema: %v", tool.Name, err).at(list.Moment)
+	}
+}
+
+func toolSchemaPortable(j *judge, tool *profile.Tool, list *message) {
+	input := tool.InputTree()
+	for _, combinator := range []string{"oneOf", "anyOf", "allOf"} {
+		if j.broken(input.Get(combinator) != nil) {
+			j.accuse(place("tool:"+tool.Name, combinator), "the input schema of %s has %s at its top, which some hosts refuse", tool.Name, combinator).at(list.Moment)
+		}
+	}
+	if path, found := arrayWithoutItems(input, "inputSchema"); j.broken(found) {
+		j.accuse(place("tool:"+tool.Name, "items"), "%s has an array without items, which VS Code refuses: %s", tool.Name, path).at(list.Moment)
+	}
+}
+
+func arrayWithoutItems(s *jsonValue, path string) (string, bool) {
+	isArray := func(name *jsonValue) bool { return name.Str() == "array" }
+	if (isArray(s.Get("type")) || slices.ContainsFunc(s.Get("type").List(), isArray)) && s.Get("items") == nil {
+		return path, true
+	}
+	for keyword, value := range s.Members() {
+		subschemas, names := value.Items, value.Keys
+		if keyword == "items" || keyword == "additionalProperties" {
+			subschemas, names = []*jsonValue{value}, nil
+		} else if !slices.Contains([]string{"properties", "$defs", "definitions", "anyOf", "oneOf", "allOf"}, keyword) {
+			continue
+		}
+		for i, subschema := range subschemas {
+			inner := path + "." + keyword
+			if names != nil {
+				inner += "." + names[i]
+			}
+			if where, found := arrayWithoutItems(subschema, inner); found {
+				return where, true
+			}
+		}
+	}
+	return "", false
+}
+
+// itemsOf names the items on a page.
+func itemsOf(m *message) (names []string) {
+	if m != nil && m.Method == "tools/call" {
+		items, _, _ := arguments.Page(m.Outcome())
+		for _, item := range items {
+			names = append(names, withoutTimes(item.String()))
+		}
+		return names
+	}
+	for _, member := range []string{"tools", "prompts", "resources", "resourceTemplates"} {
+		for _, item := range m.Outcome().Get(member).List() {
+			names = append(names, cmp.Or(item.Get("uri"), item.Get("uriTemplate"), item.Get("name")).Str())
+		}
+	}
+	return names
+}
+
+func pagesConsistent(j *judge) {
+	for _, walk := range j.Walks {
+		if len(walk.Pages) > 1 && !slices.ContainsFunc(walk.Pages, j.overlapsCall) {
+			judgeWalk(j, walk)
+		}
+	}
+}
+
+func judgeWalk(j *judge, walk *transcript.Walk) {
+	first := walk.Pages[0]
+	name, inControls := cmp.Or(first.Handler(), first.Method), map[string]int{}
+	for _, control := range walk.Controls {
+		for _, item := range itemsOf(control) {
+			inControls[item]++
+		}
+	}
+	pageOf := map[string]*message{}
+	for _, page := range walk.Pages {
+		for _, item := range itemsOf(page) {
+			// The items of a tool have no name that has to be unique, so two may be alike.
+			unique := first.Method != "tools/call" || inControls[item] == 1 && walk.Complete && holdsAll(walk)
+			if earlier := pageOf[item]; j.broken(earlier != nil && earlier != page && unique) {
+				j.accuse(place(j.handlerOf(first), "repeat"), "two pages of %s hold %s", name, item).at(earlier.Answer().Moment, page.Answer().Moment)
+			}
+			pageOf[item] = page
+		}
+	}
+	for _, control := range walk.Controls {
+		for _, item := range itemsOf(control) {
+			// A control that shares nothing with the pages is of a list that changes by itself.
+			related := slices.ContainsFunc(itemsOf(control), func(other string) bool { return pageOf[other] != nil }) || len(itemsOf(control)) == 1
+			if walk.Complete && j.broken(pageOf[item] == nil && related) {
+				j.accuse(place(j.handlerOf(first), "skip"), "no page of %s holds %s, which the server lists otherwise", name, item).at(control.Answer().Moment)
+				return
+			}
+		}
+	}
+}
+
+// holdsAll reports whether the control of a tool's walk had room for the whole list.
+func holdsAll(walk *transcript.Walk) bool {
+	whole := itemsOf(walk.Controls[0])
+	return !slices.ContainsFunc(itemsOf(walk.Pages[len(walk.Pages)-1]), func(item string) bool { return !slices.Contains(whole, item) })
+}

@@ -1,0 +1,126 @@
+package trial
+
+// This file looks for a recipe for each tool: calls after which a call of it succeeds.
+
+// A CallResult is how the call of one step went.
+type CallResult struct {
+	Step      int
+	Succeeded bool
+	Error     string `json:",omitempty"`
+}
+
+func callResults(s *transcript.Session) (results []CallResult) {
+	for _, m := range s.Messages {
+		if text, failed := m.ErrorText(); m.RunsHandler() && m.Step >= 0 && (failed || m.Succeeded()) {
+			results = append(results, CallResult{m.Step, !failed, textsafe.Clip(text, 1000)})
+		}
+	}
+	return results
+}
+
+const (
+	// Each round gives each tool that has no recipe yet one case, with callsPerTry calls of it.
+	recipeRounds, callsPerTry = 14, 4
+	longestRecipe             = 6
+	recipeBudget              = 8 * time.Second
+	mostAlternatives          = 40
+)
+
+// recipes goes in rounds, so that a tool can build on those that have succeeded before it.
+func (l *learner) recipes() error {
+	began := time.Now()
+	r := rand.New(rand.NewPCG(1, 0))
+	for round := range recipeRounds {
+		for n, tool := range l.p.Callable()[:min(len(l.p.Callable()), maxTimedTools)] {
+			costly := l.p.RealClock != "" && tool.Slow() && (round > 1 || tool.Takes > time.Second)
+			if tool.Unfinished || costly || !needsRecipe(tool, round) || time.Since(began) > recipeBudget {
+				continue
+			}
+			if err := l.tryRecipe(r, n, round); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// needsRecipe gives a second chance to a tool that has succeeded alone, since one that deletes or searches may do so on nothing.
+func needsRecipe(tool *profile.Tool, round int) bool {
+	return tool.Recipe == nil || len(tool.Recipe) == 1 && round == 2 && len(tool.InputTree().Get("required").List()) > 0
+}
+
+func (l *learner) tryRecipe(r *rand.Rand, n, round int) error {
+	tool := l.p.Callable()[n]
+	c := &testcase.Case{Target: schema.Server, Revision: l.p.Nearest(schema.Rev20251125)}
+	if round > 0 {
+		c.Steps = l.setup(r, tool, round)
+	}
+	setup := len(c.Steps)
+	for _, example := range l.p.Examples[tool.Name] {
+		c.Steps = append(c.Steps, arguments.Step(`{"name":`+jsontree.Quote(tool.Name)+`,"arguments":`+example+"}"))
+	}
+	for i := range callsPerTry {
+		style := arguments.Rich
+		if round > 2 && i%2 == 1 {
+			style = arguments.Filled
+		}
+		c.Steps = append(c.Steps, arguments.CallOf(r, n, style))
+	}
+	c.Steps = append(c.Steps, PlainCall(l.p, tool, c.Revision).Steps[:min(round/4, 1)]...)
+	// A call that costs the process, or seconds, is left to the search.
+	result, err := l.runner.Run(l.ctx, l.p, Job{Case: c, Quick: true, Mutated: true, Reuse: true, Hasty: true, Calls: true})
+	if err != nil {
+		return err
+	}
+	if slices.ContainsFunc(result.Findings, func(f finding.Finding) bool { return f.Level.AtLeast(finding.Hang) }) && len(l.suspects) < mostAlternatives {
+		l.suspects = append(l.suspects, peer.Tame(result.Case, l.p))
+	}
+	l.p = l.p.Clone()
+	l.p.Tools = slices.Clone(l.p.Tools)
+	l.p.Tools[slices.Index(l.p.Tools, tool)] = withRecipe(tool, result, setup)
+	return nil
+}
+
+// withRecipe returns a tool with what a case has shown of it. The first steps of the case are the setup.
+func withRecipe(tool *profile.Tool, result Result, setup int) *profile.Tool {
+	tool = tool.Clone()
+	var recipe []string
+	for _, call := range result.Calls {
+		params := result.Case.Steps[call.Step].Data
+		switch {
+		case call.Step < setup && call.Succeeded:
+			recipe = append(recipe, params)
+		case call.Step < setup:
+		case !call.Succeeded && len(tool.Alternatives) < mostAlternatives:
+			sent := func(value string) bool { return strings.Contains(params, jsontree.Quote(value)) || slices.Contains(tool.Alternatives, value) }
+			tool.Alternatives = slices.Concat(tool.Alternatives, slices.DeleteFunc(arguments.Mentioned(call.Error), sent))
+		case call.Succeeded && !strings.Contains(params, "${"+tool.Name):
+			if tool.Recipe == nil || strings.Contains(params, "${") {
+				tool.Recipe = append(recipe, params)
+			}
+			return tool
+		}
+	}
+	return tool
+}
+
+// setup returns the recipes of some tools that may feed this one. The first tries take the likeliest, and later ones any.
+func (l *learner) setup(r *rand.Rand, tool *profile.Tool, round int) (steps []testcase.Step) {
+	feeders := slices.DeleteFunc(arguments.Related(tool, l.p.Callable()), func(other *profile.Tool) bool {
+		return other.Recipe == nil || arguments.Removes(other) || l.p.RealClock != "" && other.Slow()
+	})
+	creators := slices.DeleteFunc(slices.Clone(feeders), func(other *profile.Tool) bool { return !arguments.Creates(other) })
+	var chosen []*profile.Tool
+	if len(creators) > 0 {
+		chosen = append(chosen, creators[r.IntN(min(len(creators), max(1, round-1)))])
+	}
+	for i := 0; len(feeders) > 0 && (len(chosen) == 0 || round > 2) && i <= round%2; i++ {
+		chosen = append(chosen, feeders[r.IntN(min(len(feeders), round))])
+	}
+	for _, feeder := range chosen {
+		if more := arguments.After(steps, feeder.Recipe, r); len(more) < longestRecipe {
+			steps = more
+		}
+	}
+	return steps
+}

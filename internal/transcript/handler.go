@@ -1,0 +1,85 @@
+package transcript
+
+// This file reads the requests that run a server's own handlers: calls of tools, prompts and resources.
+
+// An Ending is how such a request went.
+type Ending string
+
+const (
+	Succeeded Ending = "ok"
+	// Rejected is an error that was meant, and FailedInside an exception or an internal error.
+	Rejected     Ending = "rejected"
+	FailedInside Ending = "failed"
+	Unanswered   Ending = "unanswered"
+	// Unfinished is a request that was given up, or that goes on as a task or with further input.
+	Unfinished Ending = ""
+)
+
+// RunsHandler reports whether a message of the peer asks for a tool, a prompt or a resource.
+func (m *Message) RunsHandler() bool {
+	return m.Kind == Request && m.From == Peer && (m.Method == "tools/call" || m.Method == "prompts/get" || m.Method == "resources/read")
+}
+
+// Handler returns the name of the tool or prompt, or the URI.
+func (m *Message) Handler() string {
+	if m.Method == "resources/read" {
+		return m.Params.Get("uri").Str()
+	}
+	return m.Params.Get("name").Str()
+}
+
+// Succeeded reports whether a request has a final result that is no error.
+func (m *Message) Succeeded() bool {
+	result := m.Outcome()
+	goesOn := result.Get("task") != nil || result.Get("resultType").Str() == "input_required"
+	return result != nil && !goesOn && result.Get("isError").Source() != "true"
+}
+
+// ErrorText returns the message of an error response, or the text of a result with isError. It reports whether the answer is either.
+func (m *Message) ErrorText() (string, bool) {
+	switch answer := m.Answer(); {
+	case answer == nil:
+		return "", false
+	case answer.Error != nil:
+		return answer.Error.Get("message").Str(), true
+	case answer.Result.Get("isError").Source() != "true":
+		return "", false
+	}
+	for _, block := range m.Outcome().Get("content").List() {
+		if text := block.Get("text").Str(); text != "" {
+			return text, true
+		}
+	}
+	return "", true
+}
+
+// Ending returns how a request went, and the text of its error.
+func (m *Message) Ending() (Ending, string) {
+	switch text, failed := m.ErrorText(); {
+	case m.Succeeded():
+		return Succeeded, ""
+	case failed && (m.Answer().Code() == "-32603" || exception.InMessage(text).Kind != ""):
+		return FailedInside, text
+	case failed:
+		return Rejected, text
+	case m.Answer() == nil && m.Wait.Happened() && m.Flaw == Intact && !m.Cancelled.Happened():
+		return Unanswered, ""
+	}
+	return Unfinished, ""
+}
+
+// A Walk is the requests by which the peer went through the pages of one list.
+type Walk struct {
+	Pages []*Message
+	// Complete says that the last page was the end of the list.
+	Complete bool
+	// Controls ask for the same list in other ways: all at once, or from just before a cursor.
+	Controls []*Message
+}
+
+// An Expectation is a check of the user's on the answer to a request.
+type Expectation struct {
+	Request *Message
+	// Name tells it from other checks. Unmet says what is wrong, and is empty if the check holds.
+	Name, Unmet string
+}
