@@ -11,13 +11,14 @@ func init() { subcommands = append(subcommands, checkCommand) }
 func checkCommand() *cobra.Command {
 	opts, target := campaign.Options{Check: true}, targetFlags{unguided: true}
 	cmd := &cobra.Command{
-		Use:   "check [flags] TARGET",
+		Use:   "check [flags] [TARGET]",
 		Short: "Play a fixed list of cases, with the same verdict each time; for CI",
 		Long: "Play the saved cases, calls of every callable tool, and the shipped and systematic cases.\n" +
-			"The list is the same each time, and so is the verdict.\n\n" + targetHelp,
+			"The list is the same each time, and so is the verdict.\n\n" + targetHelp + fileHelp,
 	}
 	addCampaignFlags(cmd, &opts)
 	target.add(cmd)
+	target.file.add(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if opts.Cores <= 0 {
 			return usageError(cmd, "--jobs must be above zero")

@@ -51,11 +51,14 @@ func execute() int {
 	for _, subcommand := range subcommands {
 		root.AddCommand(subcommand())
 	}
+	var status exitStatus
 	switch err := root.ExecuteContext(ctx); {
 	case err == nil:
 		return 0
 	case errors.Is(err, errFailing):
 		return 1
+	case errors.As(err, &status):
+		return int(status)
 	default:
 		fmt.Fprintln(os.Stderr, "mcpfuzz:", textsafe.Block(err.Error()))
 		return 2

@@ -18,15 +18,16 @@ func replayCommand() *cobra.Command {
 	var paths []string
 	var verbose bool
 	cmd := &cobra.Command{
-		Use:   "replay [flags] --case PATH TARGET",
+		Use:   "replay [flags] --case PATH [TARGET]",
 		Short: "Play saved cases against a target, and show the dialogue",
-		Long:  "Play a case, or a folder of them, against a target, and show the dialogue.\n\n" + targetHelp,
+		Long:  "Play a case, or a folder of them, against a target, and show the dialogue.\n\n" + targetHelp + fileHelp,
 	}
 	cmd.Flags().StringArrayVar(&paths, "case", nil, "`path` of a case, or of a folder of cases; may be repeated")
 	cmd.Flags().BoolVarP(&verbose, "verbose", "v", false, "show the whole dialogue of every case, as for a single one")
 	cmd.Flags().StringVar(&opts.Out, "out", "", "also write the reports into this `folder`")
 	addPolicyFlags(cmd, &opts)
 	target.add(cmd)
+	target.file.add(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if len(paths) == 0 {
 			return usageError(cmd, "--case is required")

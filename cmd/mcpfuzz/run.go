@@ -20,9 +20,9 @@ func runCommand() *cobra.Command {
 	var opts campaign.Options
 	var target targetFlags
 	cmd := &cobra.Command{
-		Use:   "run [flags] TARGET",
+		Use:   "run [flags] [TARGET]",
 		Short: "Fuzz a target, and report what fails",
-		Long:  "Fuzz a target, and report what fails. A run begins with the cases of mcpfuzz check.\n\n" + targetHelp,
+		Long:  "Fuzz a target, and report what fails. A run begins with the cases of mcpfuzz check.\n\n" + targetHelp + fileHelp,
 	}
 	flags := cmd.Flags()
 	flags.DurationVar(&opts.Time, "time", time.Minute, "how long to fuzz, for all targets together")
@@ -30,6 +30,7 @@ func runCommand() *cobra.Command {
 	flags.BoolVar(&opts.NoCorpus, "no-corpus", false, "start from the schema alone, without the shipped or earlier cases")
 	addCampaignFlags(cmd, &opts)
 	target.add(cmd)
+	target.file.add(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if opts.Time <= 0 || opts.Cores <= 0 {
 			return usageError(cmd, "--time and --jobs must be above zero")
@@ -47,6 +48,7 @@ func addCampaignFlags(cmd *cobra.Command, opts *campaign.Options) {
 	flags := cmd.Flags()
 	flags.IntVar(&opts.Cores, "jobs", runtime.GOMAXPROCS(0), "how many cores to use")
 	flags.BoolVar(&opts.Accept, "accept", false, "add the failing findings to the baseline")
+	flags.BoolVar(&opts.RequireSuccess, "require-success", false, "fail if a tool that was called never succeeded")
 	flags.StringVar(&opts.Out, "out", "mcpfuzz-out", "`folder` for the reports, the cases and the corpus")
 	addPolicyFlags(cmd, opts)
 }
@@ -57,6 +59,9 @@ func runCampaign(cmd *cobra.Command, args []string, target *targetFlags, opts ca
 		return err
 	}
 	defer cleanup()
+	if !cmd.Flags().Changed("require-success") {
+		opts.RequireSuccess = target.file.requireSuccess
+	}
 	out, targets := cmd.OutOrStdout(), console.Count(len(subjects), "target")
 	if opts.Check {
 		_, _ = fmt.Fprintf(out, "checking %s\n", targets)

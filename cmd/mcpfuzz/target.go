@@ -1,9 +1,12 @@
 package main
 
 import (
+	"context"
 	"fmt"
 	"os"
+	"path/filepath"
 	"regexp"
+	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -11,7 +14,9 @@ import (
 
 	"github.com/mcpfuzz/mcpfuzz/internal/search/campaign"
 	"github.com/mcpfuzz/mcpfuzz/internal/search/gofuzz"
+	"github.com/mcpfuzz/mcpfuzz/internal/target/examples"
 	"github.com/mcpfuzz/mcpfuzz/internal/target/profile"
+	"github.com/mcpfuzz/mcpfuzz/internal/triage"
 	"github.com/mcpfuzz/mcpfuzz/schema"
 )
 
@@ -31,6 +36,8 @@ type targetFlags struct {
 	baseline  string
 	schema    string
 	deadline  time.Duration
+	examples  string
+	scratch   scratchFlags
 
 	funcs         *regexp.Regexp
 	tags, modfile string
@@ -40,6 +47,11 @@ type targetFlags struct {
 	unguided bool
 
 	process processFlags
+
+	file fileFlags
+	// These are set for a target from the project's file: its name, the file's folder, and its examples.
+	name, dir    string
+	fileExamples []examples.Set
 }
 
 func (t *targetFlags) add(cmd *cobra.Command) {
@@ -54,6 +66,8 @@ func (t *targetFlags) add(cmd *cobra.Command) {
 	flags.StringVar(&t.baseline, "baseline", "", "`file` of accepted findings (default: testdata/mcpfuzz/baseline.txt in a package, else mcpfuzz-baseline.txt)")
 	flags.StringVar(&t.schema, "schema", "", "use this official or draft schema.json `file`")
 	flags.DurationVar(&t.deadline, "deadline", 0, "how long a call may take on the real clock before it counts as never answered (default "+profile.DefaultDeadline.String()+")")
+	flags.StringVar(&t.examples, "examples", "", "TOML `file` of arguments that are known to be good, in [examples] and [values]")
+	t.scratch.add(flags)
 	flags.Func("func", "Go: only the fuzz functions that match this `regexp`", func(s string) (err error) {
 		t.funcs, err = regexp.Compile(s)
 		return err
@@ -65,29 +79,114 @@ func (t *targetFlags) add(cmd *cobra.Command) {
 	t.process.add(cmd)
 }
 
+// A plan is a target whose description has been checked. Nothing of it has been built or started.
+type plan struct {
+	// name is set for a target from the project's file.
+	name                 string
+	sandbox, usesNetwork bool
+	// open returns the subjects, and what to call when they have been closed.
+	open func() ([]*campaign.Subject, func(), error)
+}
+
 // subjects returns the targets, and what to call when they have been closed.
-func (t *targetFlags) subjects(cmd *cobra.Command, args []string) ([]*campaign.Subject, func(), error) {
-	if t.deadline < 0 {
-		return nil, nil, usageError(cmd, "--deadline must be above zero")
+func (t *targetFlags) subjects(cmd *cobra.Command, args []string) (subjects []*campaign.Subject, cleanup func(), err error) {
+	plans, err := t.plans(cmd, args)
+	if err == nil {
+		err = enterSandbox(plans)
 	}
-	if t.schema != "" {
-		if _, err := schema.Load(t.schema); err != nil {
-			return nil, nil, err
-		}
-	}
-	if t.process.chosen(cmd) {
-		subjects, err := t.process.subjects(cmd, args, t)
-		return subjects, func() {}, err
-	}
-	opts, cleanup, err := t.goOptions(cmd, args)
 	if err != nil {
 		return nil, nil, err
 	}
-	subjects, err := gofuzz.Subjects(cmd.Context(), opts)
-	if err != nil {
-		cleanup()
+	var cleanups []func()
+	cleanup = func() {
+		for _, do := range cleanups {
+			do()
+		}
 	}
-	return subjects, cleanup, err
+	for _, p := range plans {
+		opened, done, err := p.open()
+		if err != nil {
+			for _, s := range subjects {
+				s.Close()
+			}
+			if cleanup(); p.name != "" {
+				err = fmt.Errorf("%s: %w", p.name, err)
+			}
+			return nil, nil, err
+		}
+		subjects, cleanups = append(subjects, opened...), append(cleanups, done)
+	}
+	return subjects, cleanup, nil
+}
+
+func (t *targetFlags) plans(cmd *cobra.Command, args []string) ([]plan, error) {
+	isProcess := t.process.chosen(cmd)
+	switch {
+	case t.deadline < 0:
+		return nil, usageError(cmd, "--deadline must be above zero")
+	case t.file.allowed && !isProcess && len(args) == 0:
+		return t.filePlans(cmd)
+	case t.file.path+t.file.target != "":
+		return nil, usageError(cmd, "--file and --target take the target from a file: leave out the one on the command line")
+	case !isProcess:
+		p, err := t.goPlan(cmd, args)
+		return []plan{p}, err
+	case len(args) > 0 && cmd.ArgsLenAtDash() != 0:
+		return nil, usageError(cmd, "a command goes after --, and Go packages cannot be mixed with it")
+	}
+	p, err := t.processPlan(cmd, args)
+	return []plan{p}, err
+}
+
+// readExamples returns the examples of the project's file, and then those of --examples.
+func (t *targetFlags) readExamples() ([]examples.Set, error) {
+	if t.examples == "" {
+		return t.fileExamples, nil
+	}
+	set, err := examples.Read(t.examples)
+	return append(slices.Clip(t.fileExamples), set), err
+}
+
+// giveExamples also has the subject name those that it cannot use.
+func giveExamples(s *campaign.Subject, sets []examples.Set) {
+	for _, set := range sets {
+		set.AddTo(s.Base)
+	}
+	learned := s.Learned
+	s.Learned = func(ctx context.Context, triager *triage.Triager) {
+		if unused := examples.Unused(triager.Profile()); unused != "" {
+			triager.Say("%s", unused)
+		}
+		if learned != nil {
+			learned(ctx, triager)
+		}
+	}
+}
+
+func (t *targetFlags) goPlan(cmd *cobra.Command, args []string) (plan, error) {
+	if t.schema != "" {
+		if _, err := schema.Load(t.schema); err != nil {
+			return plan{}, err
+		}
+	}
+	sets, err := t.readExamples()
+	return plan{sandbox: t.scratch.sandbox, open: func() ([]*campaign.Subject, func(), error) {
+		opts, cleanup, err := t.goOptions(cmd, args)
+		if err != nil {
+			return nil, nil, err
+		}
+		subjects, err := gofuzz.Subjects(cmd.Context(), opts)
+		if err != nil {
+			cleanup()
+			return nil, nil, err
+		}
+		for _, s := range subjects {
+			if giveExamples(s, sets); t.name != "" {
+				s.Name = t.name + "." + s.Name // two targets may have the same functions
+			}
+		}
+		return subjects, cleanup, nil
+	}}, err
 }
 
 func (t *targetFlags) goOptions(cmd *cobra.Command, args []string) (opts gofuzz.Options, cleanup func(), err error) {
@@ -96,7 +195,11 @@ func (t *targetFlags) goOptions(cmd *cobra.Command, args []string) (opts gofuzz.
 	}
 	opts = gofuzz.Options{
 		Patterns: args, Funcs: t.funcs, Tools: t.tools, Revisions: t.revisions, RealClock: t.realClock, Deadline: t.deadline,
-		Baseline: t.baseline, Schema: t.schema, ReplayFlags: givenFlags(cmd, "tags", "modfile", "race", "real-time"),
+		Baseline: t.baseline, Schema: t.schema, ReplayFlags: t.replayFlags(cmd, "tags", "modfile", "race", "real-time"),
+		Dir: t.dir, ReplayByName: t.name != "", Sandbox: t.scratch.sandbox,
+	}
+	if opts.Seed, err = t.scratch.seed(); err != nil {
+		return opts, nil, err
 	}
 	if t.unguided {
 		opts.Instrument = func([]string) []string { return nil }
@@ -108,7 +211,13 @@ func (t *targetFlags) goOptions(cmd *cobra.Command, args []string) (opts gofuzz.
 		opts.BuildFlags = append(opts.BuildFlags, "-tags="+t.tags)
 	}
 	if t.modfile != "" {
-		opts.BuildFlags = append(opts.BuildFlags, "-modfile="+t.modfile)
+		modfile := t.modfile
+		if t.dir != "" { // the go command runs there
+			if modfile, err = filepath.Abs(modfile); err != nil {
+				return opts, nil, err
+			}
+		}
+		opts.BuildFlags = append(opts.BuildFlags, "-modfile="+modfile)
 		if err := os.Setenv("GOWORK", "off"); err != nil { // the go command refuses the two together
 			return opts, nil, err
 		}
@@ -119,7 +228,8 @@ func (t *targetFlags) goOptions(cmd *cobra.Command, args []string) (opts gofuzz.
 
 // givenFlags repeats, of the flags that the user gave, those named and those that any replay needs.
 func givenFlags(cmd *cobra.Command, names ...string) (words []string) {
-	for _, name := range append(names, "tools", "schema", "baseline", "strict", "deadline") {
+	names = append(names, "tools", "schema", "baseline", "strict", "deadline", "examples", "scratch", "scratch-from", "sandbox")
+	for _, name := range names {
 		flag := cmd.Flags().Lookup(name)
 		if flag == nil || !flag.Changed {
 			continue

@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"path/filepath"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -32,39 +33,58 @@ func (p *processFlags) add(cmd *cobra.Command) {
 
 func (p *processFlags) chosen(cmd *cobra.Command) bool { return cmd.ArgsLenAtDash() >= 0 || p.Given() }
 
-func (p *processFlags) subjects(cmd *cobra.Command, args []string, common *targetFlags) ([]*campaign.Subject, error) {
-	if len(args) > 0 && cmd.ArgsLenAtDash() != 0 {
-		return nil, usageError(cmd, "a command goes after --, and Go packages cannot be mixed with it")
+func (t *targetFlags) processPlan(cmd *cobra.Command, args []string) (plan, error) {
+	opts, err := t.processOptions(cmd, args)
+	if err != nil {
+		return plan{}, err
+	}
+	sets, err := t.readExamples()
+	return plan{sandbox: opts.Command.Sandbox, usesNetwork: opts.UsesNetwork(), open: func() ([]*campaign.Subject, func(), error) {
+		site, err := process.Open(cmd.Context(), opts)
+		if err != nil {
+			return nil, nil, err
+		}
+		words := t.replayFlags(cmd, "url", "transport", "client", "proxy", "config", "server", "header", "env", "rate",
+			"max-memory", "allow-remote", "name", "lanes")
+		if len(args) > 0 && t.name == "" {
+			words = slices.Concat(words, []string{"--"}, args)
+		}
+		for i, word := range words {
+			words[i] = site.Hide(word)
+		}
+		subject := search.ProcessSubject(site, t.process.lanes)
+		subject.Baseline = cmp.Or(t.baseline, filepath.Join(t.dir, "mcpfuzz-baseline.txt"))
+		subject.Replay = func(path string) string {
+			return textsafe.Command(append([]string{"mcpfuzz", "replay", "--case", path}, words...)...)
+		}
+		giveExamples(subject, sets)
+		return []*campaign.Subject{subject}, func() {}, nil
+	}}, err
+}
+
+func (t *targetFlags) processOptions(cmd *cobra.Command, args []string) (process.Options, error) {
+	p := &t.process
+	opts, err := p.Target(t.dir, args)
+	if err != nil {
+		return opts, usageError(cmd, "%w", err)
 	}
 	if p.lanes < 0 {
-		return nil, usageError(cmd, "--lanes must be above zero")
+		return opts, usageError(cmd, "--lanes must be above zero")
 	}
-	t, err := p.Target("", args)
-	if err != nil {
-		return nil, usageError(cmd, "%w", err)
-	}
-	t.Name, t.Tools, t.Revisions, t.Alone = cmp.Or(p.name, t.Name), common.tools, common.revisions, p.lanes == 1
-	if t.Deadline = common.deadline; common.schema != "" {
-		if t.Schema, err = schema.Load(common.schema); err != nil {
-			return nil, err
+	opts.Name, opts.Tools, opts.Revisions, opts.Alone = cmp.Or(p.name, t.name, opts.Name), t.tools, t.revisions, p.lanes == 1
+	if opts.Deadline = t.deadline; t.schema != "" {
+		if opts.Schema, err = schema.Load(t.schema); err != nil {
+			return opts, err
 		}
 	}
-	site, err := process.Open(cmd.Context(), t)
-	if err != nil {
-		return nil, err
+	if t.scratch.sandbox || cmd.Flags().Changed("sandbox") { // otherwise a host's config file has the say
+		opts.Command.Sandbox = t.scratch.sandbox
 	}
-	words := givenFlags(cmd, "url", "transport", "client", "proxy", "config", "server", "header", "env", "rate",
-		"max-memory", "allow-remote", "name", "lanes")
-	if len(args) > 0 {
-		words = slices.Concat(words, []string{"--"}, args)
+	if opts.Command.Scratch, err = t.scratch.seed(); err != nil {
+		return opts, err
 	}
-	for i, word := range words {
-		words[i] = site.Hide(word)
+	if err := opts.Check(); err != nil {
+		return opts, usageError(cmd, "%w", err)
 	}
-	subject := search.ProcessSubject(site, p.lanes)
-	subject.Baseline = cmp.Or(common.baseline, "mcpfuzz-baseline.txt")
-	subject.Replay = func(path string) string {
-		return textsafe.Command(append([]string{"mcpfuzz", "replay", "--case", path}, words...)...)
-	}
-	return []*campaign.Subject{subject}, nil
+	return opts, nil
 }

@@ -6,4 +6,4 @@ package engine
 // unsupervised, and the engine stops when one ends.
 const canSupervise = false
 
-func supervise(workdir) int { return 0 }
+func supervise(workdir, bool) int { return 0 }

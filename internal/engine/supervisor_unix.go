@@ -17,6 +17,7 @@ import (
 	"time"
 
 	"github.com/mcpfuzz/mcpfuzz/internal/target/gofunc/testbin"
+	"github.com/mcpfuzz/mcpfuzz/internal/target/scratch"
 	"github.com/mcpfuzz/mcpfuzz/internal/text/tail"
 )
 
@@ -32,6 +33,9 @@ type supervisor struct {
 	dir    workdir
 	slot   string
 	memory *os.File
+	// folder is the worker's scratch folder, if the target wants one.
+	wantsScratch bool
+	folder       scratch.Folder
 
 	worker  *exec.Cmd
 	calls   *os.File
@@ -46,11 +50,12 @@ type supervisor struct {
 }
 
 // supervise relays the engine's calls until they end, and returns an exit status.
-func supervise(dir workdir) int {
+func supervise(dir workdir, wantsScratch bool) int {
 	// The engine interrupts a worker that is slow to stop; this one must first end its own.
 	interrupts := make(chan os.Signal, 1)
 	signal.Notify(interrupts, os.Interrupt)
 	s := &supervisor{dir: dir, slot: fmt.Sprint("input-", os.Getpid()), memory: os.NewFile(memoryFD, "memory"), fruitful: map[string]bool{}}
+	s.wantsScratch = wantsScratch
 	replies, calls := os.NewFile(repliesFD, "replies"), make(chan []byte)
 	ended := make(chan struct{})
 	go func() {
@@ -139,7 +144,14 @@ func (s *supervisor) start() error {
 	cmd := exec.Command(os.Args[0], os.Args[1:]...)
 	cmd.Env = append(testbin.WorkerEnv(), testbin.Env(slotEnv+"="+s.slot)...)
 	cmd.Stderr, cmd.WaitDelay, cmd.ExtraFiles = &s.stderr, time.Second, []*os.File{callsOut, repliesIn, s.memory}
-	err := cmd.Start()
+	var err error
+	if s.wantsScratch {
+		s.folder, err = scratch.New()
+		cmd.Env = append(cmd.Env, testbin.ScratchEnv(s.folder))
+	}
+	if err == nil {
+		err = cmd.Start()
+	}
 	_, _ = callsOut.Close(), repliesIn.Close()
 	if err == nil {
 		s.worker, s.calls, s.replies, s.pipes = cmd, callsIn, bufio.NewReader(repliesOut), []*os.File{callsIn, repliesOut}
@@ -234,6 +246,7 @@ func (s *supervisor) bury(interrupted bool) {
 }
 
 func (s *supervisor) stop() {
+	defer s.folder.Remove()
 	worker := s.worker
 	if s.worker = nil; worker == nil {
 		return

@@ -11,6 +11,7 @@ import (
 	"github.com/mcpfuzz/mcpfuzz/internal/peer"
 	"github.com/mcpfuzz/mcpfuzz/internal/rules"
 	"github.com/mcpfuzz/mcpfuzz/internal/target/gofunc/inproc"
+	"github.com/mcpfuzz/mcpfuzz/internal/target/gofunc/testbin"
 	"github.com/mcpfuzz/mcpfuzz/internal/target/profile"
 	"github.com/mcpfuzz/mcpfuzz/internal/target/trial"
 	"github.com/mcpfuzz/mcpfuzz/internal/testcase"
@@ -23,10 +24,11 @@ const retired = 75
 
 // A worker plays the engine's inputs, and reports what is new.
 type worker struct {
-	dir      workdir
-	executor inproc.Executor
-	profile  *profile.Profile
-	journal  journal
+	dir          workdir
+	executor     inproc.Executor
+	profile      *profile.Profile
+	journal      journal
+	leaveScratch func()
 
 	// These are of the case under way: the steps that were played, and whether one was left out on advice.
 	attempt attempt
@@ -45,10 +47,10 @@ type worker struct {
 }
 
 // Work runs one of the engine's worker processes.
-func Work(f *testing.F, target *inproc.Code) {
+func Work(f *testing.F, target *inproc.Code, settings testbin.Settings) {
 	dir := joined()
 	if os.Getenv(slotEnv) == "" && canSupervise {
-		os.Exit(supervise(dir))
+		os.Exit(supervise(dir, settings.Profile.Scratch))
 	}
 	w := &worker{dir: dir, executor: inproc.Executor{Target: target}, tally: trial.NewTally(), told: map[finding.Key]int{}, seed: maphash.MakeSeed()}
 	if err := dir.read("profile", &w.profile); err != nil {
@@ -60,6 +62,11 @@ func Work(f *testing.F, target *inproc.Code) {
 			f.Fatal(err)
 		}
 	}
+	var err error
+	if _, w.leaveScratch, err = settings.EnterScratch(); err != nil {
+		f.Fatal(err)
+	}
+	defer w.leaveScratch()
 	w.executor.Avoid, w.executor.OnStep = w.avoid, w.noteStep
 	inproc.LimitStack(canSupervise) // without a supervisor, an overflow ends the run
 	go w.executor.GuardMemory()
@@ -83,6 +90,7 @@ func (w *worker) consult() {
 
 func (w *worker) retire() {
 	w.dir.tell(note{Tally: w.tally})
+	w.leaveScratch()
 	os.Exit(retired)
 }
 

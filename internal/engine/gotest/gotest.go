@@ -17,6 +17,7 @@ import (
 
 	"github.com/mcpfuzz/mcpfuzz/internal/engine"
 	"github.com/mcpfuzz/mcpfuzz/internal/gosource/harvest"
+	"github.com/mcpfuzz/mcpfuzz/internal/target/examples"
 	"github.com/mcpfuzz/mcpfuzz/internal/target/gofunc/inproc"
 	"github.com/mcpfuzz/mcpfuzz/internal/target/gofunc/testbin"
 	"github.com/mcpfuzz/mcpfuzz/internal/target/trial"
@@ -56,7 +57,7 @@ func Run(f *testing.F, target *inproc.Code, settings testbin.Settings) {
 			}
 		})
 	case testFlag("fuzzworker") == "true":
-		engine.Work(f, target)
+		engine.Work(f, target, settings)
 	default:
 		s := &session{f: f, settings: settings, origins: map[string]string{}}
 		if err := s.run(target); err != nil {
@@ -175,6 +176,9 @@ func (s *session) learn(ctx context.Context) error {
 	if err := s.triager.Learn(ctx, base); err != nil {
 		return err
 	}
+	if unused := examples.Unused(s.triager.Profile()); unused != "" {
+		s.say("%s", unused)
+	}
 	if skipped := s.triager.Profile().Skipped(); len(skipped) > 0 {
 		s.say("not calling %s: not marked readOnlyHint. To allow a tool, pass fuzz.Tools(%q), or fuzz.Tools(\"*\") for all",
 			textsafe.Line(textsafe.Clip(strings.Join(skipped, ", "), 400)), skipped[0])
@@ -248,6 +252,11 @@ func (s *session) debug(ctx context.Context, target *inproc.Code, path string) e
 	}
 	s.f.Add([]byte{})
 	s.f.Fuzz(func(t *testing.T, _ []byte) {
+		_, leave, err := s.settings.EnterScratch()
+		if err != nil {
+			t.Fatal("mcpfuzz: ", err)
+		}
+		defer leave()
 		executor := &inproc.Executor{Target: target, T: t, Unhurried: true}
 		result, err := executor.Run(ctx, s.triager.Profile(), trial.Job{Case: c, Patient: true, Trace: true})
 		if err != nil {

@@ -3,8 +3,11 @@
 package libfuzzer
 
 import (
+	"context"
+
 	"github.com/mcpfuzz/mcpfuzz/internal/target/gofunc/inproc"
 	"github.com/mcpfuzz/mcpfuzz/internal/target/gofunc/testbin"
+	"github.com/mcpfuzz/mcpfuzz/internal/target/profile"
 	"github.com/mcpfuzz/mcpfuzz/internal/target/trial"
 	"github.com/mcpfuzz/mcpfuzz/internal/triage/finding"
 )
@@ -12,8 +15,23 @@ import (
 const linked = false
 
 // newRunner uses no child, since nothing says how this program would get to the target again.
-func newRunner(target *inproc.Code, _ testbin.Settings) (trial.Runner, error) {
-	return &inproc.Executor{Target: target, T: endlessTest()}, nil
+func newRunner(target *inproc.Code, settings testbin.Settings) (trial.Runner, error) {
+	return ownProcess{&inproc.Executor{Target: target, T: endlessTest()}, settings}, nil
+}
+
+// ownProcess is in a scratch folder only during a job, since the program has paths of its own and never says when it is done.
+type ownProcess struct {
+	*inproc.Executor
+	settings testbin.Settings
+}
+
+func (r ownProcess) Run(ctx context.Context, p *profile.Profile, job trial.Job) (trial.Result, error) {
+	_, leave, err := r.settings.EnterScratch()
+	if err != nil {
+		return trial.Result{}, err
+	}
+	defer leave()
+	return r.Executor.Run(ctx, p, job)
 }
 
 func feed([]byte) {}

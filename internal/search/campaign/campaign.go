@@ -88,6 +88,8 @@ type Options struct {
 	NoCorpus bool
 	Strict   bool
 	FailOn   finding.Level
+	// RequireSuccess fails a run in which a tool never succeeded.
+	RequireSuccess bool
 	// Accept adds the failing findings to the baselines.
 	Accept bool
 	// Out is the folder for reports, cases and the corpus.

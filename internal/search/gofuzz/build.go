@@ -25,6 +25,7 @@ import (
 	"github.com/mcpfuzz/mcpfuzz/internal/target/gofunc/counters"
 	"github.com/mcpfuzz/mcpfuzz/internal/target/gofunc/testbin"
 	"github.com/mcpfuzz/mcpfuzz/internal/target/profile"
+	"github.com/mcpfuzz/mcpfuzz/internal/target/scratch"
 	"github.com/mcpfuzz/mcpfuzz/internal/target/trial"
 	"github.com/mcpfuzz/mcpfuzz/internal/testcase"
 	"github.com/mcpfuzz/mcpfuzz/internal/text/textsafe"
@@ -54,9 +55,14 @@ type Options struct {
 	Deadline  time.Duration
 	Baseline  string
 	Schema    string
+	// Seed and Sandbox are as Scratch and Sandbox in testbin.Runner.
+	Seed    *scratch.Seed
+	Sandbox bool
 
 	// ReplayFlags are the flags that a command to repeat a finding needs.
 	ReplayFlags []string
+	// ReplayByName says that those flags name the target, so that the package is left out.
+	ReplayByName bool
 }
 
 // Find returns the packages with the fuzz functions that the options pick.
@@ -199,6 +205,7 @@ func NewSubject(ctx context.Context, opts Options, pkg gosource.Package, runner 
 		}
 		runner.Env = append(runner.Env, gotest.SchemaEnv+"="+absolute)
 	}
+	runner.Scratch, runner.Sandbox = opts.Seed, opts.Sandbox
 	settings, err := runner.Settings(ctx)
 	if err != nil {
 		return nil, err
@@ -210,12 +217,20 @@ func NewSubject(ctx context.Context, opts Options, pkg gosource.Package, runner 
 	if base.Deadline = cmp.Or(opts.Deadline, base.Deadline); opts.RealClock {
 		base.RealClock = "the command line asks for it"
 	}
+	base.Scratch = base.Scratch || opts.Seed != nil || opts.Sandbox
+	if opts.Seed != nil && opts.Seed.Dir() != "" {
+		base.Files = opts.Seed.Files()
+	}
+	replayWords := slices.Concat([]string{"--func", "^" + runner.Func + "$"}, opts.ReplayFlags)
+	if !opts.ReplayByName {
+		replayWords = append(replayWords, relative(pkg))
+	}
 	s := &campaign.Subject{
 		Name: runner.Func, Section: runner.Func, Runner: runner, Close: runner.Close,
 		Base: base, Strict: settings.Strict, Baseline: opts.Baseline, Unit: "edges", SharesCode: true,
 		NewRunner: func() trial.RunCloser { return another(runner) },
 		Replay: func(casePath string) string {
-			return textsafe.Command(slices.Concat([]string{"mcpfuzz", "replay", "--case", casePath, "--func", "^" + runner.Func + "$"}, opts.ReplayFlags, []string{relative(pkg)})...)
+			return textsafe.Command(append([]string{"mcpfuzz", "replay", "--case", casePath}, replayWords...)...)
 		},
 	}
 	s.FindControl = func(_ context.Context, target *profile.Profile) (string, *control.Control, error) {
@@ -247,7 +262,9 @@ func NewSubject(ctx context.Context, opts Options, pkg gosource.Package, runner 
 
 // another returns a runner of the same function, with processes of its own.
 func another(r *testbin.Runner, env ...string) *testbin.Runner {
-	return &testbin.Runner{Binary: r.Binary, Dir: r.Dir, Func: r.Func, Args: r.Args, Env: slices.Concat(r.Env, env)}
+	return &testbin.Runner{
+		Binary: r.Binary, Dir: r.Dir, Func: r.Func, Args: r.Args, Env: slices.Concat(r.Env, env), Scratch: r.Scratch, Sandbox: r.Sandbox,
+	}
 }
 
 // relative names a package by its folder, if that is below the working one.

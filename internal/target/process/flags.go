@@ -81,7 +81,7 @@ func (f *Flags) Target(dir string, command []string) (Options, error) {
 		if err != nil {
 			return t, err
 		}
-		t.Name, t.URL, t.Secrets = s.Name, s.URL, s.Expanded
+		t.Name, t.URL, t.Secrets, t.Command.Sandbox = s.Name, s.URL, s.Expanded, s.Sandbox
 		if t.Command.Args, t.Command.Env, t.Command.Dir = s.Args, s.Env, cmp.Or(s.Dir, dir); s.Header != nil {
 			t.Header = s.Header
 		}

@@ -3,6 +3,7 @@ package process
 import (
 	"slices"
 
+	"github.com/mcpfuzz/mcpfuzz/internal/target/scratch"
 	"github.com/mcpfuzz/mcpfuzz/internal/target/trial"
 	"github.com/mcpfuzz/mcpfuzz/internal/testcase"
 	"github.com/mcpfuzz/mcpfuzz/internal/transcript/capture"
@@ -10,8 +11,8 @@ import (
 	"github.com/mcpfuzz/mcpfuzz/internal/wire/jsontree"
 )
 
-// Hide masks the target's secrets in text.
-func (s *Site) Hide(text string) string { return s.secrets.Hide(text) }
+// Hide masks the target's secrets in text, and the paths of scratch folders.
+func (s *Site) Hide(text string) string { return s.secrets.Hide(scratch.Hide(text)) }
 
 type hiddenError struct {
 	text  string

@@ -23,6 +23,8 @@ import (
 	"github.com/mcpfuzz/mcpfuzz/internal/target/process/child"
 	"github.com/mcpfuzz/mcpfuzz/internal/target/process/secret"
 	"github.com/mcpfuzz/mcpfuzz/internal/target/profile"
+	"github.com/mcpfuzz/mcpfuzz/internal/target/sandbox"
+	"github.com/mcpfuzz/mcpfuzz/internal/target/scratch"
 	"github.com/mcpfuzz/mcpfuzz/internal/text/textsafe"
 	"github.com/mcpfuzz/mcpfuzz/schema"
 )
@@ -72,6 +74,8 @@ func (t *Options) Check() error {
 		return errors.New("--header and --transport need a URL")
 	case len(args) == 0 && len(t.Command.Env) > 0:
 		return errors.New("--env needs a command")
+	case len(args) == 0 && (t.Command.Sandbox || t.Command.Scratch != nil):
+		return errors.New("--scratch and --sandbox need a command: a server that is already running cannot be confined")
 	case len(args) == 0 && strings.Contains(t.URL, portMark):
 		return errors.New(portMark + " needs a command that listens on it")
 	case strings.Contains(t.URL, portMark) && !t.mentions(portMark):
@@ -80,6 +84,9 @@ func (t *Options) Check() error {
 		return nil
 	}
 	u, err := t.address("1")
+	if err == nil && t.Command.Sandbox && !loopback(u.Hostname()) {
+		return fmt.Errorf("%s is not a loopback host, and --sandbox cuts the network", u.Hostname())
+	}
 	if err == nil && !t.AllowRemote && !loopback(u.Hostname()) {
 		return fmt.Errorf("%s is not a loopback host. Fuzzing can harm a server: add --allow-remote if this one is yours to test", u.Hostname())
 	}
@@ -108,6 +115,11 @@ func (t *Options) Side() schema.Side {
 	return schema.Server
 }
 
+// UsesNetwork reports whether the peer and the target meet over TCP.
+func (t *Options) UsesNetwork() bool {
+	return t.URL != "" || t.Upstream != "" && t.Upstream != profile.Stdio
+}
+
 func (t *Options) mentions(mark string) bool {
 	return slices.ContainsFunc(slices.Concat(t.Command.Args, t.Command.Env), func(s string) bool { return strings.Contains(s, mark) })
 }
@@ -122,6 +134,7 @@ func (t *Options) command(port, server string) child.Command {
 	}
 	c := t.Command
 	c.Args, c.Env, c.Chatty = fill(c.Args), fill(c.Env), t.URL != ""
+	c.Loopback = t.UsesNetwork()
 	if server != "" && !t.mentions(serverMark) {
 		c.Args = append(c.Args, server)
 	}
@@ -143,6 +156,14 @@ type Site struct {
 func Open(ctx context.Context, t Options) (*Site, error) {
 	if err := t.Check(); err != nil {
 		return nil, err
+	}
+	if t.Command.Scratch == nil && (t.Command.Sandbox || t.mentions(scratch.Mark)) {
+		t.Command.Scratch = &scratch.Seed{}
+	}
+	if t.Command.Sandbox {
+		if err := sandbox.Check(); err != nil {
+			return nil, err
+		}
 	}
 	s := &Site{Options: t}
 	s.limit.setRate(t.Rate)
@@ -210,10 +231,14 @@ func (s *Site) defaultName() string {
 
 // Base returns what is known before anything is learned.
 func (s *Site) Base() *profile.Profile {
-	return &profile.Profile{
+	p := &profile.Profile{
 		Side: s.Side(), Transport: cmp.Or(s.Upstream, s.Transport), Allowed: s.Tools, Revisions: s.Revisions,
 		RealClock: "the target is another process", Relays: s.Proxy, Deadline: s.Deadline,
 	}
+	if seed := s.Command.Scratch; seed != nil {
+		p.Scratch, p.Files = true, seed.Files()
+	}
+	return p
 }
 
 // Serial reports whether cases are best played one at a time: because they must be, to

@@ -57,6 +57,12 @@ type Profile struct {
 	Relays bool
 	// SDK is the target's SDK as module@version, if it is known.
 	SDK string
+	// Scratch says that each process works in a scratch folder. Files are the files and folders
+	// that it starts with: at most 200 relative paths, with slashes, sorted.
+	Scratch bool
+	Files   []string
+	// Examples holds the user's argument objects by tool, and Values the user's values by folded argument name. Both are compact JSON.
+	Examples, Values map[string][]string `json:",omitempty"`
 
 	once     sync.Once
 	callable []*Tool
@@ -219,6 +225,7 @@ func (p *Profile) Clone() *Profile {
 		Latency: p.Latency, Startup: p.Startup, Undriven: p.Undriven, Relays: p.Relays, SDK: p.SDK,
 		Catalogs: p.Catalogs, Exits: p.Exits, Deadline: p.Deadline, Stateless: p.Stateless, JSONReplies: p.JSONReplies,
 		HasSettings: p.HasSettings,
+		Scratch:     p.Scratch, Files: p.Files, Examples: p.Examples, Values: p.Values,
 	}
 }
 

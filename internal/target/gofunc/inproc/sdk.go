@@ -1,6 +1,7 @@
 package inproc
 
 import (
+	"os"
 	"os/exec"
 	"runtime"
 	"strings"
@@ -9,6 +10,9 @@ import (
 
 // sdkModules are the SDKs whose faults are known.
 var sdkModules = []string{"github.com/modelcontextprotocol/go-sdk", "github.com/mark3labs/mcp-go"}
+
+// packageDir is where the process has started, before any move to a scratch folder.
+var packageDir, _ = os.Getwd()
 
 // An sdkSpy learns which SDK a target uses from who touches the wire. A test binary's
 // build info lists no modules, and a module may require more than one SDK.
@@ -44,7 +48,9 @@ func (s *sdkSpy) name() string {
 		return ""
 	}
 	if s.version == "" { // vendored or replaced, so its path does not tell
-		out, _ := exec.Command("go", "list", "-m", "-f", "{{.Version}}", s.module).Output()
+		list := exec.Command("go", "list", "-m", "-f", "{{.Version}}", s.module)
+		list.Dir = packageDir
+		out, _ := list.Output()
 		if s.version = strings.TrimSpace(string(out)); s.version == "" {
 			s.version = "unknown"
 		}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/mcpfuzz/mcpfuzz/internal/target/gofunc/gostack"
 	"github.com/mcpfuzz/mcpfuzz/internal/target/profile"
+	"github.com/mcpfuzz/mcpfuzz/internal/target/scratch"
 	"github.com/mcpfuzz/mcpfuzz/internal/target/trial"
 	"github.com/mcpfuzz/mcpfuzz/internal/testcase"
 	"github.com/mcpfuzz/mcpfuzz/internal/text/textsafe"
@@ -20,6 +21,7 @@ func Overflowed(stderr string) bool {
 
 // Death explains a test process that ended in the middle of a case.
 func Death(p *profile.Profile, played *testcase.Case, turns []transcript.Turn, stderr string, exit error) (trial.Result, error) {
+	stderr = scratch.Hide(stderr)
 	crash, harness, found := gostack.FindCrash(stderr)
 	switch {
 	case found && gostack.FromBubble(crash):

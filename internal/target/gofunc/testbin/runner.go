@@ -2,6 +2,7 @@ package testbin
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -16,6 +17,8 @@ import (
 
 	"github.com/mcpfuzz/mcpfuzz/internal/peer"
 	"github.com/mcpfuzz/mcpfuzz/internal/target/profile"
+	"github.com/mcpfuzz/mcpfuzz/internal/target/sandbox"
+	"github.com/mcpfuzz/mcpfuzz/internal/target/scratch"
 	"github.com/mcpfuzz/mcpfuzz/internal/target/trial"
 	"github.com/mcpfuzz/mcpfuzz/internal/testcase"
 	"github.com/mcpfuzz/mcpfuzz/internal/text/tail"
@@ -30,6 +33,10 @@ type Runner struct {
 	Binary, Dir, Func string
 	// Args and Env are added to the child's.
 	Args, Env []string
+	// Scratch gives each child a scratch folder, whatever the function says. Its seed, unless empty, replaces the function's.
+	Scratch *scratch.Seed
+	// Sandbox confines each child to that folder.
+	Sandbox bool
 
 	child *child
 	// The keys and the hashes of the cases that have overflowed a stack at its full size.
@@ -45,6 +52,7 @@ type child struct {
 	settings Settings
 	known    *profile.Profile
 	history  trial.History
+	folder   scratch.Folder
 }
 
 // Env returns the environment for a process that runs a target, in which the first data race is fatal.
@@ -66,9 +74,14 @@ func (r *Runner) start(ctx context.Context) error {
 	run := "-test.run=^" + regexp.QuoteMeta(r.Func) + "$/^seed#0$"
 	c := &child{cmd: exec.Command(r.Binary, append([]string{run}, r.Args...)...)}
 	c.cmd.Dir, c.cmd.Env, c.cmd.Stderr, c.cmd.WaitDelay = r.Dir, Env(append(slices.Clip(r.Env), roleEnv+"=1")...), &c.stderr, time.Second
+	if err := r.confine(c); err != nil {
+		c.folder.Remove()
+		return err
+	}
 	in, inErr := c.cmd.StdinPipe()
 	out, outErr := c.cmd.StdoutPipe()
 	if err := errors.Join(inErr, outErr, c.cmd.Start()); err != nil {
+		c.folder.Remove()
 		return err
 	}
 	c.in, c.out, r.child = in, bufio.NewReaderSize(out, 64<<10), c
@@ -80,8 +93,26 @@ func (r *Runner) start(ctx context.Context) error {
 		r.Close()
 		return errors.Join(ctx.Err(), fmt.Errorf("%s did not get to its Fuzz call:\n%s", r.Func, textsafe.Block(c.stderr.Lines(20))))
 	}
-	c.settings = *n.Hello
+	c.settings, c.folder = *n.Hello, cmp.Or(c.folder, n.Folder)
 	return nil
+}
+
+// confine gives a child that has not been started the scratch folder and the sandbox that the runner asks for.
+func (r *Runner) confine(c *child) (err error) {
+	if r.Scratch == nil && !r.Sandbox {
+		return nil
+	}
+	if c.folder, err = scratch.New(); err != nil {
+		return err
+	}
+	c.cmd.Env = slices.Concat(c.cmd.Env, c.folder.Env(), []string{ScratchEnv(c.folder)})
+	if r.Scratch != nil {
+		c.cmd.Env = append(c.cmd.Env, seedEnv+"="+r.Scratch.Dir())
+	}
+	if !r.Sandbox {
+		return nil
+	}
+	return sandbox.Policy{Writable: []string{string(c.folder)}}.Confine(c.cmd)
 }
 
 func (c *child) kill() { _ = c.cmd.Process.Kill() }
@@ -94,6 +125,9 @@ func (c *child) next() (n notice, ok bool) {
 			if errors.Is(err, bufio.ErrBufferFull) {
 				rest, _ := c.out.ReadString('\n')
 				text += rest
+			}
+			if c.settings.Profile != nil { // the hello has to name the folder
+				text = scratch.Hide(text)
 			}
 			return n, json.Unmarshal([]byte(text), &n) == nil
 		}
@@ -116,6 +150,10 @@ func (r *Runner) stop() error {
 	// A healthy child is left to finish, since that is when it writes its coverage.
 	defer time.AfterFunc(10*time.Second, c.kill).Stop()
 	_, _ = io.Copy(io.Discard, c.out)
+	defer c.folder.Remove()
+	if r.Sandbox {
+		return sandbox.Explain(c.cmd.Wait())
+	}
 	return c.cmd.Wait()
 }
 

@@ -16,6 +16,7 @@ import (
 	"github.com/mcpfuzz/mcpfuzz/internal/target/gofunc/counters"
 	"github.com/mcpfuzz/mcpfuzz/internal/target/gofunc/inproc"
 	"github.com/mcpfuzz/mcpfuzz/internal/target/profile"
+	"github.com/mcpfuzz/mcpfuzz/internal/target/scratch"
 	"github.com/mcpfuzz/mcpfuzz/internal/target/trial"
 	"github.com/mcpfuzz/mcpfuzz/internal/testcase"
 	"github.com/mcpfuzz/mcpfuzz/internal/transcript"
@@ -33,6 +34,8 @@ type Settings struct {
 	Profile  *profile.Profile
 	Baseline string
 	Strict   bool
+	// Seed is the folder that a scratch folder is a copy of, if any.
+	Seed string
 }
 
 type request struct {
@@ -46,6 +49,8 @@ type request struct {
 // A notice is one line from the child. One of its groups is set.
 type notice struct {
 	Hello *Settings `json:",omitempty"`
+	// Folder is the child's scratch folder.
+	Folder scratch.Folder `json:",omitempty"`
 
 	// Step is a resolved step, as a case of one step.
 	Step  *testcase.Case   `json:",omitempty"`
@@ -76,7 +81,12 @@ func Serve(executor *inproc.Executor, settings Settings) error {
 		defer mu.Unlock()
 		_, _ = fmt.Fprintf(out, "\n%s%s\n", marker, line)
 	}
-	tell(notice{Hello: &settings})
+	folder, leave, err := settings.EnterScratch()
+	if err != nil {
+		return err
+	}
+	defer leave()
+	tell(notice{Hello: &settings, Folder: folder})
 	go executor.GuardMemory()
 	executor.OnSettings = func(used testcase.Settings) { tell(notice{Settings: &used}) }
 	var known *profile.Profile

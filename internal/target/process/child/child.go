@@ -12,6 +12,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/mcpfuzz/mcpfuzz/internal/target/scratch"
 	"github.com/mcpfuzz/mcpfuzz/internal/text/tail"
 )
 
@@ -23,6 +24,11 @@ type Command struct {
 	Chatty bool
 	// MaxMemory is how many bytes the command and all that it starts may hold. Zero means DefaultMaxMemory.
 	MaxMemory int64
+	// Scratch, if set, has it run in a new copy of the seed, which is removed when it ends. Its paths still start from Dir.
+	Scratch *scratch.Seed
+	// Sandbox confines it to that copy. Writable and Loopback are then as in sandbox.Policy.
+	Sandbox, Loopback bool
+	Writable          []string
 }
 
 // A Process is a command and all that it starts. It must be closed.
@@ -76,9 +82,11 @@ var running struct {
 
 // Start starts a command.
 func Start(c Command) (*Process, error) {
-	cmd := exec.Command(c.Args[0], c.Args[1:]...)
-	cmd.Dir = c.Dir
-	cmd.Env, cmd.SysProcAttr = append(cmd.Environ(), c.Env...), attributes()
+	cmd, folder, err := c.prepare()
+	if err != nil {
+		folder.Remove()
+		return nil, err
+	}
 	inR, inW, inErr := os.Pipe()
 	outR, outW, outErr := os.Pipe()
 	logR, logW, logErr := os.Pipe()
@@ -88,19 +96,20 @@ func Start(c Command) (*Process, error) {
 	}
 	running.RLock()
 	defer running.RUnlock()
-	err := errors.Join(inErr, outErr, logErr)
+	err = errors.Join(inErr, outErr, logErr)
 	if err == nil {
 		err = cmd.Start()
 	}
 	if err != nil {
 		closeAll(inW, outR, logR)
+		folder.Remove()
 		return nil, err
 	}
 	limit := cmp.Or(c.MaxMemory, DefaultMaxMemory)
 	p := &Process{In: inW, Out: outR, done: make(chan struct{}), maxMemory: limit, group: newGroup(cmd.Process, limit)}
 	running.processes.Store(p, nil)
 	watchUsage()
-	go p.reap(cmd, logR, outR)
+	go p.reap(cmd, logR, outR, folder)
 	return p, nil
 }
 
@@ -113,7 +122,7 @@ func closeAll(files ...*os.File) {
 // straggle is how long a process's children get to follow it, and pipes to reach their end.
 const straggle = time.Second
 
-func (p *Process) reap(cmd *exec.Cmd, log, out *os.File) {
+func (p *Process) reap(cmd *exec.Cmd, log, out *os.File, folder scratch.Folder) {
 	drained := make(chan struct{})
 	go func() {
 		defer close(drained)
@@ -142,6 +151,7 @@ func (p *Process) reap(cmd *exec.Cmd, log, out *os.File) {
 		_ = out.Close()
 	}
 	_ = log.Close()
+	folder.Remove()
 	running.processes.Delete(p)
 	close(p.done)
 }

@@ -26,14 +26,16 @@ type Server struct {
 	Header    http.Header
 	// Expanded are the values that came from the environment.
 	Expanded []string
+	// Sandbox is set if the editor would confine the command.
+	Sandbox bool
 }
 
 type entry struct {
-	Command, Cwd            string
-	Args                    []scalar
-	Env, Headers            map[string]scalar
-	URL, ServerURL, HTTPURL string
-	Disabled                bool
+	Command, Cwd             string
+	Args                     []scalar
+	Env, Headers             map[string]scalar
+	URL, ServerURL, HTTPURL  string
+	Disabled, SandboxEnabled bool
 }
 
 // A scalar is a string, or the number or boolean that people write where one is due.
@@ -149,6 +151,7 @@ func (e entry) server(name, path string) (s Server, err error) {
 		}
 	}
 	if e.Command != "" {
+		s.Sandbox = e.SandboxEnabled
 		for _, arg := range append([]scalar{scalar(e.Command)}, e.Args...) {
 			s.Args = append(s.Args, expand(string(arg)))
 		}

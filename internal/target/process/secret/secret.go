@@ -96,7 +96,7 @@ func (s *Set) AddArgs(args []string) {
 
 // add takes a value in each spelling in which a target may repeat it, and keeps the longest first.
 func (s *Set) add(value string, least int) {
-	if len(value) < least || strings.Contains(value, "{port}") {
+	if len(value) < least || strings.Contains(value, "{port}") || strings.Contains(value, "{scratch}") {
 		return
 	}
 	var quoted strings.Builder

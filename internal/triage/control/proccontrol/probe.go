@@ -47,6 +47,7 @@ func probe(ctx context.Context, site *process.Site, target *profile.Profile) ([]
 		return nil, err
 	}
 	t, log := site.Options, filepath.Join(dir, "reports.jsonl")
+	t.Command.Writable = append(slices.Clip(t.Command.Writable), dir)
 	env := slices.Concat(os.Environ(), t.Command.Env)
 	t.Command.Env = append(slices.Clip(t.Command.Env),
 		reportEnv+"="+log,
