@@ -42,7 +42,7 @@ func TestScripts(t *testing.T) {
 			env.Setenv("MCP_SPEC_DIR", os.Getenv("MCP_SPEC_DIR"))
 			return nil
 		},
-		Cmds: map[string]func(*testscript.TestScript, bool, []string){"status": status},
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){"status": status, "listen": listen, "call": call, "tidy": tidy},
 	})
 }
 

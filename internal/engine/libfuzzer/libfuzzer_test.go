@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/mcpfuzz/mcpfuzz/internal/target/gofunc/inproc"
@@ -152,5 +153,23 @@ func TestNotesKeepWhatTheirEntriesExcuse(t *testing.T) {
 		if notes, err := parseNotes(c.data); err != nil || notes.Accepted.Excuses(finding.Finding{Key: c.key}) != c.want {
 			t.Errorf("%q in %s: want excused %v; error %v", c.key, c.data, c.want, err)
 		}
+	}
+}
+
+func TestTargetRunsInAScratchFolderAndTheFuzzerDoesNot(t *testing.T) {
+	var seen atomic.Value
+	server := fixture.Server{Hooks: fixture.Hooks{Receive: func(frame string) string {
+		dir, _ := os.Getwd()
+		seen.Store(dir)
+		return frame
+	}}}
+	before, _ := os.Getwd()
+	settings := testbin.Settings{Profile: &profile.Profile{Side: schema.Server, Transport: profile.Stdio, Scratch: true}}
+	if _, err := start(&inproc.Code{Transport: profile.Stdio, Serve: server.ServeStdio}, settings); err != nil {
+		t.Fatal(err)
+	}
+	after, _ := os.Getwd()
+	if _, err := os.Stat(seen.Load().(string)); err == nil || after != before {
+		t.Errorf("the target ran in %s, which should be gone, and the fuzzer moved from %s to %s", seen.Load(), before, after)
 	}
 }

@@ -99,7 +99,7 @@ func (f Folder) Enter() (leave func(), err error) {
 	}, nil
 }
 
-// paths matches a folder's path as it is, in JSON and in a URL, and its bare name.
+// paths matches a folder's path as it is, in JSON and in a URL, its bare name, and its start where a text was clipped.
 var paths = sync.OnceValue(func() *regexp.Regexp {
 	dir := strings.TrimSuffix(parent(), string(filepath.Separator)) + string(filepath.Separator)
 	spellings := []string{
@@ -109,13 +109,14 @@ var paths = sync.OnceValue(func() *regexp.Regexp {
 	for i, spelling := range spellings {
 		spellings[i] = regexp.QuoteMeta(spelling)
 	}
-	return regexp.MustCompile("(?:" + strings.Join(spellings, "|") + ")?" + prefix + `\d{1,12}`)
+	dirs := "(?:" + strings.Join(spellings, "|") + ")"
+	return regexp.MustCompile(dirs + "?" + prefix + `\d{1,12}|` + dirs + `mcpfuzz-s[a-z]{0,6}-?(…)`)
 })
 
 // Hide writes Mark in place of the path of any scratch folder.
 func Hide(text string) string {
-	if !strings.Contains(text, prefix) {
+	if !strings.Contains(text, "mcpfuzz-s") {
 		return text
 	}
-	return paths().ReplaceAllLiteralString(text, Mark)
+	return paths().ReplaceAllString(text, Mark+"$1")
 }

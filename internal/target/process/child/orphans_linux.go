@@ -55,6 +55,9 @@ func killOrphans() {
 	for found, round := true, 0; found && round < 100; round++ {
 		found = false
 		for _, s := range processes() {
+			if s.name == "bwrap" && s.id == s.group {
+				continue // the sandbox of a Go function, which its runner ends
+			}
 			if s.parent == os.Getpid() && s.group != syscall.Getpgrp() && syscall.Kill(s.id, syscall.SIGKILL) == nil {
 				_, _ = syscall.Wait4(s.id, nil, 0, nil)
 				found = true
