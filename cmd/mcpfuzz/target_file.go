@@ -26,7 +26,7 @@ type fileFlags struct {
 
 func (f *fileFlags) add(cmd *cobra.Command) {
 	f.allowed = true
-	cmd.Flags().StringVar(&f.path, "file", "", "take the targets from the file at this `path` (default: "+config.Name+", if no target is given)")
+	cmd.Flags().StringVar(&f.path, "file", "", "take the targets from this TOML `file` (default: "+config.Name+")")
 	cmd.Flags().StringVar(&f.target, "target", "", "take only the target of this `name` from that file")
 }
 

@@ -17,7 +17,7 @@ type scratchFlags struct {
 }
 
 func (s *scratchFlags) add(flags *pflag.FlagSet) {
-	flags.BoolVar(&s.empty, "scratch", false, "give each process a new, empty working folder and HOME; "+scratch.Mark+" stands for its path")
+	flags.BoolVar(&s.empty, "scratch", false, "give each process an empty working folder and HOME, whose path is "+scratch.Mark)
 	flags.StringVar(&s.from, "scratch-from", "", "like --scratch, but each starts as a copy of this `folder`")
 	flags.BoolVar(&s.sandbox, "sandbox", false, "like --scratch, and cut the network and all other writes (Linux, with bubblewrap)")
 }

@@ -20,7 +20,8 @@ var server = fixture.Server{Tools: []fixture.Tool{
 	}},
 	{Name: "reach", Input: `{"type":"object"}`, Call: func(*fixture.Request) (string, error) {
 		write := func(path string) bool { return os.WriteFile(path, nil, 0o600) == nil }
-		return fixture.Text(fmt.Sprintf("home=%s inside=%v outside=%v", os.Getenv("HOME"), write("own.txt"), write(os.Getenv("OUTSIDE")))), nil
+		text := fmt.Sprintf("home=%s inside=%v outside=%v", os.Getenv("HOME"), write("own.txt"), write(os.Getenv("OUTSIDE")))
+		return fixture.Text(text), nil
 	}},
 }}
 
