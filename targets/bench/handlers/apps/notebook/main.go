@@ -19,7 +19,7 @@ func main() {
 	server := mcp.NewServer(&mcp.Implementation{Name: "notebook", Version: "1.0.0"}, nil)
 	addTools(server, &notebook{})
 	addTemplates(server)
-	if err := server.Run(context.Background(), &mcp.StdioTransport{}); err != nil {
+	if err := server.Run(context.Background(), &mcp.IOTransport{Reader: trimLines(os.Stdin), Writer: os.Stdout}); err != nil {
 		log.Fatal(err)
 	}
 }
