@@ -65,7 +65,7 @@ var proofs = map[string]proof{
 		card := newCard(c)
 		comment := toolParams("add_comment", `{"cardId":%q,"text":"remark"}`, card)
 		c.write(c.frame("tools/call", comment) + c.frame("tools/call", comment))
-		if !succeeded(c.reply()) || !succeeded(c.reply()) {
+		if first, second := c.reply(), c.reply(); !succeeded(first) || !succeeded(second) {
 			return "refused"
 		}
 		return fmt.Sprint(strings.Count(c.must("get_card", `{"cardId":%q}`, card), "remark"), " kept")

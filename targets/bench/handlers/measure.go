@@ -23,12 +23,21 @@ type subject struct {
 	options
 	dir     string
 	command []string
+	// goEnv lets mcpfuzz build its control on go-sdk, with no network and under another HOME.
+	goEnv []string
 }
 
 func newSubject(ctx context.Context, o options, a app) (s *subject, err error) {
 	s = &subject{app: a, options: o, dir: filepath.Join(o.out, a.name)}
 	if err := os.RemoveAll(s.dir); err != nil {
 		return nil, err
+	}
+	for _, name := range []string{"GOCACHE", "GOMODCACHE", "GOPATH"} {
+		value, err := exec.CommandContext(ctx, "go", "env", name).Output()
+		if err != nil {
+			return nil, fmt.Errorf("go env %s: %w", name, err)
+		}
+		s.goEnv = append(s.goEnv, name+"="+strings.TrimSpace(string(value)))
 	}
 	s.command, err = a.install(ctx, o.root, filepath.Join(s.dir, "app"))
 	return s, err
@@ -104,7 +113,7 @@ func (s *subject) invoke(ctx context.Context, name, switches string, args ...str
 	cmd := exec.CommandContext(ctx, filepath.Join(s.root, "targets", "drivers", "isolated"), args...)
 	cmd.Dir, cmd.Stdout, cmd.Stderr, cmd.WaitDelay = work, output, output, 30*time.Second
 	// BUGS is inherited: given with --env, its value would be redacted from reports.
-	cmd.Env = append(cmd.Environ(), "BUGS="+switches, "HOME="+home)
+	cmd.Env = slices.Concat(cmd.Environ(), s.goEnv, []string{"BUGS=" + switches, "HOME=" + home})
 	cmd.Cancel = func() error { return cmd.Process.Signal(os.Interrupt) } // so that it ends the app's processes
 	if err := cmd.Run(); cmd.ProcessState == nil || ctx.Err() != nil {
 		return o, errors.Join(ctx.Err(), err)
