@@ -1,5 +1,13 @@
 package fuzz
 
+import (
+	"cmp"
+	"encoding/json"
+	"slices"
+
+	"github.com/mcpfuzz/mcpfuzz/internal/transcript"
+)
+
 // A Call is a legal request for a tool, a prompt or a resource, and its answer.
 type Call struct {
 	// Method is tools/call, prompts/get or resources/read. Name is that of the tool or prompt, or the URI.

@@ -3,6 +3,7 @@ package engine
 import (
 	"math/rand/v2"
 
+	"github.com/mcpfuzz/mcpfuzz/internal/search/pass"
 	"github.com/mcpfuzz/mcpfuzz/internal/target/profile"
 	"github.com/mcpfuzz/mcpfuzz/internal/testcase"
 	"github.com/mcpfuzz/mcpfuzz/schema"

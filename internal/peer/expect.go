@@ -1,5 +1,18 @@
 package peer
 
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/mcpfuzz/mcpfuzz/internal/testcase"
+	"github.com/mcpfuzz/mcpfuzz/internal/testcase/arguments"
+	"github.com/mcpfuzz/mcpfuzz/internal/text/textsafe"
+	"github.com/mcpfuzz/mcpfuzz/internal/transcript"
+	"github.com/mcpfuzz/mcpfuzz/internal/wire/jsontree"
+)
+
 // expect plays an expect step on the answer to the latest request of a step.
 func (s *session) expect(step testcase.Step) {
 	m := s.latest(func(m *message) bool { return m.From == self && m.Kind == transcript.Request && m.Step >= 0 })

@@ -26,7 +26,7 @@ func (s *session) explore() {
 		tools[name] = &profile.Tool{
 			Name: name, ReadOnly: readOnly, Idempotent: item.Get("annotations", "idempotentHint").Source() == "true",
 			Description: textsafe.Clip(item.Get("description").Str(), 2000),
-			Input: []byte(item.Get("inputSchema").Source()), Output: []byte(item.Get("outputSchema").Source()),
+			Input:       []byte(item.Get("inputSchema").Source()), Output: []byte(item.Get("outputSchema").Source()),
 		}
 		catalog.Tools = append(catalog.Tools, tools[name])
 	})

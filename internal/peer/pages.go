@@ -1,5 +1,20 @@
 package peer
 
+import (
+	"cmp"
+	"encoding/base64"
+	"regexp"
+	"slices"
+	"strconv"
+	"unicode/utf8"
+
+	"github.com/mcpfuzz/mcpfuzz/internal/target/profile"
+	"github.com/mcpfuzz/mcpfuzz/internal/testcase"
+	"github.com/mcpfuzz/mcpfuzz/internal/testcase/arguments"
+	"github.com/mcpfuzz/mcpfuzz/internal/transcript"
+	"github.com/mcpfuzz/mcpfuzz/internal/wire/jsontree"
+)
+
 // A walk goes through at most maxWalk pages, of smallPage items where it can choose.
 const maxWalk, smallPage, largePage = 40, 2, 50
 

@@ -8,6 +8,7 @@ import (
 
 	"github.com/mcpfuzz/mcpfuzz/internal/target/profile"
 	"github.com/mcpfuzz/mcpfuzz/internal/testcase"
+	"github.com/mcpfuzz/mcpfuzz/internal/testcase/arguments"
 	"github.com/mcpfuzz/mcpfuzz/internal/wire/jsontree"
 )
 

@@ -1,5 +1,18 @@
 package peer
 
+import (
+	"math/rand/v2"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/mcpfuzz/mcpfuzz/internal/target/profile"
+	"github.com/mcpfuzz/mcpfuzz/internal/testcase"
+	"github.com/mcpfuzz/mcpfuzz/internal/testcase/arguments"
+	"github.com/mcpfuzz/mcpfuzz/internal/wire/jsontree"
+	"github.com/mcpfuzz/mcpfuzz/schema"
+)
+
 // This file lets a call build on the earlier calls of its case.
 
 // maxHistory bounds the calls that a later one can refer to.

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/mcpfuzz/mcpfuzz/internal/testcase"
+	"github.com/mcpfuzz/mcpfuzz/internal/testcase/arguments"
 	"github.com/mcpfuzz/mcpfuzz/internal/transcript"
 	"github.com/mcpfuzz/mcpfuzz/internal/wire/jsontree"
 	"github.com/mcpfuzz/mcpfuzz/schema"
@@ -88,7 +89,7 @@ type session struct {
 	rounds         int
 	// history is the calls of this case, and count the payloads that have had references.
 	history arguments.History
-	count int
+	count   int
 	// stuck is set once a wait has run its full length.
 	stuck bool
 	// Against a client:

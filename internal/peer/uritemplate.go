@@ -7,6 +7,8 @@ import (
 	"strconv"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/mcpfuzz/mcpfuzz/internal/testcase"
 )
 
 var templateExpression = regexp.MustCompile(`\{([+#./;?&]?)([^}]*)\}`)

@@ -1,5 +1,16 @@
 package report
 
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/mcpfuzz/mcpfuzz/internal/text/textsafe"
+)
+
 // Outcomes counts how the calls of one tool, prompt or resource went.
 type Outcomes struct {
 	OK int64 `json:"ok"`

@@ -7,6 +7,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/mcpfuzz/mcpfuzz/internal/report/console"
@@ -80,7 +81,8 @@ func (r *Report) invocation() object {
 			problems = append(problems, object{"level": "error", "message": sarifMessage(textsafe.Block(t.Name + ": " + t.Error))})
 		}
 	}
-	return object{"executionSuccessful": len(problems) == 0, "toolExecutionNotifications": problems}
+	tested := !slices.ContainsFunc(r.Targets, func(t TargetResult) bool { return t.Error != "" })
+	return object{"executionSuccessful": tested, "toolExecutionNotifications": problems, "properties": object{"toolOutcomes": outcomes}}
 }
 
 func sarifRule(rule Rule) object {

@@ -1,5 +1,18 @@
 package rules
 
+import (
+	"cmp"
+	"errors"
+	"slices"
+
+	"github.com/mcpfuzz/mcpfuzz/internal/rules/ledger"
+	"github.com/mcpfuzz/mcpfuzz/internal/target/profile"
+	"github.com/mcpfuzz/mcpfuzz/internal/testcase/arguments"
+	"github.com/mcpfuzz/mcpfuzz/internal/transcript"
+	"github.com/mcpfuzz/mcpfuzz/internal/triage/finding"
+	"github.com/mcpfuzz/mcpfuzz/schema"
+)
+
 // catalogRules judge what a server lists.
 var catalogRules = []*Rule{
 	{

@@ -1,5 +1,20 @@
 package rules
 
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+	"unicode"
+
+	"github.com/mcpfuzz/mcpfuzz/internal/rules/ledger"
+	"github.com/mcpfuzz/mcpfuzz/internal/triage/finding"
+	"github.com/mcpfuzz/mcpfuzz/internal/wire/jsontree"
+)
+
 // effectRules judge what calls do to a server's state, as other calls see it. Each needs its control in the same case: the
 // same observation with nothing in between, or the same writes one after the other.
 var effectRules = []*Rule{

@@ -1,7 +1,29 @@
 package rules
 
+import (
+	"cmp"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"hash/crc32"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/mcpfuzz/mcpfuzz/internal/rules/ledger"
+	"github.com/mcpfuzz/mcpfuzz/internal/target/profile"
+	"github.com/mcpfuzz/mcpfuzz/internal/transcript"
+	"github.com/mcpfuzz/mcpfuzz/internal/transcript/exception"
+	"github.com/mcpfuzz/mcpfuzz/internal/triage/finding"
+	"github.com/mcpfuzz/mcpfuzz/internal/wire/jsontree"
+	"github.com/mcpfuzz/mcpfuzz/schema"
+)
+
 // ExpectationID is the rule of the user's own checks.
 const ExpectationID = "expectation"
+
+// NeverSucceedsID is the one rule about a whole run, which applies it.
+const NeverSucceedsID = "never-succeeds"
 
 // handlerRules judge one call of a tool, prompt or resource at a time.
 var handlerRules = []*Rule{
@@ -28,6 +50,10 @@ var handlerRules = []*Rule{
 		ID: "listed-resource-readable", Level: finding.Violation, Scope: server, Source: policy, Own: true, Steady: true,
 		Doc:     "A resource that has just been listed can be read. An error that does not say that it is missing is a warning.",
 		clauses: owes(inputs(answeredRequests("resources/read"), ledger.Orderly|ledger.Uncancelled, listedResourceReadable)),
+	},
+	{
+		ID: NeverSucceedsID, Level: finding.Violation, Scope: server, Source: policy, Own: true,
+		Doc: "With --require-success, some call of each callable tool succeeds. --examples gives values that work, and --scratch-from files.",
 	},
 	{
 		ID: ExpectationID, Level: finding.Violation, Scope: server, Source: "the user", Own: true,
@@ -139,10 +165,10 @@ func excusable(values *jsonValue, tool *profile.Tool, invalid *schema.Invalid) b
 		}
 		found, declared = inner, cmp.Or(declared.Get("properties", name), declared.Get("items"))
 	}
-	return invalid.Repeated || strings.Contains(invalid.Reason, "not allowed") || slices.ContainsFunc(found, func(v *jsonValue) bool {
+	return invalid.Repeated || strings.Contains(invalid.Reason, "is not allowed") || slices.ContainsFunc(found, func(v *jsonValue) bool {
 		quoted, _ := jsontree.Parse(v.Str())
 		convertible := v.Is(jsontree.Bool) || v.Text == "0" || v.Text == "1" || quoted != nil
-		return v.Is(jsontree.Null) || convertible && strings.Contains(invalid.Reason, "want ")
+		return v.Is(jsontree.Null) || convertible && strings.Contains(invalid.Reason, "expected ")
 	})
 }
 

@@ -20,7 +20,7 @@ func pairs() []pair {
 }
 
 func TestEveryRuleHasAPair(t *testing.T) {
-	tested := map[string]bool{}
+	tested := map[string]bool{rules.NeverSucceedsID: true} // by the scripts of the command
 	for _, p := range pairs() {
 		tested[p.rule] = true
 	}

@@ -1,6 +1,7 @@
 package search
 
 import (
+	"maps"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -35,9 +36,9 @@ type plan struct {
 	corpus       *corpus
 	bans         bans
 	costBudget   trial.CostBudget
-	sequences *pass.Sequences
+	sequences    *pass.Sequences
 	// calls counts the calls of each tool.
-	calls map[string]int64
+	calls    map[string]int64
 	allCalls int64
 }
 

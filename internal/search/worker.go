@@ -3,7 +3,9 @@ package search
 import (
 	"context"
 	"slices"
+	"time"
 
+	"github.com/mcpfuzz/mcpfuzz/internal/rules"
 	"github.com/mcpfuzz/mcpfuzz/internal/target/trial"
 	"github.com/mcpfuzz/mcpfuzz/internal/triage"
 	"github.com/mcpfuzz/mcpfuzz/internal/triage/finding"

@@ -181,8 +181,8 @@ func (c *Case) Encode() []byte {
 	}
 	for _, s := range c.Steps {
 		if s.Verb != Expect {
-		chunks = append(chunks, encodeStep(s, c.Target))
-}
+			chunks = append(chunks, encodeStep(s, c.Target))
+		}
 	}
 	for _, chunk := range chunks {
 		for _, b := range chunk {

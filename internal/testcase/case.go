@@ -105,7 +105,7 @@ const (
 	Handshake             // shake hands here, and not before the first step
 	Listen                // open or resume an event stream
 	Stall                 // stop reading
-	Expect // check the answer to the latest request
+	Expect                // check the answer to the latest request
 )
 
 var verbNames = []string{"send", "reply", "call", "raw", "wait", "cancel", "cut", "handshake", "listen", "stall", "expect"}

@@ -39,7 +39,7 @@ const (
 	Split    Key = "split"
 	Linger   Key = "linger"
 	Inject   Key = "inject"
-	Pages Key = "pages"
+	Pages    Key = "pages"
 	CutAt    Key = "cut"
 	How      Key = "how"
 	HTTPVerb Key = "verb"

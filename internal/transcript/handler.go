@@ -1,5 +1,7 @@
 package transcript
 
+import "github.com/mcpfuzz/mcpfuzz/internal/transcript/exception"
+
 // This file reads the requests that run a server's own handlers: calls of tools, prompts and resources.
 
 // An Ending is how such a request went.

@@ -29,7 +29,7 @@ type Session struct {
 	// Handshakes are the initialize and server/discover requests that got a result.
 	Handshakes []*Message
 
-	Walks []*Walk
+	Walks        []*Walk
 	Expectations []Expectation
 	// BadInputs and Disruptions are all that the peer did which a correct and gentle peer would not.
 	BadInputs   []BadInput

@@ -53,7 +53,7 @@ type Transcript struct {
 	UntidyExit *Crash
 	Leaks      []Leak
 	// Logged is what a process wrote to its standard error during the case, and LoggedStack the last traceback in it.
-	Logged string
+	Logged      string
 	LoggedStack []finding.Frame
 	// Spinning and Deadlocked are the stacks of a goroutine that computes, or waits for a lock, without end.
 	Spinning, Deadlocked []finding.Frame

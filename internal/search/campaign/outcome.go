@@ -1,11 +1,17 @@
 package campaign
 
 import (
+	"cmp"
 	"errors"
+	"fmt"
+	"io"
 	"slices"
 
 	"github.com/mcpfuzz/mcpfuzz/internal/report"
+	"github.com/mcpfuzz/mcpfuzz/internal/report/console"
 	"github.com/mcpfuzz/mcpfuzz/internal/rules"
+	"github.com/mcpfuzz/mcpfuzz/internal/target/profile"
+	"github.com/mcpfuzz/mcpfuzz/internal/target/trial"
 	"github.com/mcpfuzz/mcpfuzz/internal/triage"
 	"github.com/mcpfuzz/mcpfuzz/internal/triage/baseline"
 	"github.com/mcpfuzz/mcpfuzz/internal/triage/finding"
@@ -31,7 +37,7 @@ func (c *campaign) report(seconds float64, interrupted bool) (*report.Report, er
 		r.Cases, r.Messages = r.Cases+e.tally.Cases, r.Messages+e.tally.Messages
 		r.Targets, errs = append(r.Targets, e.describe(seconds, problem)), append(errs, problem, err)
 	}
-	r.Findings = byCause(all)
+	r.Findings = append(byCause(all), c.neverSucceeded()...)
 	for _, rule := range rules.All() {
 		if slices.ContainsFunc(c.entries, func(e *entry) bool { return rule.Reaches(e.Base) }) {
 			r.Rules = append(r.Rules, report.Rule{ID: rule.ID, Level: rule.Level, Doc: rule.Doc, Source: rule.Source, Exercised: exercised[rule.ID]})
@@ -133,4 +139,27 @@ func describeOutcomes(t *report.TargetResult, p *profile.Profile, tally *trial.T
 			t.CommonestErrors[string(handler)] = text
 		}
 	}
+}
+
+// neverSucceeded returns a failing finding for each tool of which no call succeeded, if the user asks for that. It has no case.
+func (c *campaign) neverSucceeded() (findings []finding.Finding) {
+	rule := rules.ByID(rules.NeverSucceedsID)
+	for _, e := range c.entries {
+		if !c.RequireSuccess || e.failure() != nil {
+			continue
+		}
+		for _, name := range e.tally.NeverSucceeded(e.triager.Profile()) {
+			o := e.tally.Of(trial.Handler(trial.Tool + " " + name))
+			f := finding.Finding{
+				Rule: rule.ID, Level: rule.Level, Target: e.Name, Owner: finding.OwnerTarget, Key: finding.NewKey(rule.ID, "tool:"+name),
+				Title:  fmt.Sprintf("%s never succeeded, in %s", name, console.Count(o.Calls(), "call")),
+				Detail: "got:  " + cmp.Or(o.CommonestError(), "no answer") + "\nwant: " + rule.Doc,
+			}
+			if f = e.triager.Policy.Apply(f, e.triager.Profile()); f.Failing {
+				c.status.Print(func(w io.Writer, color bool) { console.PrintFinding(w, f, color) })
+			}
+			findings = append(findings, f)
+		}
+	}
+	return findings
 }

@@ -1,5 +1,20 @@
 package pass
 
+import (
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/mcpfuzz/mcpfuzz/internal/target/profile"
+	"github.com/mcpfuzz/mcpfuzz/internal/target/trial"
+	"github.com/mcpfuzz/mcpfuzz/internal/testcase"
+	"github.com/mcpfuzz/mcpfuzz/internal/testcase/arguments"
+	"github.com/mcpfuzz/mcpfuzz/internal/wire/jsontree"
+	"github.com/mcpfuzz/mcpfuzz/schema"
+)
+
 // maxHandlerCases bounds the cases that build on recipes, for a server with many tools.
 const maxHandlerCases = 1500
 
@@ -41,6 +56,10 @@ var allPages = testcase.Option{Key: testcase.Pages}
 func (h handlerCases) lists() (cases [][]testcase.Step) {
 	for _, method := range []string{"tools/list", "prompts/list", "resources/list", "resources/templates/list"} {
 		cases = append(cases, []testcase.Step{request(method, "{}", allPages)})
+	}
+	for i := range min(len(h.p.Resources), 8) { // a URI may differ from one process to the next
+		uri := fmt.Sprintf(`{"uri":"${resources/list result/resources/%d/uri}"}`, i)
+		cases = append(cases, []testcase.Step{request("resources/list", "{}"), request("resources/read", uri)})
 	}
 	for uris := range slices.Chunk(h.p.Resources[:min(len(h.p.Resources), trial.MostResources)], 8) {
 		steps := []testcase.Step{request("resources/list", "{}", allPages)}
@@ -204,21 +223,21 @@ func (h handlerCases) mismatches(tool *profile.Tool) (cases [][]testcase.Step) {
 func (h handlerCases) effects(tool *profile.Tool) (cases [][]testcase.Step) {
 	const atOnce = 3
 	for _, observer := range h.related(tool, 4, arguments.Observes) {
-			look := observation(observer)
-			setup, call := h.setupAndCall(tool)
-			setup = arguments.After(setup, observer.Recipe, h.r)
-			setup = slices.Clip(setup[:len(setup)-1])
-			switch {
-			case tool.ReadOnly:
-				cases = append(cases, append(h.stocked(tool, setup), look, look, call, look, look))
-			case tool.Idempotent:
-				cases = append(cases, append(setup, call, look, look, call, look, look))
-			}
-			if !arguments.Observes(tool) && !arguments.Removes(tool) {
-				write, _ := withText(call, func(word string) string { return word + testcase.Counter })
-				burst := request("tools/call", write.Data, testcase.Option{Key: testcase.Repeat, Value: strconv.Itoa(atOnce)})
-				cases = append(cases, slices.Concat(setup, []testcase.Step{look, look, burst, look}, slices.Repeat([]testcase.Step{write, look}, atOnce)))
-			}
+		look := observation(observer)
+		setup, call := h.setupAndCall(tool)
+		setup = arguments.After(setup, observer.Recipe, h.r)
+		setup = slices.Clip(setup[:len(setup)-1])
+		switch {
+		case tool.ReadOnly:
+			cases = append(cases, append(h.stocked(tool, setup), look, look, call, look, look))
+		case tool.Idempotent:
+			cases = append(cases, append(setup, call, look, look, call, look, look))
+		}
+		if !arguments.Observes(tool) && !arguments.Removes(tool) {
+			write, _ := withText(call, func(word string) string { return word + testcase.Counter })
+			burst := request("tools/call", write.Data, testcase.Option{Key: testcase.Repeat, Value: strconv.Itoa(atOnce)})
+			cases = append(cases, slices.Concat(setup, []testcase.Step{look, look, burst, look}, slices.Repeat([]testcase.Step{write, look}, atOnce)))
+		}
 	}
 	if _, paged := arguments.PagingOf(tool); paged {
 		for _, creator := range h.related(tool, 2, arguments.Creates) {
@@ -226,7 +245,7 @@ func (h handlerCases) effects(tool *profile.Tool) (cases [][]testcase.Step) {
 			for range 5 {
 				steps = arguments.After(steps, creator.Recipe, h.r)
 			}
-				cases = append(cases, append(steps, request("tools/call", observation(tool).Data, allPages)))
+			cases = append(cases, append(steps, request("tools/call", observation(tool).Data, allPages)))
 		}
 	}
 	return cases

@@ -1,5 +1,16 @@
 package pass
 
+import (
+	"fmt"
+	"math/rand/v2"
+	"slices"
+
+	"github.com/mcpfuzz/mcpfuzz/internal/target/profile"
+	"github.com/mcpfuzz/mcpfuzz/internal/testcase"
+	"github.com/mcpfuzz/mcpfuzz/internal/testcase/arguments"
+	"github.com/mcpfuzz/mcpfuzz/schema"
+)
+
 // Sequences draws cases in which calls build on each other. It is not safe for concurrent use.
 type Sequences struct {
 	p       *profile.Profile

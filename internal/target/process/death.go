@@ -45,6 +45,15 @@ func (s *Site) lastWords(p *child.Process) string {
 	return hidden.Lines(tailLines)
 }
 
+// noteLog adds to a run what its process has logged since a mark.
+func (s *Site) noteLog(run *peer.Run, p *child.Process, mark int) {
+	const longest = 64 << 10
+	log := p.Log.Since(mark)
+	if run.Logged = log[:min(len(log), longest)]; strings.Contains(run.Logged, "Error") {
+		run.LoggedStack = traceback.Stack(run.Logged)
+	}
+}
+
 // diagnoseExit closes a process, and adds to the run how it ended, if that is a fault.
 func (s *Site) diagnoseExit(run *peer.Run, p *child.Process, allowed exitPolicy) {
 	exit := p.Close()

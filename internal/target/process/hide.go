@@ -47,6 +47,15 @@ func (s *Site) hideResult(r *trial.Result) {
 	for i := range r.Capture {
 		s.hideEvent(&r.Capture[i])
 	}
+	for i := range r.Calls {
+		r.Calls[i].Error = s.Hide(r.Calls[i].Error)
+	}
+	for i, uri := range r.Catalog.Resources {
+		r.Catalog.Resources[i] = scratch.Hide(uri)
+	}
+	if r.Tally != nil {
+		r.Tally.Hide(s.Hide)
+	}
 	r.Case = s.hideCase(r.Case)
 }
 

@@ -117,12 +117,17 @@ func (sv *server) play(ctx context.Context, cfg peer.Config, job Job) (*playback
 			}
 			return conn, err
 		}
-		p := peer.New(cfg)
+		p, logMark := peer.New(cfg), 0
+		if l.process != nil {
+			logMark = l.process.Log.Mark()
+		}
 		run := perform(ctx, p, job.Case)
 		if run == nil {
 			return nil, ctx.Err()
 		}
-		p.Close()
+		if p.Close(); l.process != nil {
+			sv.site.noteLog(run, l.process, logMark)
+		}
 		// If another runner has reported a death, this run shows only the effects of that.
 		if t := sv.examine(ctx, l, run, before); t != nil {
 			return t, nil

@@ -82,6 +82,10 @@ func (st *stdioExecutor) play(ctx context.Context, cfg peer.Config, job Job) (*p
 		own.peer = peer.New(cfg)
 	}
 	own.peer.Config = cfg
+	logMark := 0
+	if own.process != nil {
+		logMark = own.process.Log.Mark()
+	}
 	run := perform(ctx, own.peer, job.Case)
 	processes := started.end()
 	if run == nil {
@@ -96,9 +100,12 @@ func (st *stdioExecutor) play(ctx context.Context, cfg peer.Config, job Job) (*p
 		if st.site.diagnoseExit(run, own.process, mustLive); len(run.Crashes) == 0 {
 			t.history = trial.History{}
 		}
-		own.history = trial.History{}
+		own.history, logMark = trial.History{}, 0
 	} else if own.process != nil {
 		processes = append([]*child.Process{own.process}, processes...)
+	}
+	if len(processes) > 0 {
+		st.site.noteLog(run, processes[0], logMark)
 	}
 	if main := run.Main(); run.Err == nil && !main.Teardown.Happened() {
 		own.process = processes[0]

@@ -13,6 +13,7 @@ import (
 	"unicode"
 
 	"github.com/mcpfuzz/mcpfuzz/internal/text/textsafe"
+	"github.com/mcpfuzz/mcpfuzz/internal/wire/jsontree"
 	"github.com/mcpfuzz/mcpfuzz/schema"
 )
 
@@ -131,10 +132,10 @@ func (p Prompt) AsTool() *Tool {
 
 // A Tool is a listed tool, and how a plain call of it went.
 type Tool struct {
-	Name          string
-	Description string `json:",omitempty"`
-	ReadOnly, Idempotent      bool
-	Input, Output json.RawMessage `json:",omitempty"`
+	Name                 string
+	Description          string `json:",omitempty"`
+	ReadOnly, Idempotent bool
+	Input, Output        json.RawMessage `json:",omitempty"`
 	// Takes is how long a plain call took, and Asks the method of its request to the client.
 	Takes time.Duration
 	Asks  string
@@ -150,7 +151,7 @@ type Tool struct {
 	once          sync.Once
 	input, output *schema.Schema
 	problem       error
-	inputTree *jsontree.Value
+	inputTree     *jsontree.Value
 }
 
 // Schemas returns the compiled schemas; one that is absent or does not compile is nil.

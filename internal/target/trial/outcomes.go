@@ -1,5 +1,17 @@
 package trial
 
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/mcpfuzz/mcpfuzz/internal/target/profile"
+	"github.com/mcpfuzz/mcpfuzz/internal/target/scratch"
+	"github.com/mcpfuzz/mcpfuzz/internal/text/textsafe"
+	"github.com/mcpfuzz/mcpfuzz/internal/transcript"
+)
+
 // Outcomes counts how the calls of one tool, prompt or resource went.
 type Outcomes struct {
 	OK, Rejected, Failed, Unanswered int64 `json:",omitempty"`
@@ -14,7 +26,7 @@ type ErrorCount struct {
 }
 
 // Limits for a server that never repeats itself.
-const maxErrors, maxErrorText = 40, 200
+const maxErrors, maxErrorText = 40, 600
 
 func (o *Outcomes) count(m *transcript.Message) {
 	ending, text := m.Ending()
@@ -111,7 +123,7 @@ const MostResources = 100
 
 // handlerOf returns the listed handler that a request is for, or "".
 func handlerOf(p *profile.Profile, m *transcript.Message) Handler {
-	name := m.Handler()
+	name := scratch.Hide(m.Handler())
 	switch {
 	case !m.RunsHandler():
 	case m.Method == "tools/call" && p.Tool(name) != nil:
@@ -133,6 +145,15 @@ func (t *Tally) Of(h Handler) *Outcomes {
 		t.Outcomes[h] = &Outcomes{}
 	}
 	return t.Outcomes[h]
+}
+
+// Hide passes each text that came from the target through hide.
+func (t *Tally) Hide(hide func(string) string) {
+	for _, o := range t.Outcomes {
+		for gist, e := range o.Errors {
+			o.Errors[gist] = ErrorCount{hide(e.Sample), e.Count}
+		}
+	}
 }
 
 // NeverSucceeded returns the callable tools of which no call has succeeded.

@@ -1,5 +1,22 @@
 package trial
 
+import (
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/mcpfuzz/mcpfuzz/internal/peer"
+	"github.com/mcpfuzz/mcpfuzz/internal/target/profile"
+	"github.com/mcpfuzz/mcpfuzz/internal/testcase"
+	"github.com/mcpfuzz/mcpfuzz/internal/testcase/arguments"
+	"github.com/mcpfuzz/mcpfuzz/internal/text/textsafe"
+	"github.com/mcpfuzz/mcpfuzz/internal/transcript"
+	"github.com/mcpfuzz/mcpfuzz/internal/triage/finding"
+	"github.com/mcpfuzz/mcpfuzz/internal/wire/jsontree"
+	"github.com/mcpfuzz/mcpfuzz/schema"
+)
+
 // This file looks for a recipe for each tool: calls after which a call of it succeeds.
 
 // A CallResult is how the call of one step went.
@@ -92,7 +109,9 @@ func withRecipe(tool *profile.Tool, result Result, setup int) *profile.Tool {
 			recipe = append(recipe, params)
 		case call.Step < setup:
 		case !call.Succeeded && len(tool.Alternatives) < mostAlternatives:
-			sent := func(value string) bool { return strings.Contains(params, jsontree.Quote(value)) || slices.Contains(tool.Alternatives, value) }
+			sent := func(value string) bool {
+				return strings.Contains(params, jsontree.Quote(value)) || slices.Contains(tool.Alternatives, value)
+			}
 			tool.Alternatives = slices.Concat(tool.Alternatives, slices.DeleteFunc(arguments.Mentioned(call.Error), sent))
 		case call.Succeeded && !strings.Contains(params, "${"+tool.Name):
 			if tool.Recipe == nil || strings.Contains(params, "${") {

@@ -19,7 +19,7 @@ type Tally struct {
 	// Parsed counts the cases in which a step's message drew a reply that shows that it was parsed.
 	Parsed                int64
 	Methods, Tools, Rules map[string]int64
-	Outcomes map[Handler]*Outcomes `json:",omitempty"`
+	Outcomes              map[Handler]*Outcomes `json:",omitempty"`
 }
 
 // NewTally returns an empty tally.

@@ -68,8 +68,8 @@ type Result struct {
 	Traits []string
 	Tally  *Tally `json:",omitempty"`
 	// History is what the process had played before.
-	History History `json:"-"`
-	Calls []CallResult `json:",omitempty"`
+	History History      `json:"-"`
+	Calls   []CallResult `json:",omitempty"`
 	// Kinds names each kind of response that the target gave.
 	Kinds []string
 	// Edges are those that the case ran, if one of them was new to its process.

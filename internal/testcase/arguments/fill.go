@@ -1,5 +1,19 @@
 package arguments
 
+import (
+	"cmp"
+	"encoding/binary"
+	"math/rand/v2"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+
+	"github.com/mcpfuzz/mcpfuzz/internal/target/profile"
+	"github.com/mcpfuzz/mcpfuzz/internal/testcase"
+	"github.com/mcpfuzz/mcpfuzz/internal/wire/jsontree"
+)
+
 // A Style says where the arguments of a generated call come from.
 type Style byte
 

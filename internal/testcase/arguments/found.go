@@ -1,5 +1,13 @@
 package arguments
 
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/mcpfuzz/mcpfuzz/internal/wire/jsontree"
+)
+
 // A found is a value in an earlier call.
 type found struct {
 	path  string

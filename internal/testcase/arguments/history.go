@@ -2,6 +2,16 @@
 // It takes them from earlier calls of the same case, from the user, and from what the server says of its tools.
 package arguments
 
+import (
+	"slices"
+	"strconv"
+	"strings"
+	"unicode"
+
+	"github.com/mcpfuzz/mcpfuzz/internal/testcase"
+	"github.com/mcpfuzz/mcpfuzz/internal/wire/jsontree"
+)
+
 // A Call is an earlier request that has been answered.
 type Call struct {
 	// Source is the name of the tool, or else the method.

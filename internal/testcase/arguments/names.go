@@ -1,5 +1,13 @@
 package arguments
 
+import (
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/mcpfuzz/mcpfuzz/internal/target/profile"
+)
+
 // This file guesses from names and descriptions which tools belong together.
 
 // words splits a name such as noteIds or list-notes into singular words in lower case.

@@ -1,5 +1,12 @@
 package arguments
 
+import (
+	"strings"
+
+	"github.com/mcpfuzz/mcpfuzz/internal/target/profile"
+	"github.com/mcpfuzz/mcpfuzz/internal/wire/jsontree"
+)
+
 // Paging names the arguments by which a tool gives a list in pages.
 type Paging struct {
 	// Limit is the size of a page. One of Cursor and Offset says where it starts.

@@ -1,5 +1,16 @@
 package arguments
 
+import (
+	"math/rand/v2"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/mcpfuzz/mcpfuzz/internal/target/profile"
+	"github.com/mcpfuzz/mcpfuzz/internal/wire/jsontree"
+)
+
 // This file has the values that do not come from an earlier call.
 
 // freshWord matches what FreshWord makes.

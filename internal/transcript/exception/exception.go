@@ -2,6 +2,11 @@
 // Frameworks send both in the same way, and mostly without the exception's type, so it goes by the runtimes' own wording.
 package exception
 
+import (
+	"regexp"
+	"strings"
+)
+
 // An Exception is one that was recognized.
 type Exception struct {
 	// Kind is a word for a key, and Sign the wording by which it was recognized.

@@ -3,6 +3,7 @@
 package inproc
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
