@@ -10,11 +10,7 @@ import (
 	"github.com/mcpfuzz/mcpfuzz/internal/triage"
 	"github.com/mcpfuzz/mcpfuzz/internal/triage/control"
 	"github.com/mcpfuzz/mcpfuzz/internal/triage/control/proccontrol"
-	"github.com/mcpfuzz/mcpfuzz/schema"
 )
-
-// The workers for an HTTP server spend most of their time waiting. The others spend more of it starting processes.
-const httpWorkers, startingWorkers, maxWorkers = 4, 2, 32
 
 // ProcessSubject returns a site as the subject of a campaign, which takes over closing it. The caller adds
 // Baseline and Replay. workers is how many cases are played side by side, or 0 for what suits the site.
@@ -39,14 +35,8 @@ func ProcessSubject(site *process.Site, workers int) *campaign.Subject {
 	}
 	s.Fuzz = func(start campaign.Start) (campaign.Fuzzer, error) {
 		n := workers
-		switch {
-		case site.Serial():
-			n = 1
-		case n > 0:
-		case site.Side() == schema.Server && site.URL != "":
-			n = min(httpWorkers*start.Cores, maxWorkers)
-		default:
-			n = min(startingWorkers*start.Cores, maxWorkers)
+		if n == 0 || site.Serial() {
+			n = site.Workers(start.Triager.Profile(), start.Cores)
 		}
 		return Start(start, Options{Workers: n, NewRunner: s.NewRunner, Process: true, Sparing: site.Rate > 0 || site.AllowRemote}), nil
 	}

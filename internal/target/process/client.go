@@ -16,10 +16,13 @@ import (
 	"github.com/mcpfuzz/mcpfuzz/internal/transcript"
 )
 
-// A clientExecutor starts a client or a proxy for each session, and has the peer serve it.
-type clientExecutor struct{ site *Site }
+// A clientExecutor has the peer serve a client or a proxy. It starts one for each session, unless a client's process can be kept.
+type clientExecutor struct {
+	site *Site
+	kept keptClient
+}
 
-func (*clientExecutor) close() {}
+func (st *clientExecutor) close() { st.kept.end() }
 
 // A visit is the clients of one case.
 type visit struct {
@@ -27,8 +30,12 @@ type visit struct {
 	ctx  context.Context
 	cfg  peer.Config
 	job  Job
+	peer *peer.Peer
+	// keep says that a process is to outlive its session, and idle is the one that an earlier case has left.
+	keep bool
+	idle *driver
 
-	// What follows is guarded by the process set, and may be read once that has ended.
+	// What follows is guarded by the process set, and may be read once that has ended. A kept process is there for each of its sessions.
 	processSet
 	drivers []*driver
 	fronts  []*front
@@ -38,29 +45,50 @@ type visit struct {
 }
 
 func (st *clientExecutor) play(ctx context.Context, cfg peer.Config, job Job) (*playback, error) {
-	v := &visit{site: st.site, cfg: cfg, job: job}
+	v := &visit{site: st.site, cfg: cfg, job: job, keep: st.mayKeep(cfg, job)}
+	if job.Fresh || !v.keep || st.kept.history.Played >= sessionsPerClient && !job.Reuse {
+		st.kept.end()
+	}
+	earlier := st.kept
+	st.kept, v.idle = keptClient{}, earlier.driver
 	var cancel func()
 	v.ctx, cancel = context.WithCancel(ctx)
 	cfg.Target.Start, cfg.Starved = v.start, func() time.Duration { return v.latest.Load().Starved() }
-	p := peer.New(cfg)
-	run := perform(ctx, p, job.Case)
+	v.peer = peer.New(cfg)
+	run := perform(ctx, v.peer, job.Case)
 	processes := v.end()
 	defer v.helpers.Wait()
 	defer cancel()
-	t := &playback{Run: run}
+	t := &playback{Run: run, history: earlier.history.Snapshot()}
 	if run != nil {
-		defer p.Close()
+		defer v.peer.Close()
+		st.kept = v.keepLast(run, earlier)
 		for i, process := range processes {
-			st.site.diagnoseExit(run, process, v.exitPolicy(run.Transcript, run.Sessions[i]))
+			if process != st.kept.process() && !slices.Contains(processes[i+1:], process) {
+				st.site.diagnoseExit(run, process, v.exitPolicy(run.Transcript, run.Sessions[i]))
+			}
 		}
 	}
+	if earlier.driver != nil && !slices.Contains(processes, earlier.process()) { // it has ended between two cases
+		if run != nil {
+			st.site.diagnoseExit(run, earlier.process(), mayExit)
+		}
+		earlier.end()
+	}
 	for _, process := range slices.Backward(processes) {
-		t.Exit = process.Close()
+		if process != st.kept.process() {
+			t.Exit = process.Close()
+		}
 	}
 	for _, f := range slices.Backward(v.fronts) {
 		t.Downstream, t.Renewed = f.caller.Finish(), f.renewed.Load()
 	}
-	t.driven = len(v.drivers) > 0 && v.drivers[0].spoke()
+	if len(v.drivers) > 0 {
+		var reusable bool
+		if t.driven, reusable = v.drivers[0].abilities(); reusable {
+			st.site.reusable.Store(true)
+		}
+	}
 	return t, ctx.Err()
 }
 
@@ -78,14 +106,18 @@ func (v *visit) exitPolicy(t *transcript.Transcript, s *transcript.Session) exit
 	return exitPolicyOf(t, s)
 }
 
-// start starts a process, with a server for it to connect to.
+// start gives the peer a client, with a server for it to connect to.
 func (v *visit) start() (*peer.Client, error) {
 	client := &peer.Client{}
 	_, err := v.add(func() (*child.Process, error) {
+		if d := v.idleDriver(); d != nil {
+			return d.process, v.reconnect(client, d)
+		}
 		if n := len(v.processes); n > 0 {
 			v.processes[n-1].Kill() // its session is over
 			v.processes[n-1].Wait()
 		}
+		v.peer.Pace = v.cfg.Pace
 		var e endpoint
 		var err error
 		if v.site.URL != "" {
@@ -98,23 +130,40 @@ func (v *visit) start() (*peer.Client, error) {
 			return nil, err
 		}
 		command := v.site.command(e.port, address)
-		limit := v.cfg.Pace.Call + v.cfg.Pace.Start/2
-		command.Env = append(command.Env, "MCPFUZZ_TIMEOUT_MS="+strconv.FormatInt(limit.Milliseconds(), 10))
+		command.Env = append(command.Env, "MCPFUZZ_TIMEOUT_MS="+strconv.FormatInt(v.connectLimit().Milliseconds(), 10))
+		if v.keep {
+			command.Env = append(command.Env, "MCPFUZZ_REUSE=1")
+		}
 		p, err := child.Start(command)
 		if err != nil {
 			hangUp()
 			return nil, err
 		}
-		v.latest.Store(p)
-		v.helpers.Go(func() { p.Wait(); hangUp() })
-		if client.Exited = v.site.exitNotice(p); v.site.Proxy {
+		if v.watch(client, p, hangUp); v.site.Proxy {
 			v.fronts = append(v.fronts, v.newFront(client, p, e))
 		} else {
-			v.drivers = append(v.drivers, newDriver(v.ctx, client, p, v.cfg.Profile.Undriven))
+			v.drivers = append(v.drivers, newDriver(v.ctx, client, p, v.cfg.Profile.Undriven, v.keep))
 		}
 		return p, nil
 	})
 	return client, err
+}
+
+func (v *visit) connectLimit() time.Duration { return v.peer.Pace.Call + v.peer.Pace.Start/2 }
+
+// watch tells the peer if the process ends, and hangs up then or at the end of the case.
+func (v *visit) watch(client *peer.Client, p *child.Process, hangUp func()) {
+	v.latest.Store(p)
+	exited := make(chan string, 1)
+	client.Exited = exited
+	v.helpers.Go(func() {
+		defer hangUp()
+		select {
+		case <-p.Done():
+			exited <- <-v.site.exitNotice(p)
+		case <-v.ctx.Done():
+		}
+	})
 }
 
 // serve gives the client its wire. It returns the address of that, and what to call once the process is gone.

@@ -20,18 +20,34 @@ import (
 type driver struct {
 	process *child.Process
 	orders  *wire.Outbox
-	// connected has the first event of that name, and silent is closed at the end of the output.
-	connected chan event
-	silent    chan struct{}
-	outcomes  chan transcript.Call
+	// silent is closed at the end of the output.
+	silent   chan struct{}
+	outcomes chan transcript.Call
+	// keep says that the process is to outlive its sessions, if it can.
+	keep bool
 
 	mu      sync.Mutex
-	greeted bool
-	calls   []chan event
+	session *drivenSession
+	// reusable is set once the client has said that it can close a session and open another.
+	greeted, reusable bool
+	// calls holds those in flight. Their numbers go on from session to session, so that a late event matches no new call.
+	calls    map[int]chan event
+	lastCall int
+}
+
+// A drivenSession is one connection of a client.
+type drivenSession struct {
+	*driver
+	// connected has the first event of that name, and closed is closed at the first of that one.
+	connected chan event
+	closed    chan struct{}
+	setClosed func()
 }
 
 type event struct {
 	Connected   *bool
+	Reusable    bool
+	Closed      bool
 	Call        int
 	Method      string
 	Result      json.RawMessage
@@ -52,11 +68,10 @@ func (e event) failure() error {
 	return errors.New(text)
 }
 
-// newDriver fills in the client's functions.
-func newDriver(ctx context.Context, client *peer.Client, p *child.Process, undriven bool) *driver {
-	d := &driver{process: p, orders: wire.NewOutbox(p.In), connected: make(chan event, 1), silent: make(chan struct{})}
-	client.Connect, client.Call, client.Close = d.connect, d.call, d.close
-	if undriven {
+// newDriver takes over a new process, and fills in the functions of its first client.
+func newDriver(ctx context.Context, client *peer.Client, p *child.Process, undriven, keep bool) *driver {
+	d := &driver{process: p, orders: wire.NewOutbox(p.In), silent: make(chan struct{}), keep: keep, calls: map[int]chan event{}}
+	if d.open(client); undriven {
 		// The peer sees on the wire when such a client has connected.
 		client.Connect = func(context.Context) error { <-d.silent; p.Wait(); return nil }
 		d.outcomes = make(chan transcript.Call)
@@ -64,6 +79,46 @@ func newDriver(ctx context.Context, client *peer.Client, p *child.Process, undri
 	}
 	go d.read(ctx)
 	return d
+}
+
+func (d *driver) open(client *peer.Client) {
+	s := &drivenSession{driver: d, connected: make(chan event, 1), closed: make(chan struct{})}
+	s.setClosed = sync.OnceFunc(func() { close(s.closed) })
+	client.Connect, client.Call, client.Close = s.connect, s.call, s.close
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.session = s
+	clear(d.calls)
+}
+
+// reconnect has an idle process connect a new client, within a time limit.
+func (d *driver) reconnect(client *peer.Client, address string, limit time.Duration) {
+	d.open(client)
+	quoted, _ := json.Marshal(address) // a string always encodes
+	d.orders.Write(fmt.Sprintf("{\"connect\":%s,\"timeoutMs\":%d}\n", quoted, limit.Milliseconds()))
+}
+
+// latest returns the newest session, and whether the process is to outlive it.
+func (d *driver) latest() (s *drivenSession, kept bool) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return d.session, d.reusable && d.keep
+}
+
+// awaitIdle reports whether the process has closed its session within a time limit, and can take another.
+func (d *driver) awaitIdle(ctx context.Context, limit time.Duration) bool {
+	s, kept := d.latest()
+	if !kept {
+		return false
+	}
+	select {
+	case <-s.closed:
+		return !d.process.Ended()
+	case <-d.silent:
+	case <-ctx.Done():
+	case <-time.After(limit):
+	}
+	return false
 }
 
 func (d *driver) read(ctx context.Context) {
@@ -94,38 +149,57 @@ func (d *driver) read(ctx context.Context) {
 func (d *driver) deliver(e event) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if e.Connected != nil && !d.greeted {
-		d.greeted = true
-		d.connected <- e
+	if e.Connected != nil {
+		d.greeted, d.reusable = true, e.Reusable
+		select {
+		case d.session.connected <- e:
+		default:
+		}
 	}
-	if e.Call > 0 && e.Call <= len(d.calls) && d.calls[e.Call-1] != nil {
-		d.calls[e.Call-1] <- e
-		d.calls[e.Call-1] = nil
+	if e.Closed && d.reusable && d.keep {
+		d.session.setClosed()
+	}
+	if events := d.calls[e.Call]; events != nil {
+		events <- e
+		delete(d.calls, e.Call)
 	}
 }
 
-// spoke reports whether a process that has ended spoke the protocol.
-func (d *driver) spoke() bool {
-	<-d.silent
-	return d.greeted
+// abilities reports whether the process has spoken the protocol, and whether it can take further sessions.
+func (d *driver) abilities() (driven, reusable bool) {
+	select {
+	case <-d.process.Done():
+		<-d.silent // its last lines count too
+	default:
+	}
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return d.greeted, d.reusable
 }
 
-// await returns an event, or an error once the process is gone.
-func (d *driver) await(events <-chan event) (event, error) {
+// await returns an event, or an error once the session or the process is gone.
+func (s *drivenSession) await(events <-chan event) (event, error) {
+	var err error
 	select {
 	case e := <-events:
 		return e, e.failure()
-	case <-d.silent:
-		if len(events) > 0 {
-			return d.await(events)
+	case <-s.closed:
+		err = errors.New("the client is closed")
+	case <-s.silent:
+		if len(events) == 0 {
+			err = fmt.Errorf("the process has ended with %v", s.process.Wait())
 		}
-		return event{}, fmt.Errorf("the process has ended with %v", d.process.Wait())
 	}
+	if len(events) > 0 {
+		e := <-events
+		return e, e.failure()
+	}
+	return event{}, err
 }
 
 // connect leaves the deadline to the process, which has it in its environment.
-func (d *driver) connect(context.Context) error {
-	e, err := d.await(d.connected)
+func (s *drivenSession) connect(context.Context) error {
+	e, err := s.await(s.connected)
 	if err == nil && !*e.Connected {
 		return errors.New("not connected")
 	}
@@ -133,12 +207,13 @@ func (d *driver) connect(context.Context) error {
 }
 
 // call leaves the deadline to the process too, so that one which ignores it is seen to hang.
-func (d *driver) call(ctx context.Context, method, params string) (string, error) {
+func (s *drivenSession) call(ctx context.Context, method, params string) (string, error) {
 	events := make(chan event, 1)
-	d.mu.Lock()
-	d.calls = append(d.calls, events)
-	number := len(d.calls)
-	d.mu.Unlock()
+	s.mu.Lock()
+	s.lastCall++
+	number := s.lastCall
+	s.calls[number] = events
+	s.mu.Unlock()
 
 	name, _ := json.Marshal(method) // a string always encodes
 	order := fmt.Sprintf(`{"call":%d,"method":%s`, number, name)
@@ -149,18 +224,29 @@ func (d *driver) call(ctx context.Context, method, params string) (string, error
 		const early = 2 // milliseconds by which a timer may fire too soon
 		order += fmt.Sprintf(`,"timeoutMs":%d`, max(time.Until(deadline).Milliseconds(), 0)+1+early)
 	}
-	d.orders.Write(order + "}\n")
+	s.orders.Write(order + "}\n")
 	defer context.AfterFunc(ctx, func() {
 		if errors.Is(ctx.Err(), context.Canceled) {
-			d.orders.Write(fmt.Sprintf("{\"cancel\":%d}\n", number))
+			s.orders.Write(fmt.Sprintf("{\"cancel\":%d}\n", number))
 		}
 	})()
-	e, err := d.await(events)
+	e, err := s.await(events)
 	return string(e.Result), err
 }
 
-func (d *driver) close() error {
-	d.orders.Then(func() { _ = d.process.In.Close() })
-	d.process.Wait()
+func (s *drivenSession) close() error {
+	if _, kept := s.latest(); !kept {
+		s.dismiss()
+		s.process.Wait()
+		return nil
+	}
+	s.orders.Write("{\"close\":true}\n")
+	select {
+	case <-s.closed:
+	case <-s.process.Done():
+	}
 	return nil
 }
+
+// dismiss tells the process to end.
+func (d *driver) dismiss() { d.orders.Then(func() { _ = d.process.In.Close() }) }

@@ -16,6 +16,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/semaphore"
@@ -150,6 +151,8 @@ type Site struct {
 	shared     executor
 	turns      *semaphore.Weighted
 	sideBySide bool
+	// reusable is set once a client has said that its process can be kept.
+	reusable atomic.Bool
 }
 
 // Open checks a target, and finds out its transport.

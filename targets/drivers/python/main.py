@@ -3,7 +3,6 @@
 targets/README.md describes the command line and the client's protocol.
 """
 
-import asyncio
 import sys
 
 import client
@@ -21,7 +20,7 @@ match sys.argv[1:]:
     case ["server", "http" | "http-json" | "http-stateless" | "sse" as mode, addr]:
         server.listen(mode, addr)
     case ["client", "http" | "sse" | "stdio" as mode, target]:
-        sys.exit(asyncio.run(client.drive(mode, target)))
+        client.run(mode, target)
     case _:
         print(USAGE, file=sys.stderr)
         sys.exit(2)

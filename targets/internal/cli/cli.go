@@ -60,11 +60,11 @@ func (a App) run(ctx context.Context, args []string) error {
 	case "server sse":
 		return serve(ctx, target, "/sse", a.SSE)
 	case "client stdio":
-		connect = func(ctx context.Context) (*session.Session, error) { return a.ConnectCommand(ctx, target) }
+		connect = a.ConnectCommand
 	case "client http":
-		connect = func(ctx context.Context) (*session.Session, error) { return a.ConnectHTTP(ctx, &http.Client{}, target) }
+		connect = overHTTP(a.ConnectHTTP)
 	case "client sse":
-		connect = func(ctx context.Context) (*session.Session, error) { return a.ConnectSSE(ctx, &http.Client{}, target) }
+		connect = overHTTP(a.ConnectSSE)
 	default:
 		return errUsage
 	}
@@ -72,7 +72,15 @@ func (a App) run(ctx context.Context, args []string) error {
 	if err != nil {
 		return err
 	}
-	return drive(ctx, connect, limit, os.Stdin, os.Stdout)
+	d := newDriver(connect, os.Stdin, os.Stdout)
+	d.reuse = os.Getenv("MCPFUZZ_REUSE") != ""
+	return d.run(ctx, target, limit)
+}
+
+func overHTTP(connect func(context.Context, *http.Client, string) (*session.Session, error)) connectFunc {
+	return func(ctx context.Context, url string) (*session.Session, error) {
+		return connect(ctx, &http.Client{}, url)
+	}
 }
 
 // serve prints the server's URL, which tells the port if addr left it open.

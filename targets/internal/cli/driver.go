@@ -15,15 +15,17 @@ import (
 	"github.com/mcpfuzz/mcpfuzz/targets/internal/session"
 )
 
-type connectFunc func(context.Context) (*session.Session, error)
+type connectFunc func(ctx context.Context, address string) (*session.Session, error)
 
-// A command starts a call or cancels one.
+// A command starts or cancels a call, or closes or opens a session.
 type command struct {
 	Call      int             `json:"call"`
 	Method    string          `json:"method"`
 	Params    json.RawMessage `json:"params"`
 	TimeoutMs int             `json:"timeoutMs"`
 	Cancel    *int            `json:"cancel"`
+	Close     bool            `json:"close"`
+	Connect   string          `json:"connect"`
 }
 
 // An event is one line of the driver's output.
@@ -37,54 +39,92 @@ func connectLimit() (time.Duration, error) {
 	return time.Duration(millis) * time.Millisecond, nil
 }
 
-// drive connects a client, makes the calls that it reads from in, and reports
-// to out. Limits reach the SDK as contexts and are not enforced on top of that,
-// so an SDK that ignores one is seen to hang.
-func drive(ctx context.Context, connect connectFunc, limit time.Duration, in io.Reader, out io.Writer) error {
-	var mu sync.Mutex
-	encoder := json.NewEncoder(out)
-	emit := func(e event) {
-		mu.Lock()
-		defer mu.Unlock()
-		_ = encoder.Encode(e) // if out is broken, nobody is left to tell
-	}
+// A driver connects clients, makes the calls that it reads, and reports on them. Limits reach the
+// SDK as contexts and are not enforced on top of that, so an SDK that ignores one is seen to hang.
+type driver struct {
+	connect connectFunc
+	// reuse has it wait for another session after one that could not connect.
+	reuse    bool
+	commands *json.Decoder
 
-	// Some connections live on the context that made them, so it must not
-	// expire once they are up.
+	mu     sync.Mutex
+	events *json.Encoder
+}
+
+func newDriver(connect connectFunc, in io.Reader, out io.Writer) *driver {
+	return &driver{connect: connect, commands: json.NewDecoder(in), events: json.NewEncoder(out)}
+}
+
+func (d *driver) emit(e event) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	_ = d.events.Encode(e) // if the output is broken, nobody is left to tell
+}
+
+// run plays a session with the first server, and then one for each connect command.
+func (d *driver) run(ctx context.Context, address string, limit time.Duration) error {
+	for {
+		if address != "" {
+			if err := d.session(ctx, address, limit); err != nil {
+				return err
+			}
+			d.emit(event{"closed": true})
+		}
+		var c command
+		if err := d.commands.Decode(&c); err != nil {
+			return unlessEnd(err)
+		}
+		address, limit = c.Connect, time.Duration(c.TimeoutMs)*time.Millisecond
+	}
+}
+
+func unlessEnd(err error) error {
+	if errors.Is(err, io.EOF) {
+		return nil
+	}
+	return fmt.Errorf("reading a command: %w", err)
+}
+
+func (d *driver) session(ctx context.Context, address string, limit time.Duration) error {
+	// Some connections live on the context that made them, so it must not expire once they are up.
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	timer := time.AfterFunc(limit, stop)
-	client, err := connect(ctx)
+	client, err := d.connect(ctx, address)
 	timer.Stop()
 	if err != nil {
-		emit(event{"connected": false, "error": err.Error()})
+		if d.emit(event{"connected": false, "reusable": true, "error": err.Error()}); d.reuse {
+			return nil
+		}
 		return err
 	}
-	emit(event{"connected": true})
+	d.emit(event{"connected": true, "reusable": true})
+	defer func() {
+		if err := client.Close(); err != nil {
+			fmt.Fprintln(os.Stderr, "closing:", err)
+		}
+	}()
+	return d.obey(ctx, client)
+}
 
+// obey starts and cancels calls until the session is to be closed.
+func (d *driver) obey(ctx context.Context, client *session.Session) error {
 	cancels := map[int]context.CancelFunc{}
-	decoder := json.NewDecoder(in)
 	for {
 		var c command
-		if err = decoder.Decode(&c); err != nil {
-			break
-		}
-		if c.Cancel == nil {
+		switch err := d.commands.Decode(&c); {
+		case err != nil:
+			return unlessEnd(err)
+		case c.Close:
+			return nil
+		case c.Cancel == nil:
 			callCtx, cancel := context.WithCancel(ctx)
 			cancels[c.Call] = cancel
-			go func() { emit(call(callCtx, client, c)) }()
-		} else if cancel, ok := cancels[*c.Cancel]; ok {
-			cancel()
+			go func() { d.emit(call(callCtx, client, c)) }()
+		case cancels[*c.Cancel] != nil:
+			cancels[*c.Cancel]()
 		}
 	}
-	if err := client.Close(); err != nil {
-		fmt.Fprintln(os.Stderr, "closing:", err)
-	}
-	if !errors.Is(err, io.EOF) {
-		return fmt.Errorf("reading a command: %w", err)
-	}
-	emit(event{"closed": true})
-	return nil
 }
 
 func call(ctx context.Context, client *session.Session, c command) event {

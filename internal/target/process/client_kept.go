@@ -1,0 +1,96 @@
+package process
+
+import (
+	"time"
+
+	"github.com/mcpfuzz/mcpfuzz/internal/peer"
+	"github.com/mcpfuzz/mcpfuzz/internal/target/process/child"
+	"github.com/mcpfuzz/mcpfuzz/internal/target/process/relay"
+	"github.com/mcpfuzz/mcpfuzz/internal/target/trial"
+)
+
+// sessionsPerClient bounds the history in which a fault has to be looked for.
+const sessionsPerClient = 500
+
+// A keptClient is a client's process between two cases. The zero value is none.
+type keptClient struct {
+	driver  *driver
+	history trial.History
+	// children is how many processes were running after its first case.
+	children int
+}
+
+func (k *keptClient) process() *child.Process {
+	if k.driver == nil {
+		return nil
+	}
+	return k.driver.process
+}
+
+func (k *keptClient) end() {
+	closeAll(k.process())
+	*k = keptClient{}
+}
+
+// mayKeep reports whether a job may share its process. One that is to confirm a fault sees a process from its start to its end.
+func (st *clientExecutor) mayKeep(cfg peer.Config, job Job) bool {
+	searching := !job.Fresh && !job.Patient && !job.Explore
+	return (job.Reuse || searching) && !st.site.Proxy && !cfg.Profile.Undriven
+}
+
+// idleDriver returns the process of the session before, if it can take another.
+func (v *visit) idleDriver() *driver {
+	d := v.idle
+	if n := len(v.drivers); n > 0 {
+		d = v.drivers[n-1]
+	}
+	if d == nil || !d.awaitIdle(v.ctx, v.cfg.Pace.Call) {
+		return nil
+	}
+	return d
+}
+
+// reconnect gives an idle process its next server.
+func (v *visit) reconnect(client *peer.Client, d *driver) error {
+	address, hangUp, err := v.serve(client)
+	if err != nil {
+		return err
+	}
+	v.peer.Pace.Start = min(v.cfg.Pace.Start, v.cfg.Pace.Step) // the process is running already
+	v.watch(client, d.process, hangUp)
+	v.drivers = append(v.drivers, d)
+	d.reconnect(client, address, v.connectLimit())
+	return nil
+}
+
+// keepLast returns the process of the case's last session, if that is fit for another case.
+func (v *visit) keepLast(run *peer.Run, earlier keptClient) keptClient {
+	if len(v.drivers) == 0 || run.Err != nil {
+		return keptClient{}
+	}
+	d := v.idleDriver()
+	if d == nil {
+		return keptClient{}
+	}
+	children := 0
+	for _, name := range d.process.Running() {
+		if name != relay.Name {
+			children++
+		}
+	}
+	kept := earlier
+	if d != earlier.driver {
+		kept = keptClient{driver: d, children: children}
+	}
+	if children > kept.children { // only its end shows whether it leaves them behind
+		d.dismiss()
+		select {
+		case <-d.process.Done():
+		case <-v.ctx.Done():
+		case <-time.After(v.cfg.Pace.Exit):
+		}
+		return keptClient{}
+	}
+	kept.history.Add(run.Case)
+	return kept
+}
