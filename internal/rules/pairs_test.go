@@ -16,7 +16,7 @@ type pair struct {
 
 func pairs() []pair {
 	return slices.Concat(survivalPairs(), callPairs(), messagePairs(), lifecyclePairs(), featurePairs(),
-		streamPairs(), sessionPairs(), httpClientPairs(), modernPairs())
+		streamPairs(), sessionPairs(), httpClientPairs(), modernPairs(), handlerPairs(), catalogPairs(), effectPairs())
 }
 
 func TestEveryRuleHasAPair(t *testing.T) {

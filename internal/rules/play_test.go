@@ -72,7 +72,7 @@ func newBench(t *testing.T, s subject, via profile.Transport) bench {
 	target := targetOf(s, via)
 	// The watchdog goes by the real clock, and would take a loaded machine for a spinning target.
 	executor := &inproc.Executor{Target: target, T: t, Unhurried: true}
-	p := &profile.Profile{Side: target.Side(), Transport: via}
+	p := &profile.Profile{Side: target.Side(), Transport: via, Allowed: []string{"store_*"}}
 	// A target that gets through no handshake keeps the empty profile.
 	if learned, _, err := trial.Learn(t.Context(), executor, p); err == nil {
 		p = learned

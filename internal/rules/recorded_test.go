@@ -41,6 +41,33 @@ func afterStall(answered bool) func(record) {
 	}
 }
 
+// recordCalls adds a call with each text, which takes the time beside it.
+func recordCalls(t record, texts []string, takes []time.Duration) {
+	s := t.Main()
+	s.Revision = rev20251125
+	s.Record(transcript.Peer, fixture.Message("100", "initialize",
+		`{"protocolVersion":"2025-11-25","capabilities":{},"clientInfo":{"name":"a","version":"1"}}`), nil)
+	s.Record(transcript.Target, fixture.Response("100",
+		`{"protocolVersion":"2025-11-25","capabilities":{"tools":{}},"serverInfo":{"name":"a","version":"1"}}`, nil), nil)
+	s.Once(&s.Ready)
+	for i, text := range texts {
+		id := strconv.Itoa(i)
+		m := s.Record(transcript.Peer, fixture.Message(id, "tools/call", `{"name":"try","arguments":{"word":"`+text+`"}}`), nil)[0]
+		s.Record(transcript.Target, fixture.Response(id, toolError("no"), nil), nil)[0].At = m.At + takes[i]
+	}
+}
+
+func secondCallTakes(d time.Duration, text string) func(record) {
+	return func(t record) { recordCalls(t, []string{"aa!", text}, []time.Duration{time.Millisecond, d}) }
+}
+
+func logging(lastLine string) func(record) {
+	return func(t record) {
+		recordCalls(t, []string{"a"}, []time.Duration{0})
+		t.Logged = "Traceback (most recent call last):\n  File \"a.py\", line 1, in f\n" + lastLine + "\n"
+	}
+}
+
 // recordedPairs write the transcript themselves, for rules that need a process or the real clock.
 var recordedPairs = []struct {
 	rule       string
@@ -54,6 +81,9 @@ var recordedPairs = []struct {
 	{"untidy-exit", func(t record) { t.UntidyExit = &transcript.Crash{Kind: "exit"} }, func(t record) { t.Crashes = []transcript.Crash{{Kind: "exit"}} }},
 	{"exit-on-eof", lingering(false), lingering(true)},
 	{"stops-short", stalledClient(true), stalledClient(false)},
+	{"slow-input", secondCallTakes(3*time.Second, "aaaaaaaa!"), secondCallTakes(3*time.Second, "a_report")},
+	{"slow-input", secondCallTakes(3*time.Second, "aaaaaaaa!"), secondCallTakes(300*time.Millisecond, "aaaaaaaa!")},
+	{"handler-exception", logging("ZeroDivisionError: division by zero"), logging("ValueError: the divisor is zero")},
 	{"shutdown-hang", lingering(true), lingering(false)},
 }
 

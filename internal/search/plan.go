@@ -89,8 +89,7 @@ func (pl *plan) next() (job trial.Job, fixed bool) {
 	switch {
 	case reusing:
 		job.Case, job.Reuse, job.Avoid = pl.reusing(r), true, pl.unwanted()
-		// What earlier cases have stored slows a server down, and hides what a case does by itself.
-		job.Fresh = pl.profile.Scratch && pl.turn%turnsPerRevision == 2
+		job.Fresh = pl.profile.NeedsReset(pl.played)
 	case len(pl.seeds) > 0 && round%2 == 0:
 		job.Case, pl.seeds = pl.seeds[0], pl.seeds[1:]
 	default:
@@ -111,6 +110,7 @@ func (pl *plan) nextFixed() trial.Job {
 		return job
 	}
 	job.Reuse, job.Avoid = pass.SharesProcess(pl.profile, job.Case), pl.unfinished
+	job.Fresh = job.Reuse && pl.profile.NeedsReset(pl.played)
 	job.Quick = !job.Reuse || pl.profile.Transport == profile.Stdio // elsewhere the other sessions need no process
 	if !job.Reuse && !pl.fixedOnly {
 		pl.turn++

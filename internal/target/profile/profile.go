@@ -75,6 +75,15 @@ const DefaultDeadline = 15 * time.Second
 // CallDeadline returns how long a call may take on the real clock.
 func (p *Profile) CallDeadline() time.Duration { return cmp.Or(p.Deadline, DefaultDeadline) }
 
+// NeedsReset reports whether the nth case should get a new process, and with it a new scratch folder. The cases
+// before it will have removed the seed's files, and what they have stored slows a server down.
+func (p *Profile) NeedsReset(n int) bool {
+	if p.Startup < 150*time.Millisecond {
+		return p.Scratch && n%16 == 0
+	}
+	return p.Scratch && n%160 == 0
+}
+
 // CatalogIn returns what a server lists in a revision.
 func (p *Profile) CatalogIn(rev schema.Revision) *Catalog { return cmp.Or(p.Catalogs[rev], &p.Catalog) }
 

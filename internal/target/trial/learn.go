@@ -55,6 +55,8 @@ type learner struct {
 	runner   Runner
 	p        *profile.Profile
 	suspects []*testcase.Case
+	// tries counts the cases that have looked for recipes.
+	tries int
 }
 
 func (l *learner) run(job Job) (Result, error) {

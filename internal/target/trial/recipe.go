@@ -63,7 +63,8 @@ func (l *learner) recipes() error {
 
 // needsRecipe gives a second chance to a tool that has succeeded alone, since one that deletes or searches may do so on nothing.
 func needsRecipe(tool *profile.Tool, round int) bool {
-	return tool.Recipe == nil || len(tool.Recipe) == 1 && round == 2 && len(tool.InputTree().Get("required").List()) > 0
+	takesArguments := len(tool.InputTree().Get("required").List()) > 0
+	return tool.Recipe == nil || len(tool.Recipe) == 1 && round == 2 && takesArguments && !arguments.Creates(tool)
 }
 
 func (l *learner) tryRecipe(r *rand.Rand, n, round int) error {
@@ -85,7 +86,10 @@ func (l *learner) tryRecipe(r *rand.Rand, n, round int) error {
 	}
 	c.Steps = append(c.Steps, PlainCall(l.p, tool, c.Revision).Steps[:min(round/4, 1)]...)
 	// A call that costs the process, or seconds, is left to the search.
-	result, err := l.runner.Run(l.ctx, l.p, Job{Case: c, Quick: true, Mutated: true, Reuse: true, Hasty: true, Calls: true})
+	job := Job{Case: c, Quick: true, Mutated: true, Reuse: true, Hasty: true, Calls: true}
+	l.tries++
+	job.Fresh = l.p.NeedsReset(l.tries * 8)
+	result, err := l.runner.Run(l.ctx, l.p, job)
 	if err != nil {
 		return err
 	}
@@ -102,6 +106,7 @@ func (l *learner) tryRecipe(r *rand.Rand, n, round int) error {
 func withRecipe(tool *profile.Tool, result Result, setup int) *profile.Tool {
 	tool = tool.Clone()
 	var recipe []string
+	best := ""
 	for _, call := range result.Calls {
 		params := result.Case.Steps[call.Step].Data
 		switch {
@@ -114,13 +119,25 @@ func withRecipe(tool *profile.Tool, result Result, setup int) *profile.Tool {
 			}
 			tool.Alternatives = slices.Concat(tool.Alternatives, slices.DeleteFunc(arguments.Mentioned(call.Error), sent))
 		case call.Succeeded && !strings.Contains(params, "${"+tool.Name):
-			if tool.Recipe == nil || strings.Contains(params, "${") {
-				tool.Recipe = append(recipe, params)
+			if best == "" || arguments.Traceable(params) > arguments.Traceable(best) {
+				best = params
 			}
-			return tool
 		}
 	}
+	if best != "" && (tool.Recipe == nil || strings.Contains(best, "${")) {
+		tool.Recipe = append(needed(recipe, best), best)
+	}
 	return tool
+}
+
+// needed drops the end of a setup, as far as params refer to earlier calls only.
+func needed(setup []string, params string) []string {
+	for n := len(setup); n > 0; n-- {
+		if strings.Contains(params, "${"+jsontree.MustParse(setup[n-1]).Get("name").Str()) {
+			return setup[:n]
+		}
+	}
+	return setup
 }
 
 // setup returns the recipes of some tools that may feed this one. The first tries take the likeliest, and later ones any.

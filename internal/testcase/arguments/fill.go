@@ -60,6 +60,8 @@ type Filler struct {
 	arguments *jsontree.Value
 	// references holds, for values in arguments, the text by which a saved case finds them again.
 	references map[*jsontree.Value]string
+	// madeUpOnly leaves out samples, so that a later call can be told from this one by its words.
+	madeUpOnly bool
 }
 
 // Arguments returns arguments in a style, with references in place of the values that came from earlier calls.
@@ -71,6 +73,7 @@ func (f *Filler) Arguments(style Style) *jsontree.Value {
 	} else if f.arguments = f.Generate(); f.arguments.Is(jsontree.Object) && style != Generated {
 		if style == Rich {
 			f.enrich()
+			f.madeUpOnly = f.Rand.IntN(2) == 0
 		}
 		for _, place := range f.places() {
 			f.fill(place, style == Rich)
@@ -188,7 +191,7 @@ func (f *Filler) fill(place jsontree.Place, ordinary bool) {
 	case isPath && len(f.Profile.Files) > 0 && r.IntN(3) > 0 && f.try(place, jsontree.NewString(choose(r, f.Profile.Files)), ""):
 	case f.fillFromHistory(place, words(name)):
 	case !ordinary && r.IntN(3) == 0:
-	case f.fillFromSamples(place, words(name), declared):
+	case !f.madeUpOnly && f.fillFromSamples(place, words(name), declared):
 	case place.Value().Is(jsontree.Number):
 		f.try(place, jsontree.MustParse(strconv.Itoa(1+r.IntN(5))), "")
 	case isPath && r.IntN(2) == 0:
@@ -276,13 +279,18 @@ func isWholeNumber(text string) bool {
 // fillRecord fills an object whose members the schema leaves open, such as a row: with a member of an earlier object, or a name that came back.
 func (f *Filler) fillRecord(place jsontree.Place) {
 	all := f.candidates([]string{"name", "column", "field", "key"}, func(v *jsontree.Value) bool { return len(v.Keys) > 0 || v.Str() != "" })
-	if len(all) == 0 || f.Rand.IntN(4) == 0 {
+	if len(all) == 0 || f.Rand.IntN(8) == 0 {
 		return
+	}
+	for i, c := range all {
+		if c.value.Is(jsontree.Object) && c.path != "arguments" && (strings.HasPrefix(c.path, "arguments") || c.within == nil) {
+			all[i].weight += strongMatch
+		}
 	}
 	record, from := &jsontree.Value{Kind: jsontree.Object}, f.pick(all).value
 	if from.Is(jsontree.Object) {
 		i := f.Rand.IntN(len(from.Keys))
-		record.Add(from.Keys[i], from.Items[i])
+		record.Add(from.Keys[i], jsontree.MustParse(Refresh(from.Items[i].String(), f.Rand)))
 	} else {
 		record.Add(from.Str(), jsontree.NewString(FreshWord(f.Rand)))
 	}

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/mcpfuzz/mcpfuzz/internal/target/profile"
+	"github.com/mcpfuzz/mcpfuzz/internal/testcase"
 	"github.com/mcpfuzz/mcpfuzz/internal/wire/jsontree"
 )
 
@@ -27,6 +28,11 @@ func FreshWord(r *rand.Rand) string {
 
 // IsFresh reports whether text is a fresh word.
 func IsFresh(text string) bool { return text != "" && freshWord.FindString(text) == text }
+
+// Traceable counts the values in params by which a call can be tied to others: fresh words and references.
+func Traceable(params string) int {
+	return len(freshWord.FindAllString(params, -1)) + 2*len(testcase.Reference.FindAllString(params, -1))
+}
 
 // Refresh replaces the fresh words in text, so that a call which made something can make another.
 func Refresh(text string, r *rand.Rand) string {
@@ -71,7 +77,7 @@ func Mismatches(n int) []string {
 
 var (
 	quoted       = regexp.MustCompile("\"([^\"\n]{1,100})\"|`([^`\n]{1,100})`|\\B'([^'\n]{1,100})'\\B")
-	introduction = regexp.MustCompile(`(?i)(?:one of|e\.g\.|such as|for example|like|did you mean|must be|expected|examples?|` +
+	introduction = regexp.MustCompile(`(?i)(?:(?:must be |expected )?one of|e\.g\.|such as|for example|like|did you mean|must be|expected|examples?|` +
 		`(?:valid|allowed|available|supported|known)(?: \w+)?(?: are|:))[:,]? +\[?([^\n)\]]{1,300})`)
 	listSeparator = regexp.MustCompile(`,? +(?:or|and) +| *[,|] *`)
 )
