@@ -27,7 +27,7 @@ func (w *worker) run(ctx context.Context, runner trial.RunCloser) error {
 		if job.Case == nil {
 			return nil
 		}
-		job.Crowd, job.Count = w.crowd, true
+		job.Crowd, job.Count, job.Cover = w.crowd, true, w.plan.process
 		result, err := w.play(ctx, runner, job)
 		if err != nil {
 			return err

@@ -47,7 +47,7 @@ func (st *clientExecutor) play(ctx context.Context, cfg peer.Config, job Job) (*
 	processes := v.end()
 	defer v.helpers.Wait()
 	defer cancel()
-	t := &playback{Run: run}
+	t := &playback{Run: run, edges: st.site.readEdges(processes...)}
 	if run != nil {
 		defer p.Close()
 		for i, process := range processes {
@@ -100,7 +100,7 @@ func (v *visit) start() (*peer.Client, error) {
 		command := v.site.command(e.port, address)
 		limit := v.cfg.Pace.Call + v.cfg.Pace.Start/2
 		command.Env = append(command.Env, "MCPFUZZ_TIMEOUT_MS="+strconv.FormatInt(limit.Milliseconds(), 10))
-		p, err := child.Start(command)
+		p, err := v.site.start(command, v.job)
 		if err != nil {
 			hangUp()
 			return nil, err

@@ -48,6 +48,7 @@ type playback struct {
 	// history is what the process had played before, and retire has the next case get another.
 	history trial.History
 	retire  func()
+	edges   []uint32
 }
 
 // An Aftermath is what became of the target's processes.
@@ -189,6 +190,7 @@ func (r *Runner) judge(ctx context.Context, p *profile.Profile, job Job, exercis
 	if result.History = t.history; stopped && t.retire != nil {
 		t.retire()
 	}
+	result.Edges = t.edges
 	r.site.hideResult(&result)
 	return Played{result, t.Run, t.Aftermath}, ctx.Err()
 }

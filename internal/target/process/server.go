@@ -16,7 +16,6 @@ import (
 	"github.com/mcpfuzz/mcpfuzz/internal/target/process/child"
 	"github.com/mcpfuzz/mcpfuzz/internal/target/process/traceback"
 	"github.com/mcpfuzz/mcpfuzz/internal/target/trial"
-	"github.com/mcpfuzz/mcpfuzz/internal/testcase"
 	"github.com/mcpfuzz/mcpfuzz/internal/transcript"
 )
 
@@ -52,23 +51,27 @@ func (sv *server) close() {
 // comeback is how long a server that we cannot restart has, to be restarted by its owner.
 const comeback = 3 * time.Second
 
-// enter returns the instance in which to play c, and the cases that it played before.
-func (sv *server) enter(ctx context.Context, c *testcase.Case) (*instance, trial.History, error) {
+// enter returns the instance in which to play a job, and the cases that it played before.
+func (sv *server) enter(ctx context.Context, job Job) (*instance, trial.History, error) {
 	sv.mu.Lock()
 	defer sv.mu.Unlock()
+	if l := sv.current; l != nil && !l.over && sv.site.covers(job) && l.process.Agent == nil {
+		l.over = true // whoever is using it plays again
+		l.process.Stop()
+	}
 	if sv.current == nil || sv.current.over {
-		l, err := sv.begin(ctx)
+		l, err := sv.begin(ctx, job)
 		if err != nil {
 			return nil, trial.History{}, err
 		}
 		sv.current = l
 	}
 	before := sv.current.history.Snapshot()
-	sv.current.history.Add(c)
+	sv.current.history.Add(job.Case)
 	return sv.current, before, nil
 }
 
-func (sv *server) begin(ctx context.Context) (*instance, error) {
+func (sv *server) begin(ctx context.Context, job Job) (*instance, error) {
 	s := sv.site
 	e, err := s.newEndpoint(ctx)
 	if err != nil {
@@ -76,7 +79,7 @@ func (sv *server) begin(ctx context.Context) (*instance, error) {
 	}
 	l := &instance{endpoint: e}
 	if len(s.Command.Args) > 0 {
-		if l.process, err = child.Start(s.command(e.port, "")); err != nil {
+		if l.process, err = s.start(s.command(e.port, ""), job); err != nil {
 			return nil, err
 		}
 		if err := s.awaitListening(ctx, l.process, e); err != nil {
@@ -105,7 +108,7 @@ func (sv *server) play(ctx context.Context, cfg peer.Config, job Job) (*playback
 		sv.close()
 	}
 	for {
-		l, before, err := sv.enter(ctx, job.Case)
+		l, before, err := sv.enter(ctx, job)
 		if err != nil {
 			return nil, err
 		}
@@ -130,6 +133,7 @@ func (sv *server) play(ctx context.Context, cfg peer.Config, job Job) (*playback
 		}
 		// If another runner has reported a death, this run shows only the effects of that.
 		if t := sv.examine(ctx, l, run, before); t != nil {
+			t.edges = sv.site.readEdges(l.process)
 			return t, nil
 		}
 	}

@@ -43,31 +43,32 @@ func (st *stdioExecutor) close() {
 }
 
 // next returns a new process. If ahead is set, it starts the one after that too.
-func (st *stdioExecutor) next(ahead bool) (p *child.Process, err error) {
+func (st *stdioExecutor) next(job Job, ahead bool) (p *child.Process, err error) {
 	command := st.site.command("", "")
-	if p, st.spare = st.spare, nil; p != nil && p.Ended() {
+	if p, st.spare = st.spare, nil; p != nil && (p.Ended() || st.site.covers(job) != (p.Agent != nil)) {
 		p.Close() // a server may give up on a client that says nothing
 		p = nil
 	}
 	if p == nil {
-		if p, err = child.Start(command); err != nil {
+		if p, err = st.site.start(command, job); err != nil {
 			return nil, err
 		}
 	}
 	if ahead {
-		st.spare, _ = child.Start(command) // an error shows when the process is needed
+		st.spare, _ = st.site.start(command, job) // an error shows when the process is needed
 	}
 	return p, nil
 }
 
 func (st *stdioExecutor) play(ctx context.Context, cfg peer.Config, job Job) (*playback, error) {
 	var started processSet
-	if job.Fresh && job.Reuse || !job.Reuse && !st.site.sideBySide {
+	lacksAgent := st.site.covers(job) && st.kept.process != nil && st.kept.process.Agent == nil
+	if (job.Fresh || lacksAgent) && job.Reuse || !job.Reuse && !st.site.sideBySide {
 		st.kept.end()
 	}
 	cfg.Reuse, cfg.Starved = job.Reuse, func() time.Duration { return st.latest.Load().Starved() }
 	cfg.Target.Spawn = func() (*peer.Pipes, error) {
-		p, err := started.add(func() (*child.Process, error) { return st.next(st.site.sideBySide && job.Crowd == 0) })
+		p, err := started.add(func() (*child.Process, error) { return st.next(job, st.site.sideBySide && job.Crowd == 0) })
 		if err != nil {
 			return nil, err
 		}
@@ -96,6 +97,7 @@ func (st *stdioExecutor) play(ctx context.Context, cfg peer.Config, job Job) (*p
 	}
 
 	t := &playback{Run: run, history: own.history.Snapshot()}
+	t.edges = st.site.readEdges(append(processes, own.process)...)
 	if own.process != nil && (len(run.Sessions) == len(processes) || run.Err != nil) { // the peer did not go on with it
 		if st.site.diagnoseExit(run, own.process, mustLive); len(run.Crashes) == 0 {
 			t.history = trial.History{}

@@ -58,6 +58,8 @@ type Options struct {
 	AllowRemote bool
 	// Alone says that two processes of the command cannot run at once.
 	Alone bool
+	// NoCoverage keeps agents out of its processes.
+	NoCoverage bool
 	// Secrets are hidden, besides those in the headers, the environment, the URL and the arguments.
 	Secrets []string
 }
@@ -144,8 +146,9 @@ func (t *Options) command(port, server string) child.Command {
 // A Site is a target and what all its runners share. It must be closed, after them.
 type Site struct {
 	Options
-	secrets secret.Set
-	limit   limiter
+	secrets  secret.Set
+	limit    limiter
+	coverage coverage
 	// Runners take turns on the shared executor, unless each can have processes of its own side by side.
 	shared     executor
 	turns      *semaphore.Weighted

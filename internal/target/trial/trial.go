@@ -44,6 +44,8 @@ type Job struct {
 	Capture bool
 	// Count asks for the Tally of the case.
 	Count bool
+	// Cover asks a process for Edges. One that is started for such a job has an agent in it, and no other has.
+	Cover bool `json:",omitempty"`
 	// Banned are the signatures of steps that a Go function is to leave out.
 	Banned []string `json:",omitempty"`
 	// Hasty has a Go function give up at the low limits of a search, and set Unproven.

@@ -12,6 +12,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/mcpfuzz/mcpfuzz/internal/target/process/agent"
 	"github.com/mcpfuzz/mcpfuzz/internal/target/scratch"
 	"github.com/mcpfuzz/mcpfuzz/internal/text/tail"
 )
@@ -29,6 +30,8 @@ type Command struct {
 	// Sandbox confines it to that copy. Writable and Loopback are then as in sandbox.Policy.
 	Sandbox, Loopback bool
 	Writable          []string
+	// Agent, if set, is closed when the process has ended.
+	Agent *agent.Link
 }
 
 // A Process is a command and all that it starts. It must be closed.
@@ -37,6 +40,8 @@ type Process struct {
 	Out io.ReadCloser
 	// Log is the end of the standard error.
 	Log tail.Buffer
+	// Agent is that of the command.
+	Agent *agent.Link
 
 	done      chan struct{}
 	exit      Exit
@@ -107,6 +112,7 @@ func Start(c Command) (*Process, error) {
 	}
 	limit := cmp.Or(c.MaxMemory, DefaultMaxMemory)
 	p := &Process{In: inW, Out: outR, done: make(chan struct{}), maxMemory: limit, group: newGroup(cmd.Process, limit)}
+	p.Agent = c.Agent
 	running.processes.Store(p, nil)
 	watchUsage()
 	go p.reap(cmd, logR, outR, folder)
@@ -151,7 +157,9 @@ func (p *Process) reap(cmd *exec.Cmd, log, out *os.File, folder scratch.Folder) 
 		_ = out.Close()
 	}
 	_ = log.Close()
-	folder.Remove()
+	if folder.Remove(); p.Agent != nil {
+		p.Agent.Close()
+	}
 	running.processes.Delete(p)
 	close(p.done)
 }
