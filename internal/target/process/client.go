@@ -46,7 +46,8 @@ type visit struct {
 
 func (st *clientExecutor) play(ctx context.Context, cfg peer.Config, job Job) (*playback, error) {
 	v := &visit{site: st.site, cfg: cfg, job: job, keep: st.mayKeep(cfg, job)}
-	if job.Fresh || !v.keep || st.kept.history.Played >= sessionsPerClient && !job.Reuse {
+	lacksAgent := st.site.covers(job) && st.kept.driver != nil && st.kept.process().Agent == nil
+	if job.Fresh || !v.keep || lacksAgent || st.kept.history.Played >= sessionsPerClient && !job.Reuse {
 		st.kept.end()
 	}
 	earlier := st.kept
@@ -59,7 +60,7 @@ func (st *clientExecutor) play(ctx context.Context, cfg peer.Config, job Job) (*
 	processes := v.end()
 	defer v.helpers.Wait()
 	defer cancel()
-	t := &playback{Run: run, history: earlier.history.Snapshot()}
+	t := &playback{Run: run, history: earlier.history.Snapshot(), edges: st.site.readEdges(processes...)}
 	if run != nil {
 		defer v.peer.Close()
 		st.kept = v.keepLast(run, earlier)
@@ -134,7 +135,7 @@ func (v *visit) start() (*peer.Client, error) {
 		if v.keep {
 			command.Env = append(command.Env, "MCPFUZZ_REUSE=1")
 		}
-		p, err := child.Start(command)
+		p, err := v.site.start(command, v.job)
 		if err != nil {
 			hangUp()
 			return nil, err
