@@ -76,6 +76,8 @@ type Config struct {
 	Hasty bool
 	// Reuse keeps a healthy stdio server running for the next case.
 	Reuse bool
+	// Abandon leaves an HTTP session without ending it, as many clients do.
+	Abandon bool
 	// Mutated marks a case that no person wrote. Its hosts and paths are made harmless.
 	Mutated bool
 	// Explore has the peer list everything that a server offers, in place of steps.

@@ -184,7 +184,7 @@ func (l *streamableClient) leave() {
 	s.Once(&s.Left)
 	l.dropAll()
 	for _, id := range l.issued {
-		if id != deleted && !p.flooded() {
+		if id != deleted && !p.flooded() && !p.Abandon {
 			s.awaitEnd("DELETE", l.delete(id, testcase.Step{}).Done)
 		}
 	}

@@ -76,7 +76,7 @@ var all []*Rule
 
 func init() {
 	all = slices.Concat(survivalRules, []*Rule{slowInput}, answerRules, callRules, recoveryRules, messageRules, lifecycleRules, featureRules,
-		streamRules, sessionRules, httpClientRules, modernRules, modernHTTPRules, catalogRules, handlerRules, effectRules)
+		streamRules, sessionRules, httpClientRules, modernRules, modernHTTPRules, catalogRules, handlerRules, effectRules, growthRules)
 }
 
 // All returns every rule.

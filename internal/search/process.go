@@ -38,7 +38,8 @@ func ProcessSubject(site *process.Site, workers int) *campaign.Subject {
 		if n == 0 || site.Serial() {
 			n = site.Workers(start.Triager.Profile(), start.Cores)
 		}
-		return Start(start, Options{Workers: n, NewRunner: s.NewRunner, Process: true, Sparing: site.Rate > 0 || site.AllowRemote}), nil
+		opts := Options{Workers: n, NewRunner: s.NewRunner, Process: true, Sparing: site.Rate > 0 || site.AllowRemote}
+		return withLeakSearch(Start(start, opts), start, site), nil
 	}
 	return s
 }

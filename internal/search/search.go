@@ -61,6 +61,9 @@ func Start(start campaign.Start, opts Options) campaign.Fuzzer {
 			pl.corpus = shared
 		}
 		w := &worker{fuzzer: f, crowd: opts.Workers / start.Cores, plan: pl, handedOn: map[string]int{}}
+		if opts.Process { // no more processes start at once than there are cores
+			w.delay = time.Duration(i/start.Cores) * p.Startup
+		}
 		f.workers.Go(func() { f.fail(ctx, w.run(ctx, opts.NewRunner())) })
 	}
 	return f

@@ -16,12 +16,18 @@ type worker struct {
 	*fuzzer
 	plan  *plan
 	crowd int
+	// delay is how long it waits before its first case.
+	delay time.Duration
 	// handedOn counts the cases that were left to the triager without a finding, by their last step.
 	handedOn map[string]int
 }
 
 func (w *worker) run(ctx context.Context, runner trial.RunCloser) error {
 	defer runner.Close()
+	const step = 50 * time.Millisecond
+	for left := w.delay; left > 0 && w.proceed(); left -= step {
+		time.Sleep(min(left, step))
+	}
 	for w.proceed() {
 		job, fixed := w.plan.next()
 		if job.Case == nil {

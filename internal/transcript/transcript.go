@@ -52,6 +52,8 @@ type Transcript struct {
 	// UntidyExit is how a stdio server failed after the peer had closed its pipes, if it did.
 	UntidyExit *Crash
 	Leaks      []Leak
+	// Growth is set if the case was repeated, to see what its process holds.
+	Growth []Growth
 	// Logged is what a process wrote to its standard error during the case, and LoggedStack the last traceback in it.
 	Logged      string
 	LoggedStack []finding.Frame

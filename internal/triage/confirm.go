@@ -77,6 +77,9 @@ func (x *examination) examine() (*Confirmed, error) {
 		}
 		return nil, nil
 	}
+	if s.screened() {
+		return x.proveGrowth()
+	}
 	if found, err := x.borrow(); err != nil || found != nil {
 		return found, err
 	}

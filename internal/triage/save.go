@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"path/filepath"
 
+	"github.com/mcpfuzz/mcpfuzz/internal/rules"
 	"github.com/mcpfuzz/mcpfuzz/internal/text/atomicfile"
 	"github.com/mcpfuzz/mcpfuzz/internal/text/textsafe"
 )
@@ -16,7 +17,7 @@ func (c Confirmed) Save(dir string) (string, error) {
 	if c.Recurred < c.Reruns {
 		saved.Tries = raceTries
 	}
-	if saved.Tries > 0 || len(saved.Before) > 0 {
+	if saved.Tries > 0 || len(saved.Before) > 0 || rules.JudgesGrowth(c.Rule) {
 		saved.Finds = c.Rule
 	}
 	path := filepath.Join(dir, c.Rule+"-"+saved.Hash()[:8]+".txt")

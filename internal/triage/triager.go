@@ -308,7 +308,7 @@ func (d *Triager) ListUnexamined() (urgent bool) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	for _, s := range queued {
-		if urgent = urgent || s.urgent; !s.unexplained() {
+		if urgent = urgent || s.urgent; !s.unexplained() && !s.screened() {
 			d.listOnce(s, 0)
 		}
 	}

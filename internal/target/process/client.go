@@ -64,6 +64,7 @@ func (st *clientExecutor) play(ctx context.Context, cfg peer.Config, job Job) (*
 	if run != nil {
 		defer v.peer.Close()
 		st.kept = v.keepLast(run, earlier)
+		t.process = st.kept.process()
 		for i, process := range processes {
 			if process != st.kept.process() && !slices.Contains(processes[i+1:], process) {
 				st.site.diagnoseExit(run, process, v.exitPolicy(run.Transcript, run.Sessions[i]))

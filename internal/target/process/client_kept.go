@@ -56,7 +56,10 @@ func (v *visit) reconnect(client *peer.Client, d *driver) error {
 	if err != nil {
 		return err
 	}
-	v.peer.Pace.Start = min(v.cfg.Pace.Start, v.cfg.Pace.Step) // the process is running already
+	// The process is running already, so a handshake that the case spoils need not be given the time for a start.
+	if v.peer.Pace = v.cfg.Pace; len(v.drivers) == 0 && !v.job.Case.PlainHandshake() {
+		v.peer.Pace.Start = min(v.cfg.Pace.Start, v.cfg.Pace.Step)
+	}
 	v.watch(client, d.process, hangUp)
 	v.drivers = append(v.drivers, d)
 	d.reconnect(client, address, v.connectLimit())

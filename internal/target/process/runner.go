@@ -9,6 +9,7 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"github.com/mcpfuzz/mcpfuzz/internal/peer"
+	"github.com/mcpfuzz/mcpfuzz/internal/rules"
 	"github.com/mcpfuzz/mcpfuzz/internal/target/process/child"
 	"github.com/mcpfuzz/mcpfuzz/internal/target/profile"
 	"github.com/mcpfuzz/mcpfuzz/internal/target/trial"
@@ -37,6 +38,8 @@ type Job struct {
 	trial.Job
 	// Renew tries a new session on a proxy whose last call failed.
 	Renew bool
+	// Abandon is as in peer.Config.
+	Abandon bool
 }
 
 // A playback is one playing of a case.
@@ -61,6 +64,9 @@ type Aftermath struct {
 	Renewed bool
 	// Exit is how the first process of a client or proxy ended.
 	Exit child.Exit
+	// process is the one that outlives the case, if any, and endpoint where it listens.
+	process  *child.Process
+	endpoint endpoint
 }
 
 // A Played is a result, with the run that it came from. The run may hold secrets.
@@ -123,6 +129,9 @@ const throttledTries = 4
 
 // Play plays a job and judges it. exercised is as in trial.Conclude.
 func (r *Runner) Play(ctx context.Context, p *profile.Profile, job Job, exercised map[string]int64) (Played, error) {
+	if rules.JudgesGrowth(job.Case.Finds) && !job.Mutated && r.site.CanMeasure() {
+		return r.measure(ctx, p, job, exercised)
+	}
 	if r.turns != nil {
 		weight := r.weight(job)
 		if err := r.turns.Acquire(ctx, weight); err != nil {
@@ -132,7 +141,7 @@ func (r *Runner) Play(ctx context.Context, p *profile.Profile, job Job, exercise
 	}
 	var last Played
 	result, err := trial.PlayInOrder(job.Job, func(session trial.Job) (_ trial.Result, err error) {
-		last, err = r.playSession(ctx, p, Job{session, job.Renew}, exercised)
+		last, err = r.playSession(ctx, p, Job{Job: session, Renew: job.Renew}, exercised)
 		return last.Result, err
 	})
 	last.Result = result
@@ -197,7 +206,7 @@ func (r *Runner) judge(ctx context.Context, p *profile.Profile, job Job, exercis
 
 func (r *Runner) config(ctx context.Context, p *profile.Profile, job Job) peer.Config {
 	cfg := job.Config(p)
-	cfg.Schema, cfg.Avoid = r.site.Schema, job.Avoid
+	cfg.Schema, cfg.Avoid, cfg.Abandon = r.site.Schema, job.Avoid, job.Abandon
 	cfg.Throttle, cfg.Backoff = func() { r.site.limit.wait(ctx) }, r.site.limit.backOff
 	if p.Side == schema.Server && p.Transport != profile.Stdio && len(p.Revisions) == 0 {
 		cfg.Pace.Start /= 6 // it is listening already

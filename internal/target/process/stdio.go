@@ -110,7 +110,7 @@ func (st *stdioExecutor) play(ctx context.Context, cfg peer.Config, job Job) (*p
 		st.site.noteLog(run, processes[0], logMark)
 	}
 	if main := run.Main(); run.Err == nil && !main.Teardown.Happened() {
-		own.process = processes[0]
+		own.process, t.process = processes[0], processes[0]
 		own.history.Add(run.Case)
 		return t, nil
 	}

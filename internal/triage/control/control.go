@@ -11,6 +11,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/mcpfuzz/mcpfuzz/internal/rules"
 	"github.com/mcpfuzz/mcpfuzz/internal/target/profile"
 	"github.com/mcpfuzz/mcpfuzz/internal/target/trial"
 	"github.com/mcpfuzz/mcpfuzz/internal/testcase"
@@ -145,7 +146,8 @@ func (s *setup) shows(ctx context.Context, target, view *profile.Profile, c *tes
 	job := trial.Job{
 		Case: c, Fresh: true, RealClock: target.RealClock != "",
 		// Only a patient job tells a leak from what is started once, and finds the stack of a recovered panic.
-		Patient: f.Level == finding.Leak || f.Level == finding.Crash && f.Stack != nil && target.RealClock == "",
+		Patient: rules.JudgesGrowth(f.Rule) || f.Level == finding.Leak ||
+			f.Level == finding.Crash && f.Stack != nil && target.RealClock == "",
 		// Over stdio each further session costs a process, and shares nothing with the first.
 		Quick: target.Transport == profile.Stdio && f.Rule != "other-session",
 	}

@@ -41,6 +41,8 @@ type Executor struct {
 	// exhausted is set once a goroutine is left that may hold a lock or a core.
 	exhausted bool
 	firstHeap uint64
+	// fileSeries counts the cases that were repeated because they left a file open.
+	fileSeries int
 
 	// playing is held during a case, and guards what follows.
 	playing sync.Mutex
@@ -53,7 +55,11 @@ func (s *Executor) Aborted() *Abort { return s.abort }
 
 // Play runs a job. If the case had to be given up, the error is an *Abort.
 func (s *Executor) Play(p *profile.Profile, job trial.Job) (*peer.Run, error) {
+	files := openFiles()
 	run, err := s.once(p, job, true)
+	if err == nil {
+		err = s.judgeFiles(p, job, run, files)
+	}
 	// Something that is started once for the whole process is no leak; a leak comes back.
 	if err == nil && job.Patient && !job.Explore && len(run.Leaks) > 0 && !s.exhausted {
 		run, err = s.once(p, job, false)

@@ -21,6 +21,9 @@ func (p *Process) Holdings() (Holdings, bool) {
 	return h, !p.Ended()
 }
 
+// MaxMemory returns the limit at which the process is ended.
+func (p *Process) MaxMemory() int64 { return p.maxMemory }
+
 // Running names the process and those that it has started, if the system tells.
 func (p *Process) Running() []string {
 	if g := p.liveGroup(); g != nil {

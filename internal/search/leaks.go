@@ -1,0 +1,184 @@
+package search
+
+import (
+	"context"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/mcpfuzz/mcpfuzz/internal/rules"
+	"github.com/mcpfuzz/mcpfuzz/internal/search/campaign"
+	"github.com/mcpfuzz/mcpfuzz/internal/target/process"
+	"github.com/mcpfuzz/mcpfuzz/internal/target/profile"
+	"github.com/mcpfuzz/mcpfuzz/internal/target/trial"
+	"github.com/mcpfuzz/mcpfuzz/internal/testcase"
+	"github.com/mcpfuzz/mcpfuzz/internal/triage"
+	"github.com/mcpfuzz/mcpfuzz/internal/triage/finding"
+	"github.com/mcpfuzz/mcpfuzz/internal/wire/jsontree"
+	"github.com/mcpfuzz/mcpfuzz/schema"
+)
+
+const (
+	// Requests are screened in groups, as most leak nothing. A group that grows is halved.
+	requestsPerGroup, maxLeakRequests = 16, 128
+	// maxLeakSuspects keeps one cause that all tools share from being proved for each of them.
+	maxLeakSuspects = 4
+)
+
+// A leakSearch screens a process for leaks once, beside another fuzzer. The triager proves what it suspects.
+type leakSearch struct {
+	campaign.Fuzzer
+	start  campaign.Start
+	runner *process.Runner
+
+	begin    func()
+	cancel   func()
+	running  sync.WaitGroup
+	suspects int
+
+	mu        sync.Mutex
+	exercised map[string]int64
+	err       error
+}
+
+func withLeakSearch(f campaign.Fuzzer, start campaign.Start, site *process.Site) campaign.Fuzzer {
+	if !site.CanMeasure() {
+		return f
+	}
+	ctx, cancel := context.WithCancel(context.Background())
+	l := &leakSearch{Fuzzer: f, start: start, runner: site.NewRunner(), cancel: cancel, exercised: map[string]int64{}}
+	l.begin = sync.OnceFunc(func() {
+		l.running.Go(func() {
+			defer l.runner.Close()
+			for _, c := range leakCases(start.Triager.Profile()) {
+				l.screen(ctx, c)
+			}
+		})
+	})
+	return l
+}
+
+// leakCases returns a plain session, an abandoned one, and groups of requests.
+func leakCases(p *profile.Profile) []*testcase.Case {
+	plain := &testcase.Case{Target: p.Side, Revision: p.Nearest(schema.Rev20251125), Finds: rules.MemoryLeakID}
+	cases, hasSessions := []*testcase.Case{plain}, p.Side == schema.Server && plain.Revision < schema.Rev20260728
+	if hasSessions && p.Transport == profile.HTTP && !p.Stateless {
+		abandoned := plain.With([]testcase.Step{{Verb: testcase.Cut, Options: []testcase.Option{{Key: testcase.How, Value: "lose"}}}})
+		abandoned.Finds = rules.AbandonedLeakID
+		cases = append(cases, abandoned)
+	}
+	for group := range slices.Chunk(storelessRequests(p, plain.Revision), requestsPerGroup) {
+		cases = append(cases, plain.With(group))
+	}
+	if hasSessions && p.Transport == profile.Stdio { // the only way to a second session in one process
+		cases = append(cases, plain.With([]testcase.Step{{Verb: testcase.Send, Method: "initialize"}}))
+	}
+	return cases
+}
+
+// storelessRequests returns the quick requests after which a target has no reason to hold more than before.
+func storelessRequests(p *profile.Profile, rev schema.Revision) (steps []testcase.Step) {
+	if p.Side == schema.Client {
+		return []testcase.Step{{Verb: testcase.Call, Method: "tools/list"}, {Verb: testcase.Call, Method: "tools/call"}}
+	}
+	send := func(method, params string) {
+		steps = append(steps, testcase.Step{Verb: testcase.Send, Method: method, Form: testcase.JSON, Data: params})
+	}
+	if len(p.Tools) > 0 {
+		send("tools/list", "{}")
+	}
+	if len(p.Prompts) > 0 {
+		steps = append(steps, testcase.Step{Verb: testcase.Send, Method: "prompts/get"})
+	}
+	if len(p.Resources) > 0 {
+		send("resources/read", `{"uri":`+jsontree.Quote(p.Resources[0])+"}")
+	}
+	for _, tool := range p.Callable() {
+		switch {
+		case !tool.ReadOnly || tool.Slow() || tool.Unfinished || tool.Asks != "":
+		case len(tool.Recipe) == 1: // a call that is known to succeed by itself
+			send("tools/call", tool.Recipe[0])
+		default:
+			steps = append(steps, trial.PlainCall(p, tool, rev).Steps...)
+		}
+	}
+	return steps[:min(len(steps), maxLeakRequests)]
+}
+
+func (l *leakSearch) screen(ctx context.Context, c *testcase.Case) {
+	if ctx.Err() != nil || l.suspects >= maxLeakSuspects {
+		return
+	}
+	triager, exercised := l.start.Triager, map[string]int64{}
+	played, err := l.runner.Play(ctx, triager.Profile(), process.Job{Job: trial.Job{Case: c}}, exercised)
+	l.mu.Lock()
+	for id, n := range exercised {
+		if rules.JudgesGrowth(id) {
+			l.exercised[id] += n
+		}
+	}
+	if l.err == nil && ctx.Err() == nil {
+		l.err = err
+	}
+	l.mu.Unlock()
+	if err != nil {
+		return
+	}
+	grows := slices.ContainsFunc(played.Findings, func(f finding.Finding) bool { return rules.JudgesGrowth(f.Rule) })
+	if !grows { // what is left is whatever ended the repeats
+		triager.SubmitAll(played.Result)
+		return
+	}
+	if half := len(c.Steps) / 2; half > 0 {
+		l.screen(ctx, c.With(c.Steps[:half]))
+		l.screen(ctx, c.With(c.Steps[half:]))
+		return
+	}
+	l.suspects++
+	for _, f := range played.Findings {
+		suspect := c.With(c.Steps)
+		suspect.Finds = f.Rule
+		triager.Submit(triage.Suspect{Case: suspect, Finding: f})
+	}
+}
+
+func (l *leakSearch) Pause(paused bool) {
+	if l.Fuzzer.Pause(paused); !paused {
+		l.begin()
+	}
+}
+
+func (l *leakSearch) Poll() error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.err != nil {
+		return l.err
+	}
+	return l.Fuzzer.Poll()
+}
+
+func (l *leakSearch) Progress() (*trial.Tally, int) {
+	tally, covered := l.Fuzzer.Progress()
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for id, n := range l.exercised {
+		tally.Rules[id] += n
+	}
+	return tally, covered
+}
+
+// leakGrace bounds how long a check waits for the screening, once its other cases are played.
+const leakGrace = time.Minute
+
+// Stop ends the screening at once, unless it is part of a check that has got to its end.
+func (l *leakSearch) Stop() error {
+	defer l.cancel()
+	grace := time.Duration(0)
+	if tally, _ := l.Fuzzer.Progress(); l.start.Check && int(tally.Checked) >= len(l.start.Pass) {
+		grace = leakGrace
+	}
+	defer time.AfterFunc(grace, l.cancel).Stop()
+	err := l.Fuzzer.Stop()
+	l.running.Wait()
+	return err
+}
