@@ -136,9 +136,8 @@ func minCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			unit := map[bool]string{true: "blocks of statements", false: "kinds of response"}[s.Counts()]
 			printf(cmd, "kept %s of %s in %s, for %s %s and %s\n", console.Number(len(r.Cases)), console.Count(r.Read, "case"), out,
-				console.Number(r.Reached), unit, console.Count(r.Findings, "finding"))
+				console.Number(r.Reached), s.Unit(), console.Count(r.Findings, "finding"))
 			if r.Unsteady > 0 {
 				printf(cmd, "%d of those showed only in some replays; a few cases are kept for each\n", r.Unsteady)
 			}
@@ -154,18 +153,25 @@ func minCommand() *cobra.Command {
 func coverCommand() *cobra.Command {
 	var flags measureFlags
 	var unreached, asJSON bool
-	var profile string
+	var profile, lcov string
 	const short = "Report the statements that a corpus reaches, by package and file"
 	cmd := &cobra.Command{Use: "cover [flags] --case PATH TARGET", Short: short, Long: short + "." + measureHelp}
 	flags.add(cmd)
 	cmd.Flags().BoolVar(&unreached, "unreached", false, "list the lines that no case reached")
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print the report as JSON")
 	cmd.Flags().StringVar(&profile, "profile", "", "also write this `file` for go tool cover")
+	cmd.Flags().StringVar(&lcov, "lcov", "", "also write the lines of a command to this LCOV `file`")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		return flags.meter(cmd, args, func(s *measure.Meter, plays []measure.Play) error {
 			r, err := coverage.Measure(cmd.Context(), s, plays)
 			if err == nil && profile != "" {
 				err = atomicfile.Write(profile, r.Profile())
+			}
+			if err == nil && lcov != "" {
+				err = errors.New("--lcov needs a command that reports its coverage; for a Go function there is --profile")
+				if data := r.LCOV(); data != nil {
+					err = atomicfile.Write(lcov, data)
+				}
 			}
 			switch {
 			case err != nil:

@@ -45,7 +45,7 @@ func (t *targetFlags) processPlan(cmd *cobra.Command, args []string) (plan, erro
 			return nil, nil, err
 		}
 		words := t.replayFlags(cmd, "url", "transport", "client", "proxy", "config", "server", "header", "env", "rate",
-			"max-memory", "allow-remote", "name", "lanes")
+			"max-memory", "allow-remote", "name", "lanes", "coverage", "cover-packages")
 		if len(args) > 0 && t.name == "" {
 			words = slices.Concat(words, []string{"--"}, args)
 		}

@@ -59,6 +59,9 @@ var keys = map[string]key{
 	"rate":         {read: number, scope: processOnly},
 	"lanes":        {read: number, scope: processOnly},
 	"max-memory":   {read: text, scope: processOnly},
+
+	"coverage":       {read: text, scope: processOnly},
+	"cover-packages": {read: texts, scope: processOnly},
 }
 
 func text(v tomlfile.Value, _ string) ([]string, error) {

@@ -53,9 +53,11 @@ type TargetResult struct {
 	SkippedTools []string `json:"skippedTools,omitempty"`
 	// ListErrors says, by method, why a list could not be had, so that nothing on it was tested.
 	ListErrors map[string]string `json:"listErrors,omitempty"`
-	// CoverageUnit is "edges" for Go code, or "response kinds" for a process.
+	// CoverageUnit is "edges" where code coverage guides the search, and otherwise "response kinds".
 	CoverageUnit string   `json:"coverageUnit"`
 	Coverage     []Sample `json:"coverage"`
+	// LineCoverage is set for a command whose processes report it.
+	LineCoverage *LineCoverage `json:"lineCoverage,omitempty"`
 	// Error says why the target could not be run, or was tested too little to pass.
 	Error string `json:"error,omitempty"`
 }

@@ -36,6 +36,7 @@ func (r *Report) PrintSummary(w io.Writer, color bool) {
 	table, never := r.outcomeSections()
 	section("Calls", table)
 	section("Never succeeded", never)
+	section("Lines reached", r.lineSummary())
 	for _, g := range r.groups() {
 		heading := fmt.Sprintf("%s (%d)", g.Heading, len(g.Findings))
 		if first := g.Findings[0]; first.Excuse == finding.SDKFault {

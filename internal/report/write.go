@@ -17,12 +17,12 @@ import (
 	"github.com/mcpfuzz/mcpfuzz/internal/triage/finding"
 )
 
-// Write writes report.json, junit.xml, report.sarif and report.html into dir,
+// Write writes report.json, junit.xml, report.sarif, report.html and any coverage.lcov into dir,
 // each whole or not at all. One that fails does not stop the others.
 // Relative paths in findings are taken from the working directory.
 func (r *Report) Write(dir string) error {
 	r = r.normalized()
-	var errs []error
+	errs := []error{r.writeLCOV(filepath.Join(dir, "coverage.lcov"))}
 	for _, format := range []struct {
 		name   string
 		render func() ([]byte, error)

@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 
@@ -65,6 +66,22 @@ func topFunc(stack []finding.Frame) string {
 	return name[strings.LastIndex(name, "/")+1:]
 }
 
+var scriptSDK = regexp.MustCompile(`[\\/](@modelcontextprotocol|mcp|fastmcp)[\\/]`)
+
+// scriptCaller names the user's function in Node or Python from which a library has thrown, since the library's
+// frame says little. Under the SDK's frames there is only the code that started the server.
+func scriptCaller(stack []finding.Frame) string {
+	for i, f := range stack {
+		switch {
+		case strings.HasSuffix(f.File, ".go"), i == 0 && !f.Library, f.Library && scriptSDK.MatchString(f.File):
+			return ""
+		case !f.Library:
+			return topFunc(stack[i:])
+		}
+	}
+	return ""
+}
+
 // packageOf stands for the place of a loop, whose top frame differs from one look to the next.
 func packageOf(stack []finding.Frame) string {
 	name, _, _ := strings.Cut(topFunc(stack), ".")
@@ -118,7 +135,8 @@ func crashed(j *judge, c transcript.Crash) {
 	case c.Kind == "stack-overflow":
 		a = j.accuse(place(c.Kind, packageOf(c.Stack)), "%s", c.Title)
 	default:
-		a = j.accuse(place(c.Kind, topFunc(c.Stack)), "%s", c.Title)
+		top := place(c.Kind, topFunc(c.Stack))
+		a = j.accuse(append(place(scriptCaller(c.Stack)), top...), "%s", c.Title).formerly(j.rule.ID, top)
 	}
 	a.v.Detail, a.v.Stack = c.Text, c.Stack
 }

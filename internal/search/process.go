@@ -32,6 +32,12 @@ func ProcessSubject(site *process.Site, workers int) *campaign.Subject {
 		}
 		return sdk.Name, sdk.Control(), nil
 	}
+	s.Lines = site.Lines
+	s.Instrument = func(ctx context.Context, triager *triage.Triager) {
+		if useAgents(ctx, site, triager) {
+			s.Unit = "edges"
+		}
+	}
 	s.Learned = func(ctx context.Context, triager *triage.Triager) {
 		if site.TryTwoInstances(ctx, triager.Profile()) {
 			triager.Say("a second process does not work beside the first, so there is one at a time")

@@ -16,6 +16,7 @@ type worker struct {
 	*fuzzer
 	plan  *plan
 	crowd int
+	batch batch
 	// handedOn counts the cases that were left to the triager without a finding, by their last step.
 	handedOn map[string]int
 }
@@ -23,7 +24,7 @@ type worker struct {
 func (w *worker) run(ctx context.Context, runner trial.RunCloser) error {
 	defer runner.Close()
 	for w.proceed() {
-		job, fixed := w.plan.next()
+		job, fixed := w.next()
 		if job.Case == nil {
 			return nil
 		}
@@ -34,8 +35,11 @@ func (w *worker) run(ctx context.Context, runner trial.RunCloser) error {
 		}
 		for _, f := range result.Findings {
 			// A process that dies leaves its case as the fuzzer made it.
-			w.Triager.Submit(triage.Suspect{Case: result.Case, Finding: f, History: result.History, Mutated: result.Problem == trial.Died})
+			w.Triager.Submit(triage.Suspect{
+				Case: result.Case, Finding: f, History: result.History, Mutated: result.Problem == trial.Died, Covered: result.Covered,
+			})
 		}
+		result.Edges = w.batch.attribute(job, result)
 		if slices.ContainsFunc(result.Findings, func(f finding.Finding) bool { return f.Level == finding.Crash || f.Rule == rules.SlowInputID }) || w.plan.process && result.Longest > time.Second {
 			result.Kinds, result.Edges = nil, nil
 		}
@@ -45,6 +49,15 @@ func (w *worker) run(ctx context.Context, runner trial.RunCloser) error {
 		}
 	}
 	return nil
+}
+
+func (w *worker) next() (job trial.Job, fixed bool) {
+	if job, ok := w.batch.repeat(); ok && !w.Check { // a check plays its own cases and no others
+		return job, false
+	}
+	job, fixed = w.plan.next()
+	job.DeferEdges = w.batch.defers(job)
+	return job, fixed
 }
 
 // play leaves a hasty job to the triager if it needs higher limits or the real clock, since that would take seconds.

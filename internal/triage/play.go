@@ -64,6 +64,13 @@ func (d *Triager) UseRealClock(why string) {
 	}
 }
 
+// UseConstants gives the generator values from the target's code.
+func (d *Triager) UseConstants(constants profile.Constants) {
+	p := d.Profile().Clone()
+	p.Constants = constants
+	d.profile.Store(p)
+}
+
 // Run is RunOn for the triager's own runner.
 func (d *Triager) Run(ctx context.Context, job trial.Job) (trial.Result, error) {
 	return d.RunOn(ctx, d.Runner, job)

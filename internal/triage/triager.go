@@ -26,6 +26,8 @@ type Suspect struct {
 	RealClock bool
 	// Patient says that only a patient peer has seen it.
 	Patient bool
+	// Covered says that its process had a coverage agent.
+	Covered bool
 	// History is what the same process had played, where the cause may lie.
 	History trial.History
 
@@ -229,6 +231,11 @@ func (d *Triager) Next(ctx context.Context, effort time.Duration) (*Confirmed, e
 func (d *Triager) Examine(ctx context.Context, runner trial.Runner, s Suspect, effort time.Duration) (*Confirmed, error) {
 	x := &examination{Triager: d, ctx: ctx, runner: runner, suspect: s, effort: effort}
 	found, err := x.examine()
+	if found != nil {
+		x.describeActivity(found)
+	} else if err == nil && x.unrepeated && x.needsAgent() {
+		x.unrepeated = false
+	}
 
 	d.mu.Lock()
 	defer d.mu.Unlock()

@@ -15,6 +15,7 @@ import (
 
 	"github.com/mcpfuzz/mcpfuzz/internal/corpus/measure"
 	"github.com/mcpfuzz/mcpfuzz/internal/target/gofunc/counters"
+	"github.com/mcpfuzz/mcpfuzz/internal/target/linecov"
 	"github.com/mcpfuzz/mcpfuzz/internal/text/textsafe"
 )
 
@@ -26,6 +27,7 @@ type Report struct {
 	Packages []Package        `json:"packages"`
 
 	profiles []*cover.Profile
+	lines    []linecov.File
 }
 
 // A Count is how many statements there are, and how many ran.
@@ -64,10 +66,14 @@ func Measure(ctx context.Context, s *measure.Meter, plays []measure.Play) (*Repo
 	}
 	r := &Report{Version: 1, Packages: []Package{}}
 	binaries := map[string][]*measure.Learned{}
+	lines := linecov.Set{}
 	for _, t := range s.Targets {
+		if t.Lines != nil {
+			lines.Add(t.Lines()...)
+		}
 		var kinds measure.Set
 		for i, o := range outcomes {
-			if plays[i].On == t && !t.Counted {
+			if plays[i].On == t && !t.Counted && !t.Covered {
 				kinds.Include(o.Reached)
 			}
 		}
@@ -88,6 +94,9 @@ func Measure(ctx context.Context, s *measure.Meter, plays []measure.Play) (*Repo
 	}
 	for _, p := range r.profiles {
 		r.add(p)
+	}
+	for _, f := range lines.Files() {
+		r.addLines(f)
 	}
 	return r, nil
 }

@@ -26,9 +26,9 @@ func (r *Report) Text(unreached bool) string {
 		b.WriteString("\n")
 	}
 	for _, p := range r.Packages {
-		fmt.Fprintf(&b, "%v %s\n", p.Count, p.Name)
+		fmt.Fprintf(&b, "%v %s\n", p.Count, textsafe.Line(p.Name))
 		for _, f := range p.Files {
-			fmt.Fprintf(&b, "%v   %s", f.Count, f.Name)
+			fmt.Fprintf(&b, "%v   %s", f.Count, textsafe.Line(f.Name))
 			for i := 0; unreached && i < len(f.Unreached); i++ {
 				fmt.Fprintf(&b, " %d-%d", f.Unreached[i][0], f.Unreached[i][1])
 			}
@@ -36,7 +36,7 @@ func (r *Report) Text(unreached bool) string {
 		}
 	}
 	if len(r.Packages) > 0 {
-		fmt.Fprintf(&b, "%v statements in all\n", r.Count)
+		fmt.Fprintf(&b, "%v %s in all\n", r.Count, map[bool]string{true: "lines", false: "statements"}[len(r.profiles) == 0])
 	}
 	return b.String()
 }

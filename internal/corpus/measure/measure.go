@@ -1,5 +1,5 @@
 // Package measure plays a corpus on several targets, and says what each case reaches:
-// blocks of statements in Go code, or else kinds of response.
+// blocks of statements in Go code, edges that an agent reports, or else kinds of response.
 package measure
 
 import (
@@ -37,6 +37,7 @@ type Meter struct {
 type feature struct {
 	owner *Learned
 	block counters.Block
+	edge  uint32
 	kind  string
 }
 
@@ -46,6 +47,8 @@ type Learned struct {
 	// Go is set for a fuzz function, and Counted if its statements are.
 	Go      *testbin.Runner
 	Counted bool
+	// Covered is set for a command whose agents report its lines.
+	Covered bool
 	// Counters are enough of its results to show every block that it was the first to reach.
 	Counters [][]byte
 	// Cases counts its plays, and Crashes those that crashed it.
@@ -96,6 +99,17 @@ func (s *Meter) Counts() bool {
 	return slices.ContainsFunc(s.Targets, func(t *Learned) bool { return t.Counted })
 }
 
+// Unit names the features that are counted.
+func (s *Meter) Unit() string {
+	switch {
+	case s.Counts():
+		return "blocks of statements"
+	case slices.ContainsFunc(s.Targets, func(t *Learned) bool { return t.Covered }):
+		return "edges"
+	}
+	return "kinds of response"
+}
+
 // Close ends the targets.
 func (s *Meter) Close() {
 	for _, t := range s.Targets {
@@ -107,8 +121,13 @@ func (s *Meter) learn(ctx context.Context, t *Learned) (err error) {
 	if t.Go != nil { // as in the engine's workers: one thread is fastest, and steadiest
 		t.Go.Env = append(t.Go.Env, "GOMAXPROCS=1", "GOGC=400")
 	}
-	if t.triager, err = t.newTriager(ctx, false); err != nil || t.Go == nil {
+	if t.triager, err = t.newTriager(ctx, false); err != nil {
 		return err
+	}
+	if t.Go == nil {
+		t.Instrument(ctx, t.triager)
+		t.Covered = t.Unit == "edges"
+		return nil
 	}
 	var reached [2]Set
 	for i := range reached {
@@ -191,7 +210,7 @@ func (s *Meter) play(ctx context.Context, p Play) (o Outcome, err error) {
 	if p.Bare {
 		triager = t.bare
 	}
-	result, err := triager.Replay(ctx, trial.Job{Case: p.Case, Mutated: p.Mutated, Quick: p.Mutated})
+	result, err := triager.Replay(ctx, trial.Job{Case: p.Case, Mutated: p.Mutated, Quick: p.Mutated, Cover: t.Covered})
 	if err != nil {
 		return o, err
 	}
@@ -231,8 +250,13 @@ func (s *Meter) number(t *Learned, result trial.Result) (reached Set, err error)
 	if len(s.features) > known {
 		t.Counters = append(t.Counters, result.Counters)
 	}
+	for _, edge := range result.Edges {
+		if t.Covered {
+			add(feature{owner: t, edge: edge})
+		}
+	}
 	for _, kind := range result.Kinds {
-		if !t.Counted {
+		if !t.Counted && !t.Covered {
 			add(feature{owner: t, kind: kind})
 		}
 	}

@@ -14,6 +14,7 @@ import (
 
 	"github.com/mcpfuzz/mcpfuzz/internal/report"
 	"github.com/mcpfuzz/mcpfuzz/internal/report/console"
+	"github.com/mcpfuzz/mcpfuzz/internal/target/linecov"
 	"github.com/mcpfuzz/mcpfuzz/internal/target/profile"
 	"github.com/mcpfuzz/mcpfuzz/internal/target/trial"
 	"github.com/mcpfuzz/mcpfuzz/internal/testcase"
@@ -45,6 +46,10 @@ type Subject struct {
 	Unit string
 	// FindControl, if set, returns the SDK of the learned target and a control on it, or "" and nil. Its caller closes the control.
 	FindControl func(context.Context, *profile.Profile) (sdk string, c *control.Control, err error)
+	// Instrument, if set, is called once the triager knows the target, to set up coverage. It may change Unit.
+	Instrument func(context.Context, *triage.Triager)
+	// Lines, if set, returns the line coverage so far.
+	Lines func() []linecov.File
 	// Learned, if set, is called once the triager knows the target, before any other runner is made.
 	Learned func(context.Context, *triage.Triager)
 	// Fuzz starts fuzzing, paused.

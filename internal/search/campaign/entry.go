@@ -68,6 +68,9 @@ func (s *Subject) learn(ctx context.Context, triager *triage.Triager) (c *contro
 			triager.Say("its SDK could not be found out, so every fault counts as its own: %s", textsafe.Line(err.Error()))
 		}
 	}
+	if s.Instrument != nil {
+		s.Instrument(ctx, triager)
+	}
 	if s.Learned != nil {
 		s.Learned(ctx, triager)
 	}

@@ -102,6 +102,9 @@ func (e *entry) describe(seconds float64, problem error) report.TargetResult {
 	if t.Pass = (report.Pass{Cases: e.passSize, Played: e.checked()}); problem != nil {
 		t.Error = problem.Error()
 	}
+	if e.Lines != nil {
+		t.LineCoverage = report.NewLineCoverage(e.Lines())
+	}
 	p := e.triager.Profile()
 	if p == nil {
 		return t

@@ -4,6 +4,8 @@ package linecov
 import (
 	"fmt"
 	"maps"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 )
@@ -82,4 +84,13 @@ func LCOV(files []File) (out []byte) {
 		out = fmt.Appendf(out, "LF:%d\nLH:%d\nend_of_record\n", len(f.Lines), len(f.Reached))
 	}
 	return out
+}
+
+// Shorten makes a path relative to the working folder, if it lies in that.
+func Shorten(path string) string {
+	dir, _ := os.Getwd() // without one, the path stays as it is
+	if rel, err := filepath.Rel(dir, path); err == nil && filepath.IsLocal(rel) {
+		return rel
+	}
+	return path
 }

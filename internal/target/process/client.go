@@ -32,6 +32,7 @@ type visit struct {
 	processSet
 	drivers []*driver
 	fronts  []*front
+	edges   []uint32
 	latest  atomic.Pointer[child.Process]
 	// helpers end with ctx.
 	helpers sync.WaitGroup
@@ -47,7 +48,7 @@ func (st *clientExecutor) play(ctx context.Context, cfg peer.Config, job Job) (*
 	processes := v.end()
 	defer v.helpers.Wait()
 	defer cancel()
-	t := &playback{Run: run, edges: st.site.readEdges(processes...)}
+	t := &playback{Run: run, edges: append(v.edges, st.site.readEdges(processes...)...)}
 	if run != nil {
 		defer p.Close()
 		for i, process := range processes {
@@ -83,6 +84,7 @@ func (v *visit) start() (*peer.Client, error) {
 	client := &peer.Client{}
 	_, err := v.add(func() (*child.Process, error) {
 		if n := len(v.processes); n > 0 {
+			v.edges = append(v.edges, v.site.readEdges(v.processes[n-1])...)
 			v.processes[n-1].Kill() // its session is over
 			v.processes[n-1].Wait()
 		}

@@ -22,7 +22,8 @@ import (
 type Flags struct {
 	url, transport, client, proxy string
 	config, server                string
-	maxMemory                     string
+	maxMemory, coverage           string
+	coverPackages                 []string
 	headers, env                  []string
 	rate                          float64
 	allowRemote                   bool
@@ -40,6 +41,8 @@ func (f *Flags) Add(set *pflag.FlagSet) {
 	set.StringArrayVar(&f.env, "env", nil, "set `NAME=value` for the command, or treat NAME's value as a secret; may be repeated")
 	set.Float64Var(&f.rate, "rate", 0, "send at most this `number` of messages a second")
 	set.StringVar(&f.maxMemory, "max-memory", "", "end a command that holds more than this `size`, as a crash; or none (default 1.5GiB)")
+	set.StringVar(&f.coverage, "coverage", "", "the `use` of a command's coverage: guide, report or off (default guide)")
+	set.StringSliceVar(&f.coverPackages, "cover-packages", nil, "count these installed Node or Python `packages` as your code")
 	set.BoolVar(&f.allowRemote, "allow-remote", false, "allow a URL whose host is not loopback")
 }
 
@@ -56,9 +59,12 @@ func (f *Flags) Target(dir string, command []string) (Options, error) {
 	}
 	maxMemory, err := parseMaxMemory(f.maxMemory)
 	t.Command.Args, t.Command.Dir, t.Command.MaxMemory = command, dir, maxMemory
+	t.NoCoverage, t.Unguided, t.CoverPackages = f.coverage == "off", f.coverage == "report", f.coverPackages
 	switch {
 	case err != nil:
 		return t, err
+	case !slices.Contains([]string{"", "guide", "report", "off"}, f.coverage):
+		return t, fmt.Errorf("unknown --coverage %q: want guide, report or off", f.coverage)
 	case f.client != "" && f.proxy != "":
 		return t, errors.New("give --client or --proxy, not both")
 	case !slices.Contains([]profile.Transport{"", profile.HTTP, profile.SSE, profile.Stdio}, t.Upstream):

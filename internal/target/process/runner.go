@@ -36,7 +36,8 @@ type executor interface {
 type Job struct {
 	trial.Job
 	// Renew tries a new session on a proxy whose last call failed.
-	Renew bool
+	Renew   bool
+	watcher *watcher
 }
 
 // A playback is one playing of a case.
@@ -132,7 +133,7 @@ func (r *Runner) Play(ctx context.Context, p *profile.Profile, job Job, exercise
 	}
 	var last Played
 	result, err := trial.PlayInOrder(job.Job, func(session trial.Job) (_ trial.Result, err error) {
-		last, err = r.playSession(ctx, p, Job{session, job.Renew}, exercised)
+		last, err = r.playSession(ctx, p, Job{session, job.Renew, job.watcher}, exercised)
 		return last.Result, err
 	})
 	last.Result = result
@@ -180,8 +181,13 @@ func (r *Runner) judge(ctx context.Context, p *profile.Profile, job Job, exercis
 		if err != nil || len(reference.Crashes) > 0 {
 			return nil
 		}
+		t.edges = append(t.edges, reference.edges...)
 		return reference.Run
 	})
+	for _, crash := range t.Crashes {
+		r.site.claimFrames(crash.Stack)
+	}
+	r.site.claimFrames(t.LoggedStack)
 	result := trial.Conclude(t.Run, job.Job, exercised)
 	if result.Undriven = p.Undriven; t.Downstream != nil {
 		judgeProxy(&result, t, job, exercised)
@@ -190,7 +196,8 @@ func (r *Runner) judge(ctx context.Context, p *profile.Profile, job Job, exercis
 	if result.History = t.history; stopped && t.retire != nil {
 		t.retire()
 	}
-	result.Edges = t.edges
+	slices.Sort(t.edges)
+	result.Edges, result.Covered = slices.Compact(t.edges), r.site.covers(job)
 	r.site.hideResult(&result)
 	return Played{result, t.Run, t.Aftermath}, ctx.Err()
 }

@@ -43,6 +43,7 @@ func (sv *server) close() {
 	sv.mu.Lock()
 	defer sv.mu.Unlock()
 	if sv.current != nil && sv.current.process != nil {
+		sv.site.readEdges(sv.current.process) // for its lines
 		sv.current.process.Stop()
 		sv.current = nil
 	}
@@ -133,7 +134,9 @@ func (sv *server) play(ctx context.Context, cfg peer.Config, job Job) (*playback
 		}
 		// If another runner has reported a death, this run shows only the effects of that.
 		if t := sv.examine(ctx, l, run, before); t != nil {
-			t.edges = sv.site.readEdges(l.process)
+			if !job.DeferEdges {
+				t.edges = sv.site.readEdges(l.process)
+			}
 			return t, nil
 		}
 	}

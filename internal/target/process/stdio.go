@@ -37,6 +37,7 @@ func (st *keptServer) end() {
 }
 
 func (st *stdioExecutor) close() {
+	st.site.readEdges(st.kept.process) // for its lines
 	st.kept.end()
 	closeAll(st.spare)
 	st.spare = nil
@@ -45,7 +46,7 @@ func (st *stdioExecutor) close() {
 // next returns a new process. If ahead is set, it starts the one after that too.
 func (st *stdioExecutor) next(job Job, ahead bool) (p *child.Process, err error) {
 	command := st.site.command("", "")
-	if p, st.spare = st.spare, nil; p != nil && (p.Ended() || st.site.covers(job) != (p.Agent != nil)) {
+	if p, st.spare = st.spare, nil; p != nil && (p.Ended() || st.site.covers(job) != (p.Agent != nil) || job.watcher != nil) {
 		p.Close() // a server may give up on a client that says nothing
 		p = nil
 	}
@@ -62,8 +63,10 @@ func (st *stdioExecutor) next(job Job, ahead bool) (p *child.Process, err error)
 
 func (st *stdioExecutor) play(ctx context.Context, cfg peer.Config, job Job) (*playback, error) {
 	var started processSet
+	var edges []uint32
 	lacksAgent := st.site.covers(job) && st.kept.process != nil && st.kept.process.Agent == nil
 	if (job.Fresh || lacksAgent) && job.Reuse || !job.Reuse && !st.site.sideBySide {
+		edges = st.site.readEdges(st.kept.process)
 		st.kept.end()
 	}
 	cfg.Reuse, cfg.Starved = job.Reuse, func() time.Duration { return st.latest.Load().Starved() }
@@ -97,7 +100,10 @@ func (st *stdioExecutor) play(ctx context.Context, cfg peer.Config, job Job) (*p
 	}
 
 	t := &playback{Run: run, history: own.history.Snapshot()}
-	t.edges = st.site.readEdges(append(processes, own.process)...)
+	goesOn := len(processes) == 0 && run.Err == nil && !run.Main().Teardown.Happened()
+	if t.edges = edges; !job.DeferEdges || !goesOn {
+		t.edges = append(edges, st.site.readEdges(append(processes, own.process)...)...)
+	}
 	if own.process != nil && (len(run.Sessions) == len(processes) || run.Err != nil) { // the peer did not go on with it
 		if st.site.diagnoseExit(run, own.process, mustLive); len(run.Crashes) == 0 {
 			t.history = trial.History{}

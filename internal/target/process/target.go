@@ -60,6 +60,10 @@ type Options struct {
 	Alone bool
 	// NoCoverage keeps agents out of its processes.
 	NoCoverage bool
+	// Unguided has agents count lines, and keeps their edges from the search.
+	Unguided bool
+	// CoverPackages are installed packages of Node or Python that count as the user's code.
+	CoverPackages []string
 	// Secrets are hidden, besides those in the headers, the environment, the URL and the arguments.
 	Secrets []string
 }

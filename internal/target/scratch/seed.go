@@ -133,3 +133,11 @@ func copyFile(from, to string, perm fs.FileMode) error {
 	_, err = io.Copy(out, in)
 	return errors.Join(err, out.Close())
 }
+
+// Original returns the file of which a path that starts with Mark is the copy. Any other path, or a nil Seed, changes nothing.
+func (s *Seed) Original(path string) string {
+	if rest, ok := strings.CutPrefix(path, Mark); ok && s != nil && s.dir != "" {
+		return filepath.Join(s.dir, rest)
+	}
+	return path
+}

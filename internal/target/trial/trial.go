@@ -46,6 +46,8 @@ type Job struct {
 	Count bool
 	// Cover asks a process for Edges. One that is started for such a job has an agent in it, and no other has.
 	Cover bool `json:",omitempty"`
+	// DeferEdges lets a server that goes on running leave them to the result of a later job.
+	DeferEdges bool `json:"-"`
 	// Banned are the signatures of steps that a Go function is to leave out.
 	Banned []string `json:",omitempty"`
 	// Hasty has a Go function give up at the low limits of a search, and set Unproven.
@@ -74,8 +76,10 @@ type Result struct {
 	Calls   []CallResult `json:",omitempty"`
 	// Kinds names each kind of response that the target gave.
 	Kinds []string
-	// Edges are those that the case ran, if one of them was new to its process.
+	// Edges are those that the case ran, but a Go function gives them only if one was new to its process.
 	Edges []uint32 `json:",omitempty"`
+	// Covered says that the case was played on a process with a coverage agent.
+	Covered bool `json:"-"`
 	// Fatal is the signature of the step at which a Go function's process was lost, and Overran says that it was to a time limit.
 	Fatal   string `json:"-"`
 	Overran bool   `json:"-"`

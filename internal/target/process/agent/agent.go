@@ -136,7 +136,7 @@ const longestLine = 64 << 20
 
 func (l *Link) read(c *connection) {
 	defer close(c.answered)
-	defer func() { _ = c.Close() }()
+	defer l.drop(c)
 	lines := bufio.NewScanner(c)
 	lines.Buffer(nil, longestLine)
 	for lines.Scan() {
@@ -154,6 +154,13 @@ func (l *Link) read(c *connection) {
 			}
 		}
 	}
+}
+
+func (l *Link) drop(c *connection) {
+	_ = c.Close()
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.agents = slices.DeleteFunc(l.agents, func(other *connection) bool { return other == c })
 }
 
 // Ask sends a request to each agent, and waits for the answers up to a limit. It returns their sum, and whether

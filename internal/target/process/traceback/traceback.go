@@ -60,6 +60,11 @@ func Recovered(stderr string) (transcript.Crash, bool) {
 
 func frame(function, file, line string) finding.Frame {
 	n, _ := strconv.Atoi(line)
+	return Frame(function, file, n)
+}
+
+// Frame returns a frame of Node or Python, named after its file if its function has no name.
+func Frame(function, file string, n int) finding.Frame {
 	file = strings.TrimPrefix(file, "file://")
 	if function == "" {
 		function = file[strings.LastIndexAny(file, `/\`)+1:]
