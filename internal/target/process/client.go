@@ -39,6 +39,7 @@ type visit struct {
 	processSet
 	drivers []*driver
 	fronts  []*front
+	edges   []uint32
 	latest  atomic.Pointer[child.Process]
 	// helpers end with ctx.
 	helpers sync.WaitGroup
@@ -60,7 +61,7 @@ func (st *clientExecutor) play(ctx context.Context, cfg peer.Config, job Job) (*
 	processes := v.end()
 	defer v.helpers.Wait()
 	defer cancel()
-	t := &playback{Run: run, history: earlier.history.Snapshot(), edges: st.site.readEdges(processes...)}
+	t := &playback{Run: run, history: earlier.history.Snapshot(), edges: append(v.edges, st.site.readEdges(processes...)...)}
 	if run != nil {
 		defer v.peer.Close()
 		st.kept = v.keepLast(run, earlier)
@@ -116,6 +117,7 @@ func (v *visit) start() (*peer.Client, error) {
 			return d.process, v.reconnect(client, d)
 		}
 		if n := len(v.processes); n > 0 {
+			v.edges = append(v.edges, v.site.readEdges(v.processes[n-1])...)
 			v.processes[n-1].Kill() // its session is over
 			v.processes[n-1].Wait()
 		}

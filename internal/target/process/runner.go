@@ -40,6 +40,7 @@ type Job struct {
 	Renew bool
 	// Abandon is as in peer.Config.
 	Abandon bool
+	watcher *watcher
 }
 
 // A playback is one playing of a case.
@@ -141,7 +142,7 @@ func (r *Runner) Play(ctx context.Context, p *profile.Profile, job Job, exercise
 	}
 	var last Played
 	result, err := trial.PlayInOrder(job.Job, func(session trial.Job) (_ trial.Result, err error) {
-		last, err = r.playSession(ctx, p, Job{Job: session, Renew: job.Renew}, exercised)
+		last, err = r.playSession(ctx, p, Job{Job: session, Renew: job.Renew, watcher: job.watcher}, exercised)
 		return last.Result, err
 	})
 	last.Result = result
@@ -189,8 +190,13 @@ func (r *Runner) judge(ctx context.Context, p *profile.Profile, job Job, exercis
 		if err != nil || len(reference.Crashes) > 0 {
 			return nil
 		}
+		t.edges = append(t.edges, reference.edges...)
 		return reference.Run
 	})
+	for _, crash := range t.Crashes {
+		r.site.claimFrames(crash.Stack)
+	}
+	r.site.claimFrames(t.LoggedStack)
 	result := trial.Conclude(t.Run, job.Job, exercised)
 	if result.Undriven = p.Undriven; t.Downstream != nil {
 		judgeProxy(&result, t, job, exercised)
@@ -199,7 +205,8 @@ func (r *Runner) judge(ctx context.Context, p *profile.Profile, job Job, exercis
 	if result.History = t.history; stopped && t.retire != nil {
 		t.retire()
 	}
-	result.Edges = t.edges
+	slices.Sort(t.edges)
+	result.Edges, result.Covered = slices.Compact(t.edges), r.site.covers(job)
 	r.site.hideResult(&result)
 	return Played{result, t.Run, t.Aftermath}, ctx.Err()
 }
