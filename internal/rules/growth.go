@@ -32,8 +32,8 @@ var growthRules = []*Rule{
 		Doc: "The number of child processes levels off when a session, or a request that stores nothing, is repeated.",
 	},
 	{
-		ID: AbandonedLeakID, Level: finding.Warning, Scope: httpServer, Own: true, whole: judgeGrowth,
-		Doc: "A server ends idle sessions, or limits their number, since many clients never send DELETE.",
+		ID: AbandonedLeakID, Level: finding.Warning, Scope: server, Own: true, whole: judgeGrowth,
+		Doc: "An HTTP server ends idle sessions, or limits their number, since many clients never send DELETE.",
 	},
 }
 
@@ -70,7 +70,7 @@ func judgeGrowth(j *judge) {
 			each = "repeat of the case"
 		case len(g.Of) == 0:
 			each = "plain session"
-		default:
+		case !g.Incidental && g.Of[0] != "ping":
 			got += "; with pings in their place, " + amount(g.Resource, g.Plain) + " for each"
 		}
 		if g.Resource == transcript.Sockets && !g.Abandoned {

@@ -19,6 +19,12 @@ func leaves(kind string) func(record) {
 	return func(t record) { t.Leaks = []transcript.Leak{{Kind: kind, Place: "app.work", Count: 1}} }
 }
 
+func holds(r transcript.Resource, abandoned, linear bool) func(record) {
+	return func(t record) {
+		t.Growth = []transcript.Growth{{Resource: r, Abandoned: abandoned, Linear: linear, Each: 1}}
+	}
+}
+
 func lingering(virtual bool) func(record) {
 	return func(t record) {
 		s := t.Main()
@@ -78,6 +84,10 @@ var recordedPairs = []struct {
 	{"deadlock", func(t record) { t.Deadlocked = someStack }, leaves("goroutine")},
 	{"slow-reader", afterStall(false), afterStall(true)},
 	{"process-leak", leaves("process"), leaves("goroutine")},
+	{"memory-leak", holds(transcript.Heap, false, true), holds(transcript.Heap, false, false)},
+	{"file-leak", holds(transcript.Sockets, false, true), holds(transcript.Sockets, false, false)},
+	{"child-leak", holds(transcript.Children, false, true), holds(transcript.Children, false, false)},
+	{"abandoned-session-leak", holds(transcript.Heap, true, true), holds(transcript.Heap, true, false)},
 	{"untidy-exit", func(t record) { t.UntidyExit = &transcript.Crash{Kind: "exit"} }, func(t record) { t.Crashes = []transcript.Crash{{Kind: "exit"}} }},
 	{"exit-on-eof", lingering(false), lingering(true)},
 	{"stops-short", stalledClient(true), stalledClient(false)},

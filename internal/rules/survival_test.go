@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"net/http"
+	"os"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -77,6 +78,7 @@ func survivalPairs() []pair {
 		{"shutdown-hang", scenario{stdio, rev20251125, ""}, exitsAfter(func(ctx context.Context) { <-ctx.Done() }),
 			exitsAfter(func(context.Context) { time.Sleep(time.Minute) })},
 		{"goroutine-leak", scenario{stdio, rev20251125, "send prompts/get"}, starts(func() { <-make(chan int) }), starts(func() { time.Sleep(time.Hour) })},
+		{"file-leak", scenario{stdio, rev20251125, "send prompts/get"}, opensFile(false), opensFile(true)},
 		{"body-leak", scenario{legacy, rev20241105, "call ping"}, keepsAcceptedBodies(), responses(func(resp *http.Response) {
 			if resp.StatusCode == http.StatusAccepted { // read to the end, and never closed
 				resp.Body = io.NopCloser(resp.Body)
@@ -84,6 +86,19 @@ func survivalPairs() []pair {
 		})},
 		{"connection-leak", scenario{streamable, rev20251125, strings.Repeat("call ping; wait; ", 12)}, poolPerRequest(false), poolPerRequest(true)},
 	}
+}
+
+// opensFile is a server that opens a file for each prompt. It keeps the last one open, and the others too unless it is tidy.
+func opensFile(tidy bool) server {
+	var files []*os.File
+	return handles("prompts/get", func(*request) (string, error) {
+		if tidy && len(files) > 0 {
+			_ = files[len(files)-1].Close()
+		}
+		f, err := os.Open(os.DevNull)
+		files = append(files, f)
+		return `{"messages":[]}`, err
+	})
 }
 
 // waitsForResponse is a server that replies with JSON only, and so has nothing to say when a request ends without a response.

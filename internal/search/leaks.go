@@ -2,6 +2,7 @@ package search
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"sync"
 	"time"
@@ -53,25 +54,31 @@ func withLeakSearch(f campaign.Fuzzer, start campaign.Start, site *process.Site)
 			for _, c := range leakCases(start.Triager.Profile()) {
 				l.screen(ctx, c)
 			}
+			if ctx.Err() != nil {
+				start.Triager.Say("the search for leaks did not get to its end")
+			}
 		})
 	})
 	return l
 }
 
-// leakCases returns a plain session, an abandoned one, and groups of requests.
+// leakCases returns a plain session, other ways to open one, and groups of requests.
 func leakCases(p *profile.Profile) []*testcase.Case {
 	plain := &testcase.Case{Target: p.Side, Revision: p.Nearest(schema.Rev20251125), Finds: rules.MemoryLeakID}
-	cases, hasSessions := []*testcase.Case{plain}, p.Side == schema.Server && plain.Revision < schema.Rev20260728
-	if hasSessions && p.Transport == profile.HTTP && !p.Stateless {
+	cases, hasHandshake := []*testcase.Case{plain}, plain.Revision < schema.Rev20260728
+	switch {
+	case p.Side == schema.Client || !hasHandshake:
+	case p.Transport == profile.Stdio: // where a process has one session, in which only its parts can be repeated
+		const params = `{"protocolVersion":%q,"capabilities":{},"clientInfo":{"name":"mcpfuzz","version":"1"}}`
+		handshake := testcase.Step{Verb: testcase.Send, Method: "initialize", Form: testcase.JSON, Data: fmt.Sprintf(params, plain.Revision)}
+		cases = []*testcase.Case{plain.With([]testcase.Step{handshake}), plain.With([]testcase.Step{{Verb: testcase.Send, Method: "ping"}})}
+	case p.Transport == profile.HTTP && !p.Stateless:
 		abandoned := plain.With([]testcase.Step{{Verb: testcase.Cut, Options: []testcase.Option{{Key: testcase.How, Value: "lose"}}}})
 		abandoned.Finds = rules.AbandonedLeakID
 		cases = append(cases, abandoned)
 	}
 	for group := range slices.Chunk(storelessRequests(p, plain.Revision), requestsPerGroup) {
 		cases = append(cases, plain.With(group))
-	}
-	if hasSessions && p.Transport == profile.Stdio { // the only way to a second session in one process
-		cases = append(cases, plain.With([]testcase.Step{{Verb: testcase.Send, Method: "initialize"}}))
 	}
 	return cases
 }

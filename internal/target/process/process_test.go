@@ -41,7 +41,7 @@ const (
 func target(line string) process.Options {
 	words := strings.Fields(line)
 	t := process.Options{Command: child.Command{Args: fixtureproc.Command(words...)}, Proxy: words[0] == "proxy"}
-	if words[0] != "server" {
+	if words[0] != "server" && words[0] != "leaking" {
 		t.Upstream = profile.Transport(words[2])
 	}
 	if slices.Contains(words, "{port}") {

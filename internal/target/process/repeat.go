@@ -18,7 +18,7 @@ import (
 
 const (
 	// A screening ends after screeningTime or screeningRepeats. A proof, which a patient job asks for, gets proofTime.
-	screeningTime, proofTime = 2 * time.Second, 15 * time.Second
+	screeningTime, proofTime = time.Second, 15 * time.Second
 	screeningRepeats         = 1500
 	// leastRepeats gives the readings that a verdict needs, however long they take.
 	leastRepeats = 16
@@ -55,6 +55,10 @@ func (s *Site) CanMeasure() bool {
 // measure plays a case that is to find a leak. Without patience it is a screening, whose findings are only suspects.
 func (r *Runner) measure(ctx context.Context, p *profile.Profile, job Job, exercised map[string]int64) (Played, error) {
 	subjects, storesNothing := growth.Subjects(p, job.Case)
+	if !storesNothing {
+		job.Case = job.Case.Alone()
+		return r.Play(ctx, p, job, exercised)
+	}
 	m := &repetition{Runner: r, ctx: ctx, profile: p, job: job, discount: func(transcript.Resource) float64 { return 0 }}
 	if m.abandons() {
 		m.discount = sessionAllowance
@@ -72,16 +76,11 @@ func (r *Runner) measure(ctx context.Context, p *profile.Profile, job Job, exerc
 	grown := m.growth()
 	linear := slices.ContainsFunc(grown, func(g transcript.Growth) bool { return g.Linear })
 	switch {
-	case !storesNothing:
-		grown = nil
 	case m.abandons():
 		m.awaitExpiry(grown)
 		err = m.exclusively(func() error { m.discardIfGrown(); return nil })
-	case linear && len(job.Case.Steps) > 0:
+	case linear && slices.ContainsFunc(subjects, func(word string) bool { return word != "ping" }):
 		err = m.compareWithPings(grown)
-	}
-	if len(job.Case.Steps) == 0 && p.Transport == profile.Stdio && r.site.Upstream == "" {
-		subjects = []string{"ping"} // the session is kept, so all that is repeated is its probe
 	}
 	for i := range grown {
 		grown[i].Of = subjects
@@ -115,6 +114,7 @@ func (m *repetition) repeat() error {
 		limit = proofTime
 	}
 	var began time.Time
+	var starved time.Duration
 	for {
 		for goal := growth.Next(m.repeats); m.repeats < goal; {
 			if err := m.playOnce(goal - m.repeats); err != nil || m.broken {
@@ -122,10 +122,12 @@ func (m *repetition) repeat() error {
 			}
 		}
 		if began.IsZero() { // the start of the process does not count
-			began = time.Now()
+			began, starved = time.Now(), m.process.Starved()
 		}
 		m.read(func(s *growth.Series, amount int64) { s.Add(m.repeats, amount) })
-		if m.broken || m.swollen || m.settled() || m.repeats >= leastRepeats && time.Since(began) > limit {
+		// A loaded machine gets more time, so that it comes to the same verdict.
+		late := time.Since(began) > limit+min(m.process.Starved()-starved, 3*limit)
+		if m.broken || m.swollen || m.settled() || m.repeats >= leastRepeats && late {
 			return nil
 		}
 	}
@@ -140,6 +142,7 @@ func (m *repetition) playOnce(most int) (err error) {
 	job.Case = job.Case.Alone().With(slices.Repeat(steps, copies))
 	job.Fresh, job.Abandon = job.Fresh && m.repeats == 0, m.abandons()
 	job.Reuse, job.Quick, job.Cover, job.Patient, job.Count = true, true, true, false, false
+	job.DeferEdges = true
 	job.Crowd = max(job.Crowd, 1) // which starts no spare process
 	if m.last, err = m.playSession(m.ctx, m.profile, job, nil); err != nil {
 		return err

@@ -46,6 +46,11 @@ func faultyClient(fault string) (c fixture.Client) {
 			}
 			return frame
 		}
+	case "kept-late":
+		c.Receive = func(frame string) string {
+			triggered.CompareAndSwap(false, strings.Contains(frame, trigger))
+			return frame
+		}
 	case "stays-down":
 		var down atomic.Bool
 		c.RoundTrip = func(r *http.Request, next http.RoundTripper) (*http.Response, error) {
@@ -83,19 +88,51 @@ func emit(event map[string]any, err error) {
 	check(json.NewEncoder(os.Stdout).Encode(event))
 }
 
+// client is driven. Only with a fault that starts with "kept" does it take more than one session.
 func client(fault string, args []string) {
-	session, err := connect(faultyClient(fault), args[0], args[1])
-	emit(map[string]any{"connected": err == nil}, err)
-	check(err)
-	cancels := map[int]func(){}
-	for orders := json.NewDecoder(os.Stdin); ; {
-		var o struct {
-			Call, Cancel, TimeoutMs int
-			Method                  string
-			Params                  json.RawMessage
+	orders, kept := json.NewDecoder(os.Stdin), strings.HasPrefix(fault, "kept")
+	for next := (order{Connect: args[1]}); next.Connect != "" || orders.Decode(&next) == nil; next = (order{}) {
+		if next.Connect == "" {
+			continue
 		}
-		if orders.Decode(&o) != nil {
-			break
+		session, err := connect(faultyClient(fault), args[0], next.Connect)
+		emit(map[string]any{"connected": err == nil, "reusable": kept}, err)
+		if err == nil {
+			obey(session, orders)
+			if fault == "slow-close" {
+				time.Sleep(time.Second)
+			}
+			check(session.Close())
+		} else if !kept || os.Getenv("MCPFUZZ_REUSE") == "" {
+			check(err)
+		}
+		if !kept {
+			return
+		}
+		emit(map[string]any{"closed": true}, nil)
+		if fault == "kept-late" && triggered.Load() { // it dies with the next session's order in its hands
+			_ = orders.Decode(&next)
+			os.Exit(9)
+		}
+	}
+}
+
+// triggered is set once a client has been sent the trigger.
+var triggered atomic.Bool
+
+type order struct {
+	Call, Cancel, TimeoutMs int
+	Method, Connect         string
+	Params                  json.RawMessage
+	Close                   bool
+}
+
+func obey(session *fixture.Session, orders *json.Decoder) {
+	cancels := map[int]func(){}
+	for {
+		var o order
+		if orders.Decode(&o) != nil || o.Close {
+			return
 		}
 		if o.Cancel > 0 {
 			cancels[o.Cancel]()
@@ -108,10 +145,6 @@ func client(fault string, args []string) {
 			emit(map[string]any{"call": o.Call, "result": result}, err)
 		}()
 	}
-	if fault == "slow-close" {
-		time.Sleep(time.Second)
-	}
-	check(session.Close())
 }
 
 // script makes one call, prints its outcome and exits.
