@@ -43,8 +43,9 @@ func measure(ctx context.Context, o options, v version, c client) (cases int, er
 	}
 	// Once the time is up it plays no more cases, and what it still has to confirm can take minutes.
 	for lines := bufio.NewScanner(io.TeeReader(stdout, logFile)); lines.Scan(); {
-		if strings.HasPrefix(lines.Text(), "0s left") {
-			time.AfterFunc(time.Second, interrupt)
+		text, _, isStatus := strings.Cut(lines.Text(), " left, ")
+		if left, err := time.ParseDuration(text); isStatus && err == nil {
+			time.AfterFunc(left+time.Second, interrupt)
 		}
 	}
 	if err := cmd.Wait(); cmd.ProcessState == nil || ctx.Err() != nil { // findings are no error here
