@@ -49,6 +49,7 @@ func addCampaignFlags(cmd *cobra.Command, opts *campaign.Options) {
 	flags.IntVar(&opts.Cores, "jobs", runtime.GOMAXPROCS(0), "how many cores to use")
 	flags.BoolVar(&opts.Accept, "accept", false, "add the failing findings to the baseline")
 	flags.BoolVar(&opts.RequireSuccess, "require-success", false, "fail if a tool that was called never succeeded")
+	flags.StringArray("case", nil, "also play the case, or the folder of cases, at this `path`; may be repeated")
 	flags.StringVar(&opts.Out, "out", "mcpfuzz-out", "`folder` for the reports, the cases and the corpus")
 	addPolicyFlags(cmd, opts)
 }
@@ -62,6 +63,10 @@ func runCampaign(cmd *cobra.Command, args []string, target *targetFlags, opts ca
 	if !cmd.Flags().Changed("require-success") {
 		opts.RequireSuccess = target.file.requireSuccess
 	}
+	paths, _ := cmd.Flags().GetStringArray("case") // addCampaignFlags has defined it
+	if err := addCases(subjects, append(paths, target.file.cases...)); err != nil {
+		return err
+	}
 	out, targets := cmd.OutOrStdout(), console.Count(len(subjects), "target")
 	if opts.Check {
 		_, _ = fmt.Fprintf(out, "checking %s\n", targets)
@@ -74,6 +79,20 @@ func runCampaign(cmd *cobra.Command, args []string, target *targetFlags, opts ca
 		_, _ = fmt.Fprintf(out, "report: %s\n", filepath.Join(opts.Out, "report.html"))
 	}
 	return verdict(r, err)
+}
+
+// addCases gives each subject the user's own cases. After an error it has closed them.
+func addCases(subjects []*campaign.Subject, paths []string) error {
+	if len(paths) == 0 {
+		return nil
+	}
+	files, err := readCases(paths)
+	for _, s := range subjects {
+		if s.Saved = append(s.Saved, files...); err != nil {
+			s.Close()
+		}
+	}
+	return err
 }
 
 // addPolicyFlags adds the flags that decide which findings fail.

@@ -20,8 +20,9 @@ type fileFlags struct {
 	path, target string
 	// allowed is set for the subcommands that read the file.
 	allowed bool
-	// requireSuccess is what the file has said, once it is read.
+	// These are what the file has said, once it is read.
 	requireSuccess bool
+	cases          []string
 }
 
 func (f *fileFlags) add(cmd *cobra.Command) {
@@ -39,7 +40,7 @@ func (t *targetFlags) filePlans(cmd *cobra.Command) (plans []plan, err error) {
 	} else if err != nil {
 		return nil, err
 	}
-	t.file.requireSuccess = file.RequireSuccess
+	t.file.requireSuccess, t.file.cases = file.RequireSuccess, file.Cases
 	targets, err := file.Pick(t.file.target)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)

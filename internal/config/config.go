@@ -23,7 +23,9 @@ type File struct {
 	// Dir is the folder that commands and package patterns start from. Other paths have it already.
 	Dir            string
 	RequireSuccess bool
-	Targets        []Target
+	// Cases holds the path of the user's own cases, if there is one.
+	Cases   []string
+	Targets []Target
 }
 
 // A Target is one table under [targets], with the defaults from the top of the file.
@@ -51,7 +53,7 @@ func Read(path string) (*File, error) {
 		return nil, err
 	}
 	f := &File{Dir: filepath.Dir(path)}
-	defaults, err := f.readTable(top, "require-success", "targets")
+	defaults, err := f.readTable(top, "require-success", "cases", "targets")
 	if err != nil {
 		return nil, err
 	}
@@ -63,6 +65,11 @@ func Read(path string) (*File, error) {
 	if v, ok := defaults.others["require-success"]; ok {
 		if f.RequireSuccess, ok = v.Data.(bool); !ok {
 			return nil, v.Mistyped("true or false")
+		}
+	}
+	if v, ok := defaults.others["cases"]; ok {
+		if f.Cases, err = keys["baseline"].read(v, f.Dir); err != nil { // which is a path too
+			return nil, err
 		}
 	}
 	var tables []tomlfile.Value
@@ -109,8 +116,8 @@ func (f *File) readTable(v tomlfile.Value, others ...string) (t table, err error
 			err = t.examples.Take(member)
 		case slices.Contains(others, member.Key):
 			t.others[member.Key] = member
-		case member.Key == "require-success":
-			err = member.Errorf("require-success is for the whole run: put it at the top of the file, above the first table")
+		case member.Key == "require-success" || member.Key == "cases":
+			err = member.Errorf("%s is for the whole run: put it at the top of the file, above the first table", member.Key)
 		case member.Key == "args":
 			err = member.Errorf(`unknown key "args": the arguments go in "command", as in ["node", "server.js"]`)
 		default:

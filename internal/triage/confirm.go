@@ -42,7 +42,14 @@ type examination struct {
 func (x *examination) job(c *testcase.Case) trial.Job {
 	realClock := x.suspect.RealClock || x.Profile().RealClock != ""
 	patient := !realClock && x.suspect.Finding.Rule != "spin" || x.suspect.Finding.Level == finding.Leak
-	return trial.Job{Case: c, Fresh: true, Patient: patient, RealClock: x.suspect.RealClock, Quick: len(c.Before) > 0}
+	return trial.Job{Case: c, Fresh: true, Patient: patient, RealClock: x.suspect.RealClock, Quick: len(c.Before) > 0 || x.inHandler()}
+}
+
+// inHandler reports whether the suspect is about the user's own handlers. It then shows in one session, and its
+// key does not depend on how far it is shrunk, so it needs few of the process starts that are most of the cost.
+func (x *examination) inHandler() bool {
+	rule := rules.ByID(x.suspect.Finding.Rule)
+	return rule != nil && rule.Own
 }
 
 // play plays a job, and makes sure that a new process which fails its handshake does not do so whatever the case.
@@ -141,7 +148,8 @@ func (x *examination) conclude(found *Confirmed) (held bool, err error) {
 		job.RealClock = true
 	}
 	found.Recurred, found.Reruns = 0, 0
-	for began := time.Now(); found.Reruns == 0 || (time.Since(began) < slowRun || found.Recurred == 0 && found.Reruns < reruns) && wantsRerun(*found, failing || steady || x.tries > 1); {
+	several := failing && !x.inHandler() || steady || x.tries > 1
+	for began := time.Now(); found.Reruns == 0 || (time.Since(began) < slowRun || found.Recurred == 0 && found.Reruns < reruns) && wantsRerun(*found, several); {
 		result, err := x.play(job)
 		if err != nil {
 			return false, err

@@ -40,7 +40,11 @@ func (x *examination) shrink(found Confirmed, alone bool) (Confirmed, error) {
 	}
 	structure := []reduction{fewerSessions, fewerSettings, inEachSession(fewerSteps), inEachSession(eachStep(plainerStep))}
 	values := append([]reduction{inEachSession(eachStep(smallerValues))}, structure...)
-	if err := s.reduce(structure, s.sameSymptom, structureBudget); err != nil {
+	budget := structureBudget
+	if x.inHandler() {
+		budget = x.effort
+	}
+	if err := s.reduce(structure, s.sameSymptom, budget); err != nil {
 		return found, err
 	}
 	if unresponsive(s.best.Finding) {
@@ -135,6 +139,6 @@ func (s *shrinker) try(c *testcase.Case, keeps func(finding.Finding) bool) (impr
 		return false, nil
 	}
 	s.best = Confirmed{Finding: result.Findings[i], Script: result.Case}
-	s.job.Fresh = s.alone || s.best.Level.AtLeast(finding.Recovery)
+	s.job.Fresh = s.alone || s.best.Level.AtLeast(finding.Recovery) && !s.inHandler()
 	return true, nil
 }

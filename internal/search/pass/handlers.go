@@ -31,7 +31,7 @@ func handlers(p *profile.Profile) (cases []*testcase.Case) {
 	var byTool [][][]testcase.Step
 	for _, tool := range p.Callable() {
 		if tool.Recipe != nil && (p.RealClock == "" || !tool.Slow()) {
-			byTool = append(byTool, slices.Concat(h.effects(tool), h.hurting(tool), h.aftermath(tool), h.mismatches(tool)))
+			byTool = append(byTool, alternate(alternate(h.hurting(tool), h.mismatches(tool)), alternate(h.effects(tool), h.aftermath(tool))))
 		}
 	}
 	for round := 0; len(byTool) > 0 && len(all) < maxHandlerCases; round++ {

@@ -23,10 +23,10 @@ func Cases(p *profile.Profile, shipped []*testcase.Case) []*testcase.Case {
 	if others = spread(others); p.Side != schema.Server {
 		return distinct(p, others)
 	}
-	return distinct(p, alternate(alternate(calls(p), append(handlers(p), sequences(p)...)), others))
+	return distinct(p, alternate(alternate(handlers(p), alternate(calls(p), sequences(p))), others))
 }
 
-func alternate(a, b []*testcase.Case) (all []*testcase.Case) {
+func alternate[T any](a, b []T) (all []T) {
 	n := min(len(a), len(b))
 	for i := range n {
 		all = append(all, a[i], b[i])

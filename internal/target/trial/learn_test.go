@@ -32,6 +32,9 @@ func (l *listing) Run(_ context.Context, p *profile.Profile, job trial.Job) (tri
 	for _, name := range l.tools {
 		result.Catalog.Tools = append(result.Catalog.Tools, &profile.Tool{Name: name, ReadOnly: name != "writes"})
 	}
+	if job.Calls { // no call succeeds, so no tool gets a recipe
+		return result, nil
+	}
 	for _, step := range job.Case.Steps {
 		name := jsontree.MustParse(step.Data).Get("name").Str()
 		l.called, result.Takes = append(l.called, name), time.Millisecond

@@ -2,7 +2,7 @@
 // tests. A test binary that calls Main becomes one when its first argument is "fixture":
 //
 //	fixture server|pourer|decaying|supervisor FAULT [http|sse PORT]
-//	fixture lister FAULT
+//	fixture lister|notes FAULT
 //	fixture client|script FAULT http|sse|stdio SERVER
 //	fixture proxy FAULT http|stdio [PORT] SERVER
 //
@@ -35,7 +35,7 @@ func Main() {
 		return
 	}
 	roles := map[string]func(string, []string){"server": server, "client": client, "script": script, "proxy": proxy, "idle": idle,
-		"pourer": pourer, "lister": lister, "decaying": decaying, "supervisor": supervisor}
+		"pourer": pourer, "lister": lister, "notes": notes, "decaying": decaying, "supervisor": supervisor}
 	roles[os.Args[2]](os.Args[3], os.Args[4:])
 	os.Exit(0)
 }
