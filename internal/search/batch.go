@@ -35,33 +35,33 @@ func (b *batch) defers(job trial.Job) bool {
 	return job.Reuse && len(b.unread)+1 < min(largestBatch, b.quiet/quietPerCase)
 }
 
-// attribute returns the edges of a result, if they are known to be its job's.
-func (b *batch) attribute(job trial.Job, result trial.Result) []uint32 {
+// attribute returns the edges of a result, if they are known to be its job's, and whether one is new to this worker.
+func (b *batch) attribute(job trial.Job, result trial.Result) (edges []uint32, news bool) {
 	b.quiet++
 	unread := job.DeferEdges && len(result.Edges) == 0
 	job.DeferEdges, job.Fresh = false, false
 	switch {
 	case !result.Covered:
-		return result.Edges
+		return result.Edges, false
 	case unread:
 		b.unread = append(b.unread, job)
-		return nil
+		return nil, false
 	case len(b.unread) == 0:
-		if b.see(result.Edges) {
+		if news = b.see(result.Edges); news {
 			b.quiet /= 2
 		}
-		return result.Edges
+		return result.Edges, news
 	}
 	for _, edge := range result.Edges {
 		if !b.seen[edge] {
 			b.again, b.owed, b.unread = append(b.unread, job), result.Edges, nil
-			return nil
+			return nil, false
 		}
 	}
 	if job.Reuse { // another job may have had a process of its own
 		b.unread = nil
 	}
-	return nil
+	return nil, false
 }
 
 // see reports whether an edge is new.

@@ -7,6 +7,7 @@ import (
 
 	"github.com/mcpfuzz/mcpfuzz/internal/rules"
 	"github.com/mcpfuzz/mcpfuzz/internal/target/trial"
+	"github.com/mcpfuzz/mcpfuzz/internal/testcase"
 	"github.com/mcpfuzz/mcpfuzz/internal/triage"
 	"github.com/mcpfuzz/mcpfuzz/internal/triage/finding"
 )
@@ -14,9 +15,12 @@ import (
 // A worker plays one plan, on a runner of its own.
 type worker struct {
 	*fuzzer
-	plan  *plan
-	crowd int
-	batch batch
+	plan          *plan
+	crowd         int
+	batch         batch
+	substitutions substitutions
+	// last is the latest job that the plan gave, until a substitution has followed it.
+	last trial.Job
 	// handedOn counts the cases that were left to the triager without a finding, by their last step.
 	handedOn map[string]int
 }
@@ -39,9 +43,13 @@ func (w *worker) run(ctx context.Context, runner trial.RunCloser) error {
 				Case: result.Case, Finding: f, History: result.History, Mutated: result.Problem == trial.Died, Covered: result.Covered,
 			})
 		}
-		result.Edges = w.batch.attribute(job, result)
+		var news bool
+		result.Edges, news = w.batch.attribute(job, result)
 		if slices.ContainsFunc(result.Findings, func(f finding.Finding) bool { return f.Level == finding.Crash || f.Rule == rules.SlowInputID }) || w.plan.process && result.Longest > time.Second {
 			result.Kinds, result.Edges = nil, nil
+		}
+		if news && len(result.Edges) > 0 && !w.Check {
+			w.substitutions.add(result.Case)
 		}
 		w.plan.learn(job.Case, result)
 		if err := w.record(job.Case, result, fixed); err != nil {
@@ -55,9 +63,26 @@ func (w *worker) next() (job trial.Job, fixed bool) {
 	if job, ok := w.batch.repeat(); ok && !w.Check { // a check plays its own cases and no others
 		return job, false
 	}
-	job, fixed = w.plan.next()
+	if job = w.substitute(); job.Case == nil {
+		job, fixed = w.plan.next()
+		w.last = job
+	}
 	job.DeferEdges = w.batch.defers(job)
 	return job, fixed
+}
+
+// substitute returns a job to follow one that has left its server running, or else a job without a case.
+func (w *worker) substitute() trial.Job {
+	last := w.last
+	if w.last = (trial.Job{}); !last.Reuse {
+		return trial.Job{}
+	}
+	step, ok := w.substitutions.next()
+	if !ok {
+		return trial.Job{}
+	}
+	c := &testcase.Case{Target: last.Case.Target, Revision: last.Case.Revision, Steps: []testcase.Step{step}}
+	return trial.Job{Case: c, Mutated: true, Quick: true, Reuse: true, Avoid: w.plan.unwanted()}
 }
 
 // play leaves a hasty job to the triager if it needs higher limits or the real clock, since that would take seconds.

@@ -25,7 +25,7 @@ func TestMain(m *testing.M) {
 var elsewhere = map[string]bool{
 	"go test work": true, ".ci/oss-fuzz": true, "drivers/install typescript": true, "drivers/smoke": true,
 	".ci/oss-fuzz-env": false, "drivers/install all": false, "targets/drivers/install all": false, "targets/drivers/matrix": false,
-	"go run ./targets/bench/handlers": false,
+	"go run ./targets/bench/handlers": false, "go run ./targets/bench/guidance": false,
 }
 
 var (

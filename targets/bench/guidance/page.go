@@ -1,0 +1,107 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log"
+	"os"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"sync"
+
+	"github.com/mcpfuzz/mcpfuzz/internal/text/atomicfile"
+)
+
+type table struct {
+	heading []string
+	rows    []row
+}
+
+type row struct {
+	name  string
+	cells []*cell
+}
+
+func (t *table) add(name string, cells ...*cell) { t.rows = append(t.rows, row{name, cells}) }
+
+// A cell is one run, which gets an empty folder of its name.
+type cell struct {
+	name, text string
+	measure    func(ctx context.Context, dir string) (string, error)
+}
+
+// newCell returns a cell that stays empty if there is no program to measure.
+func newCell(name, program string, measure func(context.Context, string) (string, error)) *cell {
+	if program == "" {
+		measure = nil
+	}
+	return &cell{name, "not measured", measure}
+}
+
+// fill measures two cells at a time. A run that fails is shown as such, so that it does not waste the others.
+func (b *bench) fill(ctx context.Context, tables []table) error {
+	var group sync.WaitGroup
+	slots := make(chan struct{}, 2)
+	for _, t := range tables {
+		for _, r := range t.rows {
+			for _, c := range r.cells {
+				if c.measure != nil && b.only.MatchString(c.name) && ctx.Err() == nil {
+					slots <- struct{}{}
+					group.Go(func() { c.fill(ctx, filepath.Join(b.out, c.name)); <-slots })
+				}
+			}
+		}
+	}
+	group.Wait()
+	return ctx.Err()
+}
+
+func (c *cell) fill(ctx context.Context, dir string) {
+	err := errors.Join(os.RemoveAll(dir), os.MkdirAll(dir, 0o777))
+	if err == nil {
+		c.text, err = c.measure(ctx, dir)
+	}
+	if err != nil {
+		c.text = "failed"
+		log.Printf("%s: %v", c.name, err)
+		return
+	}
+	log.Printf("%s: %s", c.name, c.text)
+}
+
+func markdown(o options, tables []table) string {
+	text := fmt.Sprintf("Runs of %g s, two at a time, on %d cores (%s/%s).\n", o.time.Seconds(), runtime.NumCPU(), runtime.GOOS, runtime.GOARCH)
+	for _, t := range tables {
+		text += "\n| " + strings.Join(t.heading, " | ") + " |\n|" + strings.Repeat("---|", len(t.heading)) + "\n"
+		for _, r := range t.rows {
+			text += "| " + r.name + " |"
+			for _, c := range r.cells {
+				text += " " + c.text + " |"
+			}
+			text += "\n"
+		}
+	}
+	return text
+}
+
+const (
+	pageFile     = "benchmark-guidance.md"
+	sectionStart = "<!-- results -->\n"
+	sectionEnd   = "<!-- /results -->"
+)
+
+// writePage writes the clone's page into docs, with its marked section replaced.
+func writePage(root, docs, section string) error {
+	page, err := os.ReadFile(filepath.Join(root, "docs", pageFile))
+	if err != nil {
+		return err
+	}
+	before, rest, _ := strings.Cut(string(page), sectionStart)
+	_, after, ok := strings.Cut(rest, sectionEnd)
+	if !ok {
+		return fmt.Errorf("%s lacks %q and then %q", pageFile, sectionStart, sectionEnd)
+	}
+	return atomicfile.Write(filepath.Join(docs, pageFile), []byte(before+sectionStart+section+sectionEnd+after))
+}
