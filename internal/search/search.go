@@ -64,6 +64,7 @@ func Start(start campaign.Start, opts Options) campaign.Fuzzer {
 		if opts.Process { // no more processes start at once than there are cores
 			w.delay = time.Duration(i/start.Cores) * p.Startup
 		}
+		w.substitutions.constants = p.Constants
 		f.workers.Go(func() { f.fail(ctx, w.run(ctx, opts.NewRunner())) })
 	}
 	return f
