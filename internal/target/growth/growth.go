@@ -81,6 +81,9 @@ func (s *Series) Linear() bool {
 	return s.grows(0) && s.grows(1) && s.slope(0) >= slowest*s.slope(1) && s.amounts[n-1] > s.amounts[n-2]
 }
 
+// Suspect reports whether it is linear, and has grown by enough to be worth more repeats.
+func (s *Series) Suspect() bool { return s.Linear() && s.Total() >= scales[s.Resource].telling/16 }
+
 // Telling reports whether it is linear, and has grown by more than a warm-up does.
 func (s *Series) Telling() bool { return s.Linear() && s.Total() >= scales[s.Resource].telling }
 

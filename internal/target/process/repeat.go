@@ -37,7 +37,9 @@ type repetition struct {
 
 	process *child.Process
 	repeats int
-	series  []*growth.Series
+	// dialogue is that of the first session, which is the shortest.
+	dialogue []finding.Line
+	series   []*growth.Series
 	// swollen says that the process has had all the memory that it is to get.
 	swollen bool
 	// last is the latest session. If broken is set, the process did not get through it, or cannot be measured.
@@ -90,6 +92,7 @@ func (r *Runner) measure(ctx context.Context, p *profile.Profile, job Job, exerc
 	judged := trial.Conclude(run, trial.Job{}, exercised)
 	result := m.last.Result
 	result.Case, result.History, result.Findings = job.Case, trial.History{}, judged.Findings
+	result.Dialogue = m.dialogue
 	r.site.hideResult(&result)
 	return Played{Result: result, Run: m.last.Run}, err
 }
@@ -141,14 +144,15 @@ func (m *repetition) playOnce(most int) (err error) {
 	}
 	job.Case = job.Case.Alone().With(slices.Repeat(steps, copies))
 	job.Fresh, job.Abandon = job.Fresh && m.repeats == 0, m.abandons()
-	job.Reuse, job.Quick, job.Cover, job.Patient, job.Count = true, true, true, false, false
-	job.DeferEdges = true
+	job.Reuse, job.Quick, job.Cover, job.DeferEdges = true, true, true, true
+	// One late answer would end the repeats. Patience costs nothing with a server, and with a client several pauses in each session.
+	job.Patient = m.site.Upstream == ""
 	job.Crowd = max(job.Crowd, 1) // which starts no spare process
 	if m.last, err = m.playSession(m.ctx, m.profile, job, nil); err != nil {
 		return err
 	}
 	if m.repeats == 0 {
-		m.process = m.last.process
+		m.process, m.dialogue = m.last.process, m.last.Dialogue
 	}
 	crashed := slices.ContainsFunc(m.last.Findings, func(f finding.Finding) bool { return f.Level == finding.Crash })
 	// Requests that are left unanswered hold memory with good reason.
@@ -231,7 +235,7 @@ func (m *repetition) growth() (all []transcript.Growth) {
 	children := m.series[0]
 	for _, s := range m.sought() {
 		g := s.Growth()
-		if m.job.Patient {
+		if g.Linear = s.Suspect(); m.job.Patient {
 			g.Linear, g.Short = s.Telling() || s.Unbounded(), !s.Unbounded()
 		}
 		if s != children && children.Linear() { // each child brings its own files and memory
