@@ -66,6 +66,7 @@ func (st *clientExecutor) play(ctx context.Context, cfg peer.Config, job Job) (*
 		defer v.peer.Close()
 		st.kept = v.keepLast(run, earlier)
 		t.process = st.kept.process()
+		v.noteUncaught(run)
 		for i, process := range processes {
 			if process != st.kept.process() && !slices.Contains(processes[i+1:], process) {
 				st.site.diagnoseExit(run, process, v.exitPolicy(run.Transcript, run.Sessions[i]))

@@ -6,7 +6,10 @@ import (
 	"github.com/mcpfuzz/mcpfuzz/internal/peer"
 	"github.com/mcpfuzz/mcpfuzz/internal/target/process/child"
 	"github.com/mcpfuzz/mcpfuzz/internal/target/process/relay"
+	"github.com/mcpfuzz/mcpfuzz/internal/target/process/traceback"
 	"github.com/mcpfuzz/mcpfuzz/internal/target/trial"
+	"github.com/mcpfuzz/mcpfuzz/internal/text/tail"
+	"github.com/mcpfuzz/mcpfuzz/internal/transcript"
 )
 
 // sessionsPerClient bounds the history in which a fault has to be looked for.
@@ -64,6 +67,24 @@ func (v *visit) reconnect(client *peer.Client, d *driver) error {
 	v.drivers = append(v.drivers, d)
 	d.reconnect(client, address, v.connectLimit())
 	return nil
+}
+
+// noteUncaught adds to a run the crashes that its clients have reported in place of dying.
+func (v *visit) noteUncaught(run *peer.Run) {
+	for _, d := range v.drivers {
+		text := v.site.Hide(d.takeUncaught())
+		if text == "" {
+			continue
+		}
+		crash, ok := traceback.Uncaught(text)
+		if !ok {
+			crash = transcript.Crash{Kind: "exit", Title: "the client ends with an uncaught error"}
+		}
+		var end tail.Buffer
+		_, _ = end.Write([]byte(text))
+		crash.Text, crash.Status = end.Lines(tailLines), transcript.CrashStatus(child.Exit{Code: 1}.String())
+		run.Crashes = append(run.Crashes, crash)
+	}
 }
 
 // keepLast returns the process of the case's last session, if that is fit for another case.

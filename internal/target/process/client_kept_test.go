@@ -50,6 +50,19 @@ func TestLateDeathOfKeptClient(t *testing.T) {
 	}
 }
 
+func TestUncaughtErrorOfKeptClient(t *testing.T) {
+	t.Parallel()
+	b := open(t, target("client kept-uncaught http"))
+	cause, next := b.job(`reply tools/call {"content":[{"type":"text","text":"boom"}]}`), b.job("call ping")
+	cause.Reuse, next.Reuse = true, true
+	if found := b.play(cause).Findings; rulesOf(found) != "crash" || len(found[0].Stack) == 0 {
+		t.Errorf("got %v, want a crash with its stack", found)
+	}
+	if played := b.play(next); len(played.Findings) > 0 || played.History.Played != 1 {
+		t.Errorf("got %v after %d cases, want none in the same process", played.Findings, played.History.Played)
+	}
+}
+
 func TestWorkersFollowStartup(t *testing.T) {
 	const cores = 4
 	site := &process.Site{Options: target("server none http {port}")}

@@ -2,6 +2,7 @@ package process
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -30,6 +31,8 @@ type driver struct {
 	session *drivenSession
 	// reusable is set once the client has said that it can close a session and open another.
 	greeted, reusable bool
+	// uncaught is the traceback of an error that would have ended the process, had it not been kept.
+	uncaught string
 	// calls holds those in flight. Their numbers go on from session to session, so that a late event matches no new call.
 	calls    map[int]chan event
 	lastCall int
@@ -48,6 +51,7 @@ type event struct {
 	Connected   *bool
 	Reusable    bool
 	Closed      bool
+	Uncaught    string
 	Call        int
 	Method      string
 	Result      json.RawMessage
@@ -157,12 +161,20 @@ func (d *driver) deliver(e event) {
 		}
 	}
 	if e.Closed && d.reusable && d.keep {
+		d.uncaught = cmp.Or(d.uncaught, e.Uncaught)
 		d.session.setClosed()
 	}
 	if events := d.calls[e.Call]; events != nil {
 		events <- e
 		delete(d.calls, e.Call)
 	}
+}
+
+func (d *driver) takeUncaught() (text string) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	text, d.uncaught = d.uncaught, ""
+	return text
 }
 
 // abilities reports whether the process has spoken the protocol, and whether it can take further sessions.

@@ -46,7 +46,7 @@ func faultyClient(fault string) (c fixture.Client) {
 			}
 			return frame
 		}
-	case "kept-late":
+	case "kept-late", "kept-uncaught":
 		c.Receive = func(frame string) string {
 			triggered.CompareAndSwap(false, strings.Contains(frame, trigger))
 			return frame
@@ -109,7 +109,11 @@ func client(fault string, args []string) {
 		if !kept {
 			return
 		}
-		emit(map[string]any{"closed": true}, nil)
+		closed := map[string]any{"closed": true}
+		if fault == "kept-uncaught" && triggered.Swap(false) {
+			closed["uncaught"] = "Traceback (most recent call last):\n  File \"app.py\", line 1, in read\nValueError: boom\n"
+		}
+		emit(closed, nil)
 		if fault == "kept-late" && triggered.Load() { // it dies with the next session's order in its hands
 			_ = orders.Decode(&next)
 			os.Exit(9)

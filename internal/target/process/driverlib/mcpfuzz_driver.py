@@ -8,7 +8,7 @@
 
     drive(connect)
 
-Once a client is connected, an error that leaves its `async with` ends the process, as it would end an application.
+Once a client is connected, an error that leaves its `async with` is a crash, as it would end an application.
 """
 
 import asyncio
@@ -16,6 +16,7 @@ import json
 import os
 import sys
 import threading
+import traceback
 from collections.abc import Awaitable, Callable, Mapping
 from contextlib import AbstractAsyncContextManager
 from datetime import timedelta
@@ -76,14 +77,19 @@ def _emit(**event: object) -> None:
 
 async def _run(connect: Connect, address: str) -> int:
     orders = _read_orders()
+    reuse = bool(os.environ.get("MCPFUZZ_REUSE"))
     order: Json | None = {"connect": address, "timeoutMs": int(os.environ.get("MCPFUZZ_TIMEOUT_MS") or 5000)}
     while order:
         if "connect" in order:
-            # A task of its own keeps the cancellations of one session from the next.
-            connected = await asyncio.create_task(_session(connect, order, orders))
-            if not connected and not os.environ.get("MCPFUZZ_REUSE"):
-                return 1
-            _emit(closed=True)
+            try:
+                # A task of its own keeps the cancellations of one session from the next.
+                if not await asyncio.create_task(_session(connect, order, orders)) and not reuse:
+                    return 1
+                _emit(closed=True)
+            except Exception:
+                if not reuse:
+                    raise
+                _emit(closed=True, uncaught=traceback.format_exc())  # which spares mcpfuzz a start
         order = await _next(orders)
     return 0
 
@@ -131,14 +137,16 @@ async def _session(connect: Connect, order: Json, orders: _Orders) -> bool:
 
 async def _obey(methods: Methods, orders: _Orders) -> None:
     calls: dict[int, asyncio.Task[None]] = {}
-    while (order := await _next(orders)) and "close" not in order:
-        if "cancel" not in order:
-            calls[order["call"]] = asyncio.create_task(_call(methods, order))
-            await asyncio.sleep(0)  # a task cancelled before it starts would report nothing
-        elif task := calls.get(order["cancel"]):
+    try:
+        while (order := await _next(orders)) and "close" not in order:
+            if "cancel" not in order:
+                calls[order["call"]] = asyncio.create_task(_call(methods, order))
+                await asyncio.sleep(0)  # a task cancelled before it starts would report nothing
+            elif task := calls.get(order["cancel"]):
+                task.cancel()
+    finally:
+        for task in calls.values():
             task.cancel()
-    for task in calls.values():
-        task.cancel()
 
 
 async def _call(methods: Methods, order: Json) -> None:
