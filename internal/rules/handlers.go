@@ -117,8 +117,8 @@ func (j *judge) accuseOfException(m *message, e exception.Exception, text string
 	if doubtful {
 		where = place(j.handlerOf(m), "invalid-arguments")
 	}
-	first, _, _ := strings.Cut(text, "\n")
-	a := j.accuse(where, "%s fails inside: %s", m.Handler(), first).at(m.Answer().Moment).softly(doubtful)
+	text = strings.Join(strings.Fields(text), " ")
+	a := j.accuse(where, "%s fails inside: %s", m.Handler(), text).at(m.Answer().Moment).softly(doubtful)
 	if _, line := exception.InLog(j.t.Logged); strings.Contains(line, e.Sign) {
 		a.v.Stack = j.t.LoggedStack
 	}

@@ -1,7 +1,9 @@
 package rules_test
 
 import (
+	"strconv"
 	"testing"
+	"time"
 
 	"github.com/mcpfuzz/mcpfuzz/internal/rules"
 	"github.com/mcpfuzz/mcpfuzz/internal/target/profile"

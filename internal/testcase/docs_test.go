@@ -71,7 +71,7 @@ func TestPageExamplesParse(t *testing.T) {
 	for _, example := range examples {
 		kind, text := example[1], example[2]
 		if kind != "case" {
-			text = strings.Replace(head, "server", kind, 1) + text
+			text = strings.NewReplacer("server", kind, "format 1", "format 3").Replace(head) + text
 		}
 		if _, err := Parse("example", []byte(text)); err != nil {
 			t.Errorf("%v in\n%s", err, text)

@@ -198,5 +198,8 @@ func Excerpt(turns []Turn) []finding.Line {
 	middle := lines[head : len(lines)-tail]
 	kept := slices.DeleteFunc(slices.Clone(middle), func(l finding.Line) bool { return !l.Blamed })
 	gap := finding.Line{Text: fmt.Sprintf("%d more turns", len(middle)-len(kept))}
+	if len(middle)-len(kept) < 2 {
+		return lines
+	}
 	return slices.Concat(lines[:head], kept, []finding.Line{gap}, lines[len(lines)-tail:])
 }

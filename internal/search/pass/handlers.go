@@ -94,7 +94,7 @@ func (h handlerCases) setupAndCall(tool *profile.Tool) ([]testcase.Step, testcas
 	return slices.Clip(steps[:len(steps)-1]), steps[len(steps)-1]
 }
 
-const callsPerCase = 6
+const callsPerCase, mostAtOnce = 6, 6
 
 // hurting gives each argument in turn each value that hurts. A tool that changes something gets a new setup for each.
 func (h handlerCases) hurting(tool *profile.Tool) (cases [][]testcase.Step) {
@@ -175,6 +175,16 @@ func (h handlerCases) aftermath(tool *profile.Tool) (cases [][]testcase.Step) {
 		}
 		cases = append(cases, steps)
 	}
+	// Each related tool is used on the same things, before this one and again after it.
+	var uses, again []testcase.Step
+	users := h.related(tool, 6, func(other *profile.Tool) bool { return !arguments.Removes(other) })
+	slices.SortStableFunc(users, func(a, b *profile.Tool) int { return len(a.Recipe) - len(b.Recipe) }) // so that nothing is made twice
+	for _, other := range users {
+		if uses = arguments.After(uses, other.Recipe, h.r); len(other.Recipe) > 1 || arguments.Observes(other) {
+			again = append(again, uses[len(uses)-1])
+		}
+	}
+	cases = slices.Insert(cases, 0, slices.Concat(arguments.After(uses, tool.Recipe, h.r), again))
 	readers := h.related(tool, 5, arguments.Observes)
 	for _, text := range arguments.HurtingTexts {
 		steps, call := h.setupAndCall(tool)
@@ -221,7 +231,10 @@ func (h handlerCases) mismatches(tool *profile.Tool) (cases [][]testcase.Step) {
 
 // effects sets up the experiments for the tool's hints, for writes that overlap, and for its pages.
 func (h handlerCases) effects(tool *profile.Tool) (cases [][]testcase.Step) {
-	const atOnce = 3
+	atOnce := mostAtOnce
+	if h.p.RealClock == "" { // the case has to be short enough for an engine
+		atOnce /= 2
+	}
 	for _, observer := range h.related(tool, 4, arguments.Observes) {
 		look := observation(observer)
 		setup, call := h.setupAndCall(tool)

@@ -83,7 +83,7 @@ func endsSession(s testcase.Step) bool {
 	}
 	return slices.ContainsFunc(s.Options, func(o testcase.Option) bool {
 		insideParams := strings.HasPrefix(o.Value, "#") || strings.HasPrefix(o.Value, "params/arguments")
-		fewAtOnce := o.Key == testcase.Repeat && s.Int(testcase.Repeat, 1) <= 3 && s.Method == "tools/call" && s.Form == testcase.JSON
+		fewAtOnce := o.Key == testcase.Repeat && s.Int(testcase.Repeat, 1) <= mostAtOnce && s.Method == "tools/call" && s.Form == testcase.JSON
 		return !o.Reencodes() && !insideParams && !fewAtOnce && o.Key != testcase.Pages
 	})
 }

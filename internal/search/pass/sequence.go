@@ -28,6 +28,11 @@ func (s *Sequences) Draw(r *rand.Rand, tool *profile.Tool) []testcase.Step {
 	if s.related[tool] == nil {
 		s.related[tool] = append([]*profile.Tool{tool}, arguments.Related(tool, tools)...)
 	}
+	if len(tool.Recipe) > 0 && r.IntN(12) == 0 { // a race may need many tries
+		if experiments := (handlerCases{s.p, r}).effects(tool); len(experiments) > 0 {
+			return experiments[r.IntN(len(experiments))]
+		}
+	}
 	var steps []testcase.Step
 	if len(tool.Recipe) > 0 && r.IntN(4) > 0 {
 		steps = arguments.After(nil, tool.Recipe, r)
