@@ -66,8 +66,16 @@ func AwaitsPeer(s *transcript.Session) bool {
 		if a == nil || a.Flaw != transcript.Intact || a.Batched || s.Left.Before(a.Moment) {
 			return true
 		}
-		return a.Stream != nil && a.Stream != m.Stream && (len(a.Stream.Altered) > 0 || a.Stream.Status >= 300)
+		refused := a.Stream != nil && a.Stream != m.Stream && (len(a.Stream.Altered) > 0 || a.Stream.Status >= 300)
+		return refused || mayHaveAskedAgain(s, m)
 	})
+}
+
+// mayHaveAskedAgain reports whether the peer has cut the stream of a call that had asked it something. A further question would be lost.
+func mayHaveAskedAgain(s *transcript.Session, question *message) bool {
+	st := question.Stream
+	cut := st != nil && st.Broken && st.EndedBy == transcript.Peer && st.Ended.Before(s.Teardown)
+	return cut && len(st.Up) > 0 && st.Up[0].From == transcript.Peer && st.Up[0].Answer() == nil
 }
 
 // shortestExpiry is the least idleness after which a server may end an HTTP session.

@@ -235,7 +235,8 @@ func (h handlerCases) effects(tool *profile.Tool) (cases [][]testcase.Step) {
 	if h.p.RealClock == "" { // the case has to be short enough for an engine
 		atOnce /= 2
 	}
-	for _, observer := range h.related(tool, 4, arguments.Observes) {
+	shows := func(other *profile.Tool) bool { return arguments.Observes(other) && other.Asks == "" && !other.Slow() }
+	for _, observer := range h.related(tool, 3, shows) {
 		look := observation(observer)
 		setup, call := h.setupAndCall(tool)
 		setup = arguments.After(setup, observer.Recipe, h.r)

@@ -23,7 +23,17 @@ func Cases(p *profile.Profile, shipped []*testcase.Case) []*testcase.Case {
 	if others = spread(others); p.Side != schema.Server {
 		return distinct(p, others)
 	}
-	return distinct(p, alternate(alternate(handlers(p), alternate(calls(p), sequences(p))), others))
+	own := alternate(handlers(p), alternate(calls(p), sequences(p)))
+	if p.RealClock != "" {
+		return distinct(p, alternate(own, others))
+	}
+	// A function gets through its whole pass in seconds. A case for the protocol costs a fraction of one with many calls.
+	var all []*testcase.Case
+	for some := range slices.Chunk(others, 4) {
+		n := min(len(own), 1)
+		all, own = append(append(all, own[:n]...), some...), own[n:]
+	}
+	return distinct(p, append(all, own...))
 }
 
 func alternate[T any](a, b []T) (all []T) {

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/mcpfuzz/mcpfuzz/internal/peer"
+	"github.com/mcpfuzz/mcpfuzz/internal/rules/ledger"
 	"github.com/mcpfuzz/mcpfuzz/internal/transcript"
 )
 
@@ -40,7 +41,7 @@ func (t *Tally) Count(run *peer.Run) {
 	if s == nil {
 		return
 	}
-	parsed := false
+	parsed, orderly := false, !s.Spoiled().Happened() && !s.Disrupted().Happened() && !s.Left.Before(s.Teardown)
 	for _, m := range s.Messages {
 		if m.From != transcript.Peer {
 			continue
@@ -55,7 +56,8 @@ func (t *Tally) Count(run *peer.Run) {
 		if tool := m.Params.Get("name").Str(); m.Method == "tools/call" && run.Profile.Tool(tool) != nil {
 			t.Tools[tool]++
 		}
-		if h := handlerOf(run.Profile, m); h != "" {
+		// A call that the peer itself kept from its end says nothing of the handler.
+		if h := handlerOf(run.Profile, m); h != "" && (m.Answer() != nil || orderly && !ledger.AwaitsPeer(s)) {
 			t.Of(h).count(m)
 		}
 		parsed = parsed || m.Step >= 0 && wasParsed(s, m)
