@@ -36,9 +36,9 @@ func parseCase(t *testing.T, side, steps string) *testcase.Case {
 // The findings are those that -parts references stored.
 func TestEachMatcherAcceptsItsOwnBugAlone(t *testing.T) {
 	var recorded map[string][]finding.Finding
-	must(t, readJSON(referenceFile, &recorded))
+	must(t, readJSON(filepath.Join(referenceDir, referenceFile), &recorded))
 	for _, b := range bugs {
-		c, err := testcase.ReadFile(referenceCase(b))
+		c, err := testcase.ReadFile(referenceCase(referenceDir, b))
 		must(t, err)
 		accepted := 0
 		for _, f := range recorded[b.id] {
@@ -117,11 +117,14 @@ func TestRescoringFindsASharedFaultAndKeepsOtherResults(t *testing.T) {
 	}}}))
 	must(t, b.publish(func(all *results) { all.Campaigns[leaky.name] = []trial{{Seconds: 5, Memory: memory{Worker: 123e6}}} }))
 
-	must(t, b.measure(t.Context(), pinned, b.scoreBugs))
+	must(t, b.measureBugs(t.Context()))
 
 	page, err := os.ReadFile(filepath.Join(b.docs, pageFile))
 	must(t, err)
-	for _, want := range []string{"**1 of 28 bugs found.**", "mcp-go-v0.43.0: 2.5 s (1/1)", "| mcp-go-v0.43.0 | 1 | 20s | 2 |", "| 70 MB | 90 MB |", "| leaky | 123 MB |"} {
+	for _, want := range []string{
+		"**1 of 28 bugs found, 0 of them at a failing level.**", "mcp-go-v0.43.0: 2.5 s (1/1) | warning |",
+		"| mcp-go-v0.43.0 | 1 | 20s | 2 |", "| 70 MB | 90 MB |", "| leaky | 5s | 123 MB |",
+	} {
 		if !strings.Contains(string(page), want) {
 			t.Errorf("the page lacks %q:\n%s", want, page)
 		}
@@ -157,7 +160,10 @@ func TestMemoryIsThatOfDescendantsLessBuilds(t *testing.T) {
 }
 
 func TestBadFlagsAreRefused(t *testing.T) {
-	for _, args := range [][]string{{"-parts", "bug"}, {"-trials", "0"}, {"-only", "("}, {"-only", "v9"}, {"extra"}} {
+	for _, args := range [][]string{
+		{"-parts", "bug"}, {"-trials", "0"}, {"-only", "("}, {"-only", "v9"}, {"extra"},
+		{"-public-time", "0s"}, {"-parts", "speed", "-against", "HEAD"},
+	} {
 		if _, err := parseFlags(args, t.TempDir()); err == nil {
 			t.Errorf("%q is accepted", args)
 		}

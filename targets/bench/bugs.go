@@ -10,11 +10,15 @@ import (
 // under testdata, is ever given to a campaign.
 type bug struct {
 	id, what string
-	in       []release
+	// link is the report of a public bug.
+	link string
+	in   []release
 	// targets are the fuzz functions that have the bug; its reference case is for the first.
 	targets []string
 	// open bugs are still in the newest release, so there is no fixed one to compare with.
 	open bool
+	// ruleStays is set if the fixed release breaks the same rule in a milder way, so that only the cause is compared.
+	ruleStays bool
 	// oneFrame marks a panic that a single message sets off.
 	oneFrame bool
 	cause    matcher

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log"
 	"os"
@@ -9,6 +10,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/mcpfuzz/mcpfuzz/internal/report"
 	"github.com/mcpfuzz/mcpfuzz/internal/testcase"
@@ -18,8 +20,9 @@ import (
 // trialFile holds what only the run could tell. It is written last, so it marks a finished campaign.
 const trialFile = "trial.json"
 
-// A campaign is the folder of one finished mcpfuzz run.
+// A campaign is the folder of one mcpfuzz run.
 type campaign struct {
+	tool    *tool
 	release release
 	dir     string
 	report  report.Report
@@ -28,56 +31,90 @@ type campaign struct {
 // A scorer adds to a trial what it reads from the campaign.
 type scorer func(context.Context, campaign, *trial) error
 
+// A series is the trials of one build of mcpfuzz on one release.
+type series struct {
+	tool    *tool
+	release release
+	dir     string
+	length  time.Duration
+	score   scorer
+	trials  []trial
+}
+
+func (b *bench) newSeries(r release, length time.Duration, score scorer) *series {
+	s := &series{tool: b.tool, release: r, dir: filepath.Join(b.out, r.name), length: length, score: score}
+	if r.isNewest() {
+		s.dir = filepath.Join(s.dir, length.String())
+	}
+	return s
+}
+
 // measure runs or rereads the campaigns of some releases, and publishes each as it ends.
-func (b *bench) measure(ctx context.Context, chosen []release, score scorer) error {
+// An error on one release does not cost the results of the others.
+func (b *bench) measure(ctx context.Context, chosen []release, trials int, length time.Duration, score scorer) (err error) {
 	for _, r := range chosen {
-		if !b.only.MatchString(r.name) {
-			continue
+		if b.only.MatchString(r.name) && ctx.Err() == nil {
+			err = errors.Join(err, b.measureSeries(ctx, b.newSeries(r, length, score), trials))
 		}
-		var trials []trial
-		for n := 0; b.rescore || n < b.trials; n++ {
-			c := campaign{release: r, dir: filepath.Join(b.out, r.name, strconv.Itoa(n+1))}
-			if !b.rescore {
-				if err := b.fuzz(ctx, c, n); err != nil {
-					return err
-				}
-			} else if _, err := os.Stat(filepath.Join(c.dir, trialFile)); err != nil {
-				log.Printf("%s: %d finished campaigns in %s", r.name, n, b.out)
-				break
-			}
-			t, err := c.score(ctx, score)
-			if err != nil {
-				return err
-			}
-			trials = append(trials, t)
-			if err := b.publish(func(all *results) { all.Campaigns[r.name] = trials }); err != nil {
-				return err
-			}
+	}
+	return errors.Join(err, ctx.Err())
+}
+
+func (b *bench) measureSeries(ctx context.Context, s *series, trials int) error {
+	for b.rescore || len(s.trials) < trials {
+		if added, err := b.addTrial(ctx, s); !added {
+			return err
+		}
+		if err := b.publish(func(all *results) { all.Campaigns.store(s.release, s.trials) }); err != nil {
+			return err
 		}
 	}
 	return nil
 }
 
-func (b *bench) fuzz(ctx context.Context, c campaign, n int) error {
+// addTrial runs or rereads the next campaign of a series. It returns false if there is none left to rescore.
+func (b *bench) addTrial(ctx context.Context, s *series) (added bool, err error) {
+	c := campaign{tool: s.tool, release: s.release, dir: filepath.Join(s.dir, strconv.Itoa(len(s.trials)+1))}
+	if !b.rescore {
+		if err := b.fuzz(ctx, s, c.dir); err != nil {
+			return false, err
+		}
+	} else if _, err := os.Stat(filepath.Join(c.dir, trialFile)); err != nil {
+		log.Printf("%d finished campaigns in %s", len(s.trials), s.dir)
+		return false, nil
+	}
+	t, err := c.score(ctx, s.score)
+	if err != nil {
+		return false, err
+	}
+	s.trials = append(s.trials, t)
+	return true, nil
+}
+
+func (b *bench) fuzz(ctx context.Context, s *series, dir string) error {
 	// An earlier corpus would be a head start, and earlier trials would be rescored with these.
+	n := len(s.trials)
 	if n == 0 {
-		if err := os.RemoveAll(filepath.Dir(c.dir)); err != nil {
+		if err := os.RemoveAll(s.dir); err != nil {
 			return err
 		}
 	}
-	length := b.time
-	if c.release.name == leaky.name {
-		length = b.leakTime
+	log.Printf("%s: trial %d, %v, with %s", s.release.name, n+1, s.length, s.tool.name)
+	t := trial{Seconds: s.length.Seconds(), Jobs: b.jobs, Seed: b.seed + uint64(n), Machine: describeMachine()}
+	args := []string{"run", "--no-corpus", "--out", dir, "--time", s.length.String()}
+	args = append(args, "--jobs", strconv.Itoa(t.Jobs), "--seed", fmt.Sprint(t.Seed))
+	if s.release.funcs != nil {
+		args = append(args, "--func", "^("+strings.Join(s.release.funcs, "|")+")$")
 	}
-	log.Printf("%s: trial %d of %d, %v", c.release.name, n+1, b.trials, length)
-	t := trial{Seconds: length.Seconds(), Jobs: b.jobs, Seed: b.seed + uint64(n), Machine: describeMachine()}
 	var err error
-	_, t.Memory, err = b.invoke(ctx, c.release, "run", "--no-corpus", "--out", c.dir,
-		"--time", length.String(), "--jobs", strconv.Itoa(t.Jobs), "--seed", fmt.Sprint(t.Seed))
-	if err != nil {
-		return err
+	if _, t.Memory, err = s.tool.invoke(ctx, s.release, args...); err != nil {
+		// A fault can cut testing short. What was found until then still counts.
+		if r, _ := readReport(dir); r.Cases == 0 || r.Interrupted || ctx.Err() != nil {
+			return err
+		}
+		log.Print("scoring a campaign that did not end well: ", err)
 	}
-	return writeJSON(filepath.Join(c.dir, trialFile), t)
+	return writeJSON(filepath.Join(dir, trialFile), t)
 }
 
 func (c campaign) score(ctx context.Context, score scorer) (t trial, err error) {

@@ -1,4 +1,4 @@
-// Bench measures mcpfuzz on the Go SDKs: the real bugs that it finds, the code that it
+// Bench measures mcpfuzz: the real bugs that it finds, the code of the Go SDKs that it
 // reaches, its speed, its false findings and its memory. docs/benchmark.md has the method.
 package main
 
@@ -20,12 +20,14 @@ import (
 type options struct {
 	parts []string
 	// only picks releases by name.
-	only                      *regexp.Regexp
-	trials, jobs              int
-	time, leakTime, speedTime time.Duration
-	seed                      uint64
-	rescore                   bool
-	out, docs, profile        string
+	only *regexp.Regexp
+	// against names a commit to compare with, or is empty.
+	against                               string
+	trials, publicTrials, jobs            int
+	time, publicTime, leakTime, speedTime time.Duration
+	seed                                  uint64
+	rescore                               bool
+	out, docs, profile                    string
 }
 
 // A bench is one run of the command.
@@ -39,12 +41,27 @@ var parts = []struct {
 	name string
 	run  func(*bench, context.Context) error
 }{
-	{"references", (*bench).recordReferences},
+	{"references", func(b *bench, ctx context.Context) error { return b.recordReferences(ctx, bugs, referenceDir) }},
+	{"public-references", func(b *bench, ctx context.Context) error { return b.recordReferences(ctx, publicBugs, publicDir) }},
 	{"speed", (*bench).measureSpeed},
-	{"bugs", func(b *bench, ctx context.Context) error { return b.measure(ctx, pinned, b.scoreBugs) }},
-	{"newest", func(b *bench, ctx context.Context) error { return b.measure(ctx, newest, b.scoreNewest) }},
-	{"leaks", func(b *bench, ctx context.Context) error { return b.measure(ctx, []release{leaky}, nil) }},
+	{"bugs", (*bench).measureBugs},
+	{"public", func(b *bench, ctx context.Context) error {
+		return b.measure(ctx, publicReleases, b.publicTrials, b.publicTime, scoreBugs)
+	}},
+	{"newest", func(b *bench, ctx context.Context) error {
+		return b.measure(ctx, newest, b.trials, b.time, b.scoreNewest)
+	}},
+	{"leaks", func(b *bench, ctx context.Context) error {
+		return b.measure(ctx, []release{leaky}, b.trials, b.leakTime, nil)
+	}},
 	{"page", func(*bench, context.Context) error { return nil }},
+}
+
+func (b *bench) measureBugs(ctx context.Context) error {
+	if b.against != "" {
+		return b.compare(ctx)
+	}
+	return b.measure(ctx, pinned, b.trials, b.time, scoreBugs)
 }
 
 func main() {
@@ -87,10 +104,14 @@ func run(ctx context.Context, args []string) error {
 
 func parseFlags(args []string, root string) (o options, err error) {
 	flags := flag.NewFlagSet("bench", flag.ContinueOnError)
-	chosen := flags.String("parts", "speed,bugs,newest,leaks", "what to measure; also references, to replay each bug's own case, and page, to measure nothing")
+	chosen := flags.String("parts", "speed,bugs,public,newest,leaks",
+		"what to measure; also references and public-references, to replay each bug's own case, and page, to measure nothing")
 	only := flags.String("only", "", "only the releases that match this `regexp`, such as go-sdk-v1.1.0")
 	quick := flags.Bool("quick", false, "one short trial of each part, with the page written beside the campaigns")
 	flags.IntVar(&o.trials, "trials", 3, "campaigns for each release")
+	flags.StringVar(&o.against, "against", "", "in the bugs part, take turns with the mcpfuzz of this `commit`")
+	flags.IntVar(&o.publicTrials, "public-trials", 1, "campaigns for each program of the public part")
+	flags.DurationVar(&o.publicTime, "public-time", time.Minute, "length of a campaign of the public part")
 	flags.IntVar(&o.jobs, "jobs", 2, "cores for a campaign")
 	flags.DurationVar(&o.time, "time", 10*time.Minute, "length of a campaign on an SDK")
 	flags.DurationVar(&o.leakTime, "leak-time", 10*time.Minute, "length of a campaign on the servers that leak")
@@ -105,7 +126,8 @@ func parseFlags(args []string, root string) (o options, err error) {
 	}
 	if *quick {
 		folder := filepath.Join(root, "mcpfuzz-out", "bench-quick")
-		o.trials, o.time, o.leakTime, o.speedTime, o.out, o.docs = 1, 20*time.Second, 10*time.Second, 2*time.Second, folder, folder
+		o.trials, o.out, o.docs = 1, folder, folder
+		o.time, o.publicTime, o.leakTime, o.speedTime = 20*time.Second, 10*time.Second, 10*time.Second, 2*time.Second
 		_ = flags.Parse(args) // what was given overrides these
 	}
 	o.parts = strings.Split(*chosen, ",")
@@ -118,8 +140,11 @@ func parseFlags(args []string, root string) (o options, err error) {
 			return o, fmt.Errorf("unknown part %q", name)
 		}
 	}
-	if flags.NArg() > 0 || o.trials < 1 || o.jobs < 1 || min(o.time, o.leakTime, o.speedTime) <= 0 {
+	if flags.NArg() > 0 || min(o.trials, o.publicTrials, o.jobs) < 1 || min(o.time, o.publicTime, o.leakTime, o.speedTime) <= 0 {
 		return o, errors.New("want flags only, with counts and times above zero")
+	}
+	if o.against != "" && !slices.Contains(o.parts, "bugs") {
+		return o, errors.New("-against needs the part bugs")
 	}
 	if o.only, err = regexp.Compile(*only); err != nil {
 		return o, err

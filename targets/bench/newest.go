@@ -22,7 +22,8 @@ func (b *bench) scoreNewest(ctx context.Context, c campaign, t *trial) (err erro
 	if t.Trust, err = b.checkTrust(ctx, c); err != nil {
 		return err
 	}
-	log.Printf("%s: unlisted %q; %d saved cases, of which these did not replay: %q", c.release.name, t.Trust.Unlisted, t.Trust.Saved, t.Trust.Lost)
+	log.Printf("%s: unlisted %q; %d saved cases, of which these did not replay: %q",
+		c.release.name, t.Trust.Unlisted, t.Trust.Saved, t.Trust.Lost)
 	t.Coverage, err = b.cover(ctx, c)
 	log.Printf("%s: statements %v", c.release.name, t.Coverage)
 	return err

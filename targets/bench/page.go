@@ -14,7 +14,7 @@ import (
 
 // sections are the parts of the page that stand between <!-- NAME --> and <!-- /NAME -->.
 var sections = map[string]func(*results) string{
-	"runs": runsSection, "bugs": bugsSection, "coverage": coverageSection,
+	"runs": runsSection, "bugs": bugsSection, "against": againstSection, "public": publicSection, "coverage": coverageSection,
 	"speed": speedSection, "trust": trustSection, "memory": memorySection,
 	"plot": func(*results) string { return "![Bugs found and edges reached over time](" + plotFile + ")\n" },
 }
@@ -46,20 +46,11 @@ func (t table) under(header string) string {
 	return "| " + header + " |\n" + line + "|\n| " + strings.Join(t, " |\n| ") + " |\n"
 }
 
-// each visits those of the releases that have been measured.
-func (all *results) each(chosen []release, visit func(release, []trial)) {
-	for _, r := range chosen {
-		if trials := all.Campaigns[r.name]; len(trials) > 0 {
-			visit(r, trials)
-		}
-	}
-}
-
 func span(seconds float64) time.Duration { return time.Duration(seconds * float64(time.Second)) }
 
 func runsSection(all *results) string {
 	var t table
-	all.each(releases, func(r release, trials []trial) {
+	all.Campaigns.each(releases, func(r release, trials []trial) {
 		cases := median(trials, func(t trial) float64 { return float64(t.Cases) / t.Seconds })
 		messages := median(trials, func(t trial) float64 { return float64(t.Messages) / t.Seconds })
 		first := trials[0]
@@ -68,59 +59,21 @@ func runsSection(all *results) string {
 	return t.under("Campaign | Trials | Each | Cores | Cases/s | Messages/s | Machine")
 }
 
-func bugsSection(all *results) string {
-	var t table
-	var missed, panics []string
-	measured := false
-	all.each(pinned, func(release, []trial) { measured = true })
-	if !measured {
-		return ""
-	}
-	for _, b := range bugs {
-		var cells []string
-		all.each(b.in, func(r release, trials []trial) {
-			seconds, found := timeTo(b, trials)
-			cells = append(cells, fmt.Sprintf("%s: %s (%d/%d)", r.name, timeOrMiss(seconds), found, len(trials)))
-		})
-		reference := "not run"
-		if shown, ok := all.References[b.id]; ok {
-			reference = map[bool]string{true: "shows it", false: "does not"}[shown]
-		}
-		where := strings.TrimPrefix(b.targets[0], "Fuzz")
-		t.add("%s | %s | %s | %s | %s", b.id, where, b.what, cmp.Or(strings.Join(cells, "<br>"), "not run"), reference)
-		best := all.bestTime(b)
-		if best == never {
-			missed = append(missed, b.id)
-		}
-		if b.oneFrame {
-			panics = append(panics, b.id+" "+timeOrMiss(best))
-		}
-	}
-	return fmt.Sprintf("**%d of %d bugs found.** Missed: %s. Panics from a single frame: %s.\n\n",
-		len(bugs)-len(missed), len(bugs), cmp.Or(strings.Join(missed, ", "), "none"), strings.Join(panics, ", ")) +
-		t.under("Bug | Target | Fault | Median time (trials that found it) | Reference case")
-}
-
-func timeOrMiss(seconds float64) string {
-	if seconds == never {
-		return "missed"
-	}
-	return fmt.Sprintf("%.1f s", seconds)
-}
-
 func coverageSection(all *results) string {
 	var t table
-	all.each(newest, func(r release, trials []trial) {
+	all.Campaigns.each(newest, func(r release, trials []trial) {
 		for _, pkg := range r.covered {
 			var each []string
 			for _, t := range trials {
 				each = append(each, fmt.Sprint(t.Coverage[pkg].Covered))
 			}
-			reached, total := median(trials, func(t trial) float64 { return float64(t.Coverage[pkg].Covered) }), trials[0].Coverage[pkg].Statements
-			t.add("%s | `%s` | %d | %.0f | %.1f%% | %s", r.name, path.Base(pkg), total, reached, 100*reached/float64(max(total, 1)), strings.Join(each, ", "))
+			reached := median(trials, func(t trial) float64 { return float64(t.Coverage[pkg].Covered) })
+			total := trials[0].Coverage[pkg].Statements
+			t.add("%s | %v | `%s` | %d | %.0f | %.1f%% | %s", r.name, span(trials[0].Seconds), path.Base(pkg),
+				total, reached, 100*reached/float64(max(total, 1)), strings.Join(each, ", "))
 		}
 	})
-	return t.under("Release | Package | Statements | Reached (median) | Share | Each trial")
+	return t.under("Release | Campaign | Package | Statements | Reached (median) | Share | Each trial")
 }
 
 func speedSection(all *results) string {
@@ -145,7 +98,7 @@ func speedSection(all *results) string {
 
 func trustSection(all *results) string {
 	var t table
-	all.each(newest, func(r release, trials []trial) {
+	all.Campaigns.each(newest, func(r release, trials []trial) {
 		var unlisted []string
 		saved, replayed := 0, 0
 		for _, t := range trials {
@@ -155,21 +108,22 @@ func trustSection(all *results) string {
 			saved, replayed = saved+t.Trust.Saved, replayed+t.Trust.Saved-len(t.Trust.Lost)
 		}
 		unlisted = slices.Compact(slices.Sorted(slices.Values(unlisted)))
-		t.add("%s | %d of %d (%.1f%%) | %s", r.name, replayed, saved, 100*float64(replayed)/float64(max(saved, 1)), cmp.Or(strings.Join(unlisted, "<br>"), "none"))
+		t.add("%s | %v | %d of %d (%.1f%%) | %s", r.name, span(trials[0].Seconds),
+			replayed, saved, 100*float64(replayed)/float64(max(saved, 1)), cmp.Or(strings.Join(unlisted, "<br>"), "none"))
 	})
-	return t.under("Release | Saved cases that replay at once | Failing findings that are not listed")
+	return t.under("Release | Campaign | Saved cases that replay at once | Failing findings that are not listed")
 }
 
 func memorySection(all *results) string {
 	var t table
-	all.each(releases, func(r release, trials []trial) {
+	all.Campaigns.each(releases, func(r release, trials []trial) {
 		var peak memory
 		for _, t := range trials {
 			peak = peak.max(t.Memory)
 		}
 		if peak.Worker > 0 {
-			t.add("%s | %.0f MB | %.0f MB", r.name, float64(peak.Worker)/1e6, float64(peak.Total)/1e6)
+			t.add("%s | %v | %.0f MB | %.0f MB", r.name, span(trials[0].Seconds), float64(peak.Worker)/1e6, float64(peak.Total)/1e6)
 		}
 	})
-	return t.under("Campaign | Largest worker | All processes together")
+	return t.under("Campaign | Each | Largest worker | All processes together")
 }

@@ -29,7 +29,7 @@ type curve struct {
 }
 
 // plot draws the bugs found and the edges reached over time, side by side.
-func plot(all *results) []byte {
+func plot(all campaigns) []byte {
 	var found, edges []curve
 	end := 0.0
 	all.each(pinned, func(_ release, trials []trial) { end = max(end, trials[0].Seconds) })
@@ -42,6 +42,9 @@ func plot(all *results) []byte {
 		found = append(found, c)
 	}
 	all.each(newest, func(r release, trials []trial) {
+		if stored := all[r.name]; trials[0].Seconds < stored[len(stored)-1].Seconds {
+			return // only the longest campaigns are drawn
+		}
 		c := curve{name: r.name}
 		for i, s := range trials[0].Edges {
 			c.points = append(c.points, point{s.Seconds, median(trials, func(t trial) float64 { return float64(t.Edges[i].Covered) })})
@@ -49,7 +52,8 @@ func plot(all *results) []byte {
 		edges = append(edges, c)
 	})
 	var b bytes.Buffer
-	fmt.Fprintf(&b, `<svg xmlns="http://www.w3.org/2000/svg" width="%.0f" height="%.0f" font-family="sans-serif" font-size="12">`+"\n", 2*chartWidth+3*margin, chartHeight+2*margin)
+	fmt.Fprintf(&b, `<svg xmlns="http://www.w3.org/2000/svg" width="%.0f" height="%.0f" font-family="sans-serif" font-size="12">`+"\n",
+		2*chartWidth+3*margin, chartHeight+2*margin)
 	b.WriteString(`<rect width="100%" height="100%" fill="white"/>` + "\n")
 	chart(&b, margin, "Bugs found", found, float64(len(bugs)))
 	chart(&b, chartWidth+2*margin+10, "Edges reached, summed over the targets", edges, 1)

@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"log"
+	"maps"
 	"path/filepath"
 	"slices"
 
@@ -11,25 +12,29 @@ import (
 	"github.com/mcpfuzz/mcpfuzz/internal/triage/finding"
 )
 
-// referenceFile holds, by bug, the findings of its reference case. The matchers are tested on it.
-const referenceFile = "testdata/findings.json"
+// Each list of bugs has a folder, with its reference cases and a referenceFile.
+const referenceDir, publicDir = "testdata", "public"
 
-func referenceCase(b bug) string { return filepath.Join("testdata", "cases", b.id+".txt") }
+// referenceFile holds, by bug, the findings of its reference case. The matchers are tested on it.
+const referenceFile = "findings.json"
+
+func referenceCase(dir string, b bug) string { return filepath.Join(dir, "cases", b.id+".txt") }
 
 // referenceTries allows for bugs that are races.
 const referenceTries = 8
 
 // recordReferences replays a case that was written for each bug. That tells a bug which the
 // steps or rules cannot express from one that a campaign did not happen upon.
-func (b *bench) recordReferences(ctx context.Context) error {
-	dir := filepath.Join(b.module, "bench")
+func (b *bench) recordReferences(ctx context.Context, list []bug, folder string) error {
+	dir := filepath.Join(b.module, "bench", folder)
 	recorded, shown := map[string][]finding.Finding{}, map[string]bool{}
-	for _, bug := range bugs {
-		path, r := filepath.Join(dir, referenceCase(bug)), bug.in[len(bug.in)-1]
+	for _, bug := range list {
+		path, r := referenceCase(dir, bug), bug.in[len(bug.in)-1]
 		c, err := testcase.ReadFile(path)
 		if err != nil {
 			return err
 		}
+		shown[bug.id] = false
 		for try := 0; try < referenceTries && !shown[bug.id]; try++ {
 			findings, err := b.replay(ctx, r, bug.targets[0], path)
 			if err != nil {
@@ -47,7 +52,7 @@ func (b *bench) recordReferences(ctx context.Context) error {
 	if err := writeJSON(filepath.Join(dir, referenceFile), recorded); err != nil {
 		return err
 	}
-	return b.publish(func(all *results) { all.References = shown })
+	return b.publish(func(all *results) { maps.Copy(all.References, shown) })
 }
 
 // portable keeps what matchers read, and no path of this machine.

@@ -13,7 +13,13 @@ type release struct {
 	name string
 	// pkg holds the fuzz functions.
 	pkg string
-	// fixedIn is set for an old release, which has a module file of its name.
+	// funcs are those to fuzz, if not all.
+	funcs []string
+	// modfile names a file in targets/versions, if the release is not that of go.mod.
+	modfile string
+	// node is set for a Node program, in place of the fields above.
+	node *nodeProgram
+	// fixedIn is set for a release whose bugs are counted.
 	fixedIn *release
 	// covered are the packages whose statements are counted.
 	covered []string
@@ -26,22 +32,26 @@ var (
 	mcpGo = release{name: "mcp-go-v1.10.0", pkg: "./mcpgo", covered: []string{mcpGoPath + "server", mcpGoPath + "client"}}
 	leaky = release{name: "leaky", pkg: "./bench/testdata/leaky"}
 
-	goSDK11 = release{name: "go-sdk-v1.1.0", pkg: goSDK.pkg, fixedIn: &goSDK}
-	goSDK17 = release{name: "go-sdk-v1.7.0", pkg: goSDK.pkg, fixedIn: &goSDK}
-	mcpGo43 = release{name: "mcp-go-v0.43.0", pkg: mcpGo.pkg, fixedIn: &mcpGo}
+	goSDK11 = release{name: "go-sdk-v1.1.0", pkg: goSDK.pkg, modfile: "go-sdk-v1.1.0", fixedIn: &goSDK}
+	goSDK17 = release{name: "go-sdk-v1.7.0", pkg: goSDK.pkg, modfile: "go-sdk-v1.7.0", fixedIn: &goSDK}
+	mcpGo43 = release{name: "mcp-go-v0.43.0", pkg: mcpGo.pkg, modfile: "mcp-go-v0.43.0", fixedIn: &mcpGo}
 
 	pinned = []release{goSDK11, goSDK17, mcpGo43}
 	newest = []release{goSDK, mcpGo}
 
-	releases = slices.Concat(pinned, newest, []release{leaky})
+	releases = slices.Concat(pinned, publicReleases, newest, []release{leaky})
 )
+
+func (r release) isNewest() bool {
+	return slices.ContainsFunc(newest, func(other release) bool { return other.name == r.name })
+}
 
 // target returns the last arguments of an mcpfuzz command that runs in the targets module.
 func (r release) target(module string) ([]string, error) {
-	if r.fixedIn == nil {
+	if r.modfile == "" {
 		return []string{r.pkg}, nil
 	}
-	modfile := filepath.Join(module, "versions", r.name+".mod")
+	modfile := filepath.Join(module, "versions", r.modfile+".mod")
 	data, err := os.ReadFile(modfile)
 	if err != nil {
 		return nil, err

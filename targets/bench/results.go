@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -20,11 +21,12 @@ const resultsFile, pageFile, plotFile = "benchmark.json", "benchmark.md", "bench
 
 // results are the latest measurements of every part.
 type results struct {
-	// Campaigns holds the trials by release.
-	Campaigns map[string][]trial     `json:"campaigns"`
+	// Campaigns holds the latest trials. For a newest release it has those of each length, shortest first.
+	Campaigns campaigns              `json:"campaigns"`
 	Speed     map[string]speedTrials `json:"speed"`
 	// References says which bugs their own case shows.
 	References map[string]bool `json:"references,omitempty"`
+	Against    *comparison     `json:"against,omitempty"`
 }
 
 // A trial is one scored campaign.
@@ -43,10 +45,31 @@ type trial struct {
 	Trust    *trust                    `json:"trust,omitempty"`
 }
 
+// store replaces the trials on a release. A newest release keeps those of other lengths.
+func (all campaigns) store(r release, trials []trial) {
+	kept := slices.DeleteFunc(all[r.name], func(t trial) bool { return !r.isNewest() || t.Seconds == trials[0].Seconds })
+	all[r.name] = append(kept, trials...)
+	slices.SortStableFunc(all[r.name], func(a, b trial) int { return cmp.Compare(a.Seconds, b.Seconds) })
+}
+
+// each visits the trials on the chosen releases, once for each length.
+func (all campaigns) each(chosen []release, visit func(release, []trial)) {
+	for _, r := range chosen {
+		for rest := all[r.name]; len(rest) > 0; {
+			n := slices.IndexFunc(rest, func(t trial) bool { return t.Seconds != rest[0].Seconds })
+			if n < 0 {
+				n = len(rest)
+			}
+			visit(r, rest[:n])
+			rest = rest[n:]
+		}
+	}
+}
+
 // publish changes the results file, and writes the page and the plot from it. It reads
 // the file anew each time, so that it keeps what another run has added since.
 func (b *bench) publish(change func(*results)) error {
-	all := &results{Campaigns: map[string][]trial{}, Speed: map[string]speedTrials{}}
+	all := &results{Campaigns: campaigns{}, Speed: map[string]speedTrials{}, References: map[string]bool{}}
 	path := filepath.Join(b.docs, resultsFile)
 	if err := readJSON(path, all); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
@@ -63,7 +86,9 @@ func (b *bench) publish(change func(*results)) error {
 	if err != nil {
 		return err
 	}
-	return errors.Join(atomicfile.Write(filepath.Join(b.docs, pageFile), []byte(page)), atomicfile.Write(filepath.Join(b.docs, plotFile), plot(all)))
+	return errors.Join(
+		atomicfile.Write(filepath.Join(b.docs, pageFile), []byte(page)),
+		atomicfile.Write(filepath.Join(b.docs, plotFile), plot(all.Campaigns)))
 }
 
 func readJSON(path string, v any) error {

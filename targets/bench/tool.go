@@ -16,19 +16,22 @@ import (
 	"github.com/mcpfuzz/mcpfuzz/internal/triage/finding"
 )
 
-// A tool is the real mcpfuzz command, built from the working tree.
+// A tool is the real mcpfuzz command, built from the working tree or from a commit.
 type tool struct {
+	name         string
 	root, module string
 	scratch      string
 	binary       string
 }
+
+const workingTree = "the working tree"
 
 func newTool(ctx context.Context) (*tool, error) {
 	out, err := exec.CommandContext(ctx, "go", "list", "-m", "-f", "{{.Dir}}", "github.com/mcpfuzz/mcpfuzz/targets").Output()
 	if err != nil {
 		return nil, fmt.Errorf("finding the targets module (run this inside a clone): %w", err)
 	}
-	t := &tool{module: strings.TrimSpace(string(out))}
+	t := &tool{name: workingTree, module: strings.TrimSpace(string(out))}
 	t.root = filepath.Dir(t.module)
 	t.scratch, err = os.MkdirTemp("", "mcpfuzz-bench-")
 	return t, err
@@ -50,15 +53,28 @@ func (t *tool) build(ctx context.Context) error {
 	return nil
 }
 
+// command returns an mcpfuzz command with a release as its target.
+func (t *tool) command(ctx context.Context, r release, args []string) (*exec.Cmd, error) {
+	if err := t.build(ctx); err != nil {
+		return nil, err
+	}
+	if r.node != nil {
+		return t.nodeCommand(ctx, r, args)
+	}
+	target, err := r.target(t.module)
+	cmd := exec.CommandContext(ctx, t.binary, slices.Concat(args, target)...)
+	cmd.Dir = t.module
+	return cmd, err
+}
+
 // invoke runs mcpfuzz on a release, and returns the end of its output and the memory that it took.
 func (t *tool) invoke(ctx context.Context, r release, args ...string) (string, memory, error) {
-	target, err := r.target(t.module)
-	if err = errors.Join(err, t.build(ctx)); err != nil {
+	cmd, err := t.command(ctx, r, args)
+	if err != nil {
 		return "", memory{}, err
 	}
 	var output tail.Buffer
-	cmd := exec.CommandContext(ctx, t.binary, slices.Concat(args, target)...)
-	cmd.Dir, cmd.Stdout, cmd.Stderr, cmd.WaitDelay = t.module, &output, &output, 30*time.Second
+	cmd.Stdout, cmd.Stderr, cmd.WaitDelay = &output, &output, 30*time.Second
 	cmd.Cancel = func() error { return cmd.Process.Signal(os.Interrupt) } // so that it ends its workers
 	if err := cmd.Start(); err != nil {
 		return "", memory{}, err
@@ -73,13 +89,16 @@ func (t *tool) invoke(ctx context.Context, r release, args ...string) (string, m
 	return output.String(), peak, nil
 }
 
-// replay plays case files on one fuzz function, each in a new process, and returns the findings.
+// replay plays case files on one fuzz function or program, each in a new process, and returns the findings.
 func (t *tool) replay(ctx context.Context, r release, function string, paths ...string) ([]finding.Finding, error) {
 	out := filepath.Join(t.scratch, "replay")
 	if err := os.RemoveAll(out); err != nil {
 		return nil, err
 	}
-	args := []string{"replay", "--verbose", "--out", out, "--func", "^" + function + "$"}
+	args := []string{"replay", "--verbose", "--out", out}
+	if r.node == nil {
+		args = append(args, "--func", "^"+function+"$")
+	}
 	for _, path := range paths {
 		args = append(args, "--case", path)
 	}
