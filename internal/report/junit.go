@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/xml"
 	"fmt"
+	"math"
 
 	"github.com/mcpfuzz/mcpfuzz/internal/report/console"
 	"github.com/mcpfuzz/mcpfuzz/internal/text/textsafe"
@@ -82,6 +83,9 @@ func (r *Report) junit() ([]byte, error) {
 
 func targetCase(t TargetResult) junitCase {
 	c := junitCase{Name: "run", Output: console.Count(t.Cases, "case") + ", " + console.Count(t.Messages, "message")}
+	for _, line := range t.OutcomeTable(math.MaxInt) {
+		c.Output += "\n" + line
+	}
 	if t.Error != "" {
 		c.Error = &junitOutcome{Message: "not tested", Text: textsafe.Block(t.Error)}
 	}

@@ -7,6 +7,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/mcpfuzz/mcpfuzz/internal/report/console"
@@ -70,12 +71,18 @@ func (r *Report) sarif(fallback string) ([]byte, error) {
 
 func (r *Report) invocation() object {
 	problems := []object{}
+	outcomes := object{}
 	for _, t := range r.Targets {
+		outcomes[textsafe.Line(t.Name)] = t.ToolOutcomes
+		for _, line := range t.neverSucceeded() {
+			problems = append(problems, object{"level": "warning", "message": sarifMessage(textsafe.Line(t.Name + ": never succeeded: " + line))})
+		}
 		if t.Error != "" {
 			problems = append(problems, object{"level": "error", "message": sarifMessage(textsafe.Block(t.Name + ": " + t.Error))})
 		}
 	}
-	return object{"executionSuccessful": len(problems) == 0, "toolExecutionNotifications": problems}
+	tested := !slices.ContainsFunc(r.Targets, func(t TargetResult) bool { return t.Error != "" })
+	return object{"executionSuccessful": tested, "toolExecutionNotifications": problems, "properties": object{"toolOutcomes": outcomes}}
 }
 
 func sarifRule(rule Rule) object {

@@ -3,7 +3,9 @@ package search
 import (
 	"context"
 	"slices"
+	"time"
 
+	"github.com/mcpfuzz/mcpfuzz/internal/rules"
 	"github.com/mcpfuzz/mcpfuzz/internal/target/trial"
 	"github.com/mcpfuzz/mcpfuzz/internal/triage"
 	"github.com/mcpfuzz/mcpfuzz/internal/triage/finding"
@@ -34,7 +36,7 @@ func (w *worker) run(ctx context.Context, runner trial.RunCloser) error {
 			// A process that dies leaves its case as the fuzzer made it.
 			w.Triager.Submit(triage.Suspect{Case: result.Case, Finding: f, History: result.History, Mutated: result.Problem == trial.Died})
 		}
-		if slices.ContainsFunc(result.Findings, func(f finding.Finding) bool { return f.Level == finding.Crash }) {
+		if slices.ContainsFunc(result.Findings, func(f finding.Finding) bool { return f.Level == finding.Crash || f.Rule == rules.SlowInputID }) || w.plan.process && result.Longest > time.Second {
 			result.Kinds, result.Edges = nil, nil
 		}
 		w.plan.learn(job.Case, result)

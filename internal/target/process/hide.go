@@ -3,6 +3,7 @@ package process
 import (
 	"slices"
 
+	"github.com/mcpfuzz/mcpfuzz/internal/target/scratch"
 	"github.com/mcpfuzz/mcpfuzz/internal/target/trial"
 	"github.com/mcpfuzz/mcpfuzz/internal/testcase"
 	"github.com/mcpfuzz/mcpfuzz/internal/transcript/capture"
@@ -10,8 +11,8 @@ import (
 	"github.com/mcpfuzz/mcpfuzz/internal/wire/jsontree"
 )
 
-// Hide masks the target's secrets in text.
-func (s *Site) Hide(text string) string { return s.secrets.Hide(text) }
+// Hide masks the target's secrets in text, and the paths of scratch folders.
+func (s *Site) Hide(text string) string { return s.secrets.Hide(scratch.Hide(text)) }
 
 type hiddenError struct {
 	text  string
@@ -45,6 +46,15 @@ func (s *Site) hideResult(r *trial.Result) {
 	}
 	for i := range r.Capture {
 		s.hideEvent(&r.Capture[i])
+	}
+	for i := range r.Calls {
+		r.Calls[i].Error = s.Hide(r.Calls[i].Error)
+	}
+	for i, uri := range r.Catalog.Resources {
+		r.Catalog.Resources[i] = scratch.Hide(uri)
+	}
+	if r.Tally != nil {
+		r.Tally.Hide(s.Hide)
 	}
 	r.Case = s.hideCase(r.Case)
 }
