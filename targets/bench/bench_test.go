@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/mcpfuzz/mcpfuzz/internal/report"
+	"github.com/mcpfuzz/mcpfuzz/internal/target/gofunc/testbin"
 	"github.com/mcpfuzz/mcpfuzz/internal/testcase"
 	"github.com/mcpfuzz/mcpfuzz/internal/text/atomicfile"
 	"github.com/mcpfuzz/mcpfuzz/internal/triage/finding"
@@ -141,19 +142,22 @@ func TestRescoringFindsASharedFaultAndKeepsOtherResults(t *testing.T) {
 
 func TestMemoryIsThatOfDescendantsLessBuilds(t *testing.T) {
 	proc := t.TempDir()
+	worker := strings.Join(testbin.WorkerEnv(), "\x00")
+	environs := map[string]string{"3": "GOMAXPROCS=1", "4": "HOME=/\x00" + worker, "5": worker}
 	process := func(pid, args, children string, now, peak int) {
 		for name, text := range map[string]string{
 			"cmdline": strings.ReplaceAll(args, " ", "\x00"), "task/" + pid + "/children": children,
-			"status": fmt.Sprintf("VmHWM:\t%d kB\nVmRSS:\t%d kB\n", peak, now),
+			"environ": environs[pid],
+			"status":  fmt.Sprintf("VmHWM:\t%d kB\nVmRSS:\t%d kB\n", peak, now),
 		} {
 			must(t, atomicfile.Write(filepath.Join(proc, pid, name), []byte(text)))
 		}
 	}
 	process("1", "mcpfuzz run", "2 3 9 ", 1, 500)
 	process("2", "/bin/go test -c", "", 1000, 1000)
-	process("3", "a.test -test.fuzz=X", "4 ", 10, 10)
-	process("4", "a.test -test.fuzzworker", "", 100, 200)
-	process("5", "b.test -test.fuzzworker", "", 900, 900)
+	process("3", "a.test", "4 ", 10, 300)
+	process("4", "a.test", "", 100, 200)
+	process("5", "b.test", "", 900, 900)
 	if got, want := sampleMemory(proc, 1), (memory{Worker: 200 << 10, Total: 111 << 10}); got != want {
 		t.Errorf("got %+v, want %+v", got, want)
 	}

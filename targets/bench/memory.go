@@ -4,14 +4,17 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/mcpfuzz/mcpfuzz/internal/target/gofunc/testbin"
 )
 
 // memory is resident memory in bytes. It is zero where there is no /proc.
 type memory struct {
-	// Worker is the peak of the largest process that the fuzzing engine started.
+	// Worker is the peak of the largest process that played the cases of the search.
 	Worker int64 `json:"worker"`
 	// Total is the most that mcpfuzz and its test binaries held at one time.
 	Total int64 `json:"total"`
@@ -48,7 +51,8 @@ func sampleMemory(proc string, pid int) (m memory) {
 	if filepath.Base(args[0]) == "go" { // a build
 		return m
 	}
-	if m.Total = statusBytes(status, "VmRSS:"); strings.Contains(strings.Join(args, " "), "-test.fuzzworker") {
+	m.Total = statusBytes(status, "VmRSS:")
+	if isWorker(strings.Split(read(filepath.Join(dir, "environ")), "\x00")) {
 		m.Worker = statusBytes(status, "VmHWM:")
 	}
 	lists, _ := filepath.Glob(filepath.Join(dir, "task", "*", "children"))
@@ -60,6 +64,11 @@ func sampleMemory(proc string, pid int) (m memory) {
 		}
 	}
 	return m
+}
+
+// isWorker tells a worker from a process that confirms findings. Only their environments differ.
+func isWorker(environ []string) bool {
+	return !slices.ContainsFunc(testbin.WorkerEnv(), func(setting string) bool { return !slices.Contains(environ, setting) })
 }
 
 func statusBytes(status, field string) int64 {

@@ -22,9 +22,7 @@ type nodeProgram struct {
 	script []string
 	// flags are for mcpfuzz.
 	flags []string
-	// homeFiles maps environment variables to files in the scratch HOME.
-	homeFiles map[string]string
-	// confined has Node refuse writes outside the scratch HOME. It is for a server whose tools write wherever its client says.
+	// confined has Node keep the program to its scratch folder. It is for a server whose tools write wherever its client says.
 	confined bool
 }
 
@@ -47,15 +45,12 @@ func (t *tool) nodeCommand(ctx context.Context, r release, args []string) (*exec
 		if err != nil {
 			return nil, err
 		}
-		program = append(program, flag, "--allow-fs-read="+dir, "--allow-fs-write="+home)
+		program = append(program, flag, "--allow-fs-read="+dir, "--allow-fs-read={scratch}", "--allow-fs-write={scratch}")
 	}
 	program = append(program, filepath.Join(dir, p.script[0]))
 	isolated := filepath.Join(t.module, "drivers", "isolated")
 	cmd := exec.CommandContext(ctx, isolated, slices.Concat([]string{t.binary}, args, p.flags, program, p.script[1:])...)
 	cmd.Dir, cmd.Env = home, []string{"PATH=" + os.Getenv("PATH"), "HOME=" + home, "DO_NOT_TRACK=1"}
-	for name, file := range p.homeFiles {
-		cmd.Env = append(cmd.Env, name+"="+filepath.Join(home, file))
-	}
 	return cmd, nil
 }
 

@@ -4,7 +4,6 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/mcpfuzz/mcpfuzz/internal/triage/finding"
 )
@@ -27,10 +26,13 @@ var publicCauses = map[string]bug{
 		step(`^reply (GET|\*) `, ` (header=(?i:content-type):|noheader=(?i:content-type))`),
 		either(rule("endless-traffic"), about(`(?i)content.type|reopen|reconnect`)),
 	)},
-	"P04": {targets: plainHTTPServer, cause: every(wrongAnswer, roundsOrder)},
-	"P05": {targets: plainHTTPServer, cause: every(wrongAnswer, calls("count"), about(`(?i)progress`), not(rule("schema-valid")))},
+	"P04": {targets: plainHTTPServer, cause: every(wrongAnswer, roundsOrder, not(rule("id-precision")))},
+	// With calls that overlap, misplaced progress is M10.
+	"P05": {targets: plainHTTPServer, cause: every(
+		wrongAnswer, calls("count"), about(`(?i)progress`), not(rule("schema-valid")), not(step(` (hold|batch|repeat=)`)),
+	)},
 	"P06": {targets: plainHTTPServer, cause: every(
-		calls("refresh"), either(unanswered, rule("stream-has-response", "reply-content-type", "exchange-broken")),
+		calls("refresh"), rule("stream-has-response", "reply-content-type", "request-answered"),
 		either(word("tools/call|tool:refresh"), about(`tools/call`)),
 	)},
 	"P07": {targets: plainHTTPServer, cause: every(wrongAnswer, about(`(?i)subscri`), said(`resources/(un)?subscribe not found`))},
@@ -44,6 +46,10 @@ var publicCauses = map[string]bug{
 	)},
 	"P12": {targets: program, cause: every(wrongAnswer, step(`"name":"edit_file"`, `"newText":"([^"\\]|\\.)*\$[$&'\x60]`))},
 	"P13": {targets: program, cause: every(wrongAnswer, calls("create_relations"), calls("(open|search)_nodes"), about(`(?i)relation`))},
+	"P14": {targets: program, cause: rule("ping-reply")},
+	"P15": {targets: program, cause: every(
+		word("sse:untyped"), either(unanswered, rule("both-reply-types", "same-meaning", "reply-delivered", "call-hang")),
+	)},
 }
 
 // calls matches a finding whose case or dialogue has a call of the tool.
@@ -67,7 +73,7 @@ func roundsOrder(e evidence) bool {
 	for _, s := range e.script.Steps {
 		if m := orderID.FindStringSubmatch(s.String()); m != nil {
 			rounded, _ := strconv.ParseFloat(m[1], 64)
-			if strconv.FormatFloat(rounded, 'f', 0, 64) != m[1] && !strings.HasPrefix(e.Rule, "id-") {
+			if strconv.FormatFloat(rounded, 'f', 0, 64) != m[1] {
 				return true
 			}
 		}

@@ -20,8 +20,8 @@ const referenceFile = "findings.json"
 
 func referenceCase(dir string, b bug) string { return filepath.Join(dir, "cases", b.id+".txt") }
 
-// referenceTries allows for bugs that are races.
-const referenceTries = 8
+// A case is tried several times, since some bugs are races. Those of the public list are not, and are slower to replay.
+var referenceTries = map[string]int{referenceDir: 8, publicDir: 1}
 
 // recordReferences replays a case that was written for each bug. That tells a bug which the
 // steps or rules cannot express from one that a campaign did not happen upon.
@@ -35,7 +35,7 @@ func (b *bench) recordReferences(ctx context.Context, list []bug, folder string)
 			return err
 		}
 		shown[bug.id] = false
-		for try := 0; try < referenceTries && !shown[bug.id]; try++ {
+		for try := 0; try < referenceTries[folder] && !shown[bug.id]; try++ {
 			findings, err := b.replay(ctx, r, bug.targets[0], path)
 			if err != nil {
 				return err

@@ -1,8 +1,10 @@
 // A stdio server on fastmcp that keeps a timer until its client has gone, with one tool that reports progress.
 
+import { Console } from "node:console";
 import { FastMCP } from "fastmcp";
 
-const server = new FastMCP({ name: "clock", version: "1.0.0", roots: { enabled: false } });
+// The default logger writes to stdout.
+const server = new FastMCP({ name: "clock", version: "1.0.0", roots: { enabled: false }, logger: new Console(process.stderr) });
 
 let minutes = 0;
 const timer = setInterval(() => minutes++, 60000);
