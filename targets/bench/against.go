@@ -139,5 +139,6 @@ func (all campaigns) beside(other campaigns) string {
 	if at := median(list, all.bestTime); at < never {
 		middle = timeOrMiss(at)
 	}
-	return fmt.Sprintf("%d of %d | %d | %s | %s | %.0f", all.foundBy(never), len(list), failing, listOrNone(lost), middle, messages/seconds)
+	return fmt.Sprintf("%d of %d | %d | %s | %s | %.0f",
+		all.foundBy(never), len(list), failing, listOrNone(lost), middle, messages/seconds)
 }

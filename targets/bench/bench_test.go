@@ -76,7 +76,8 @@ func TestMatchersRefuseOtherFaultsOfTheSameRule(t *testing.T) {
 		{"M16", "client", "request-answered", "send ping id=0"},
 	} {
 		b, key := bugByID(test.id), finding.Key(test.key)
-		if b.matches(evidence{finding.Finding{Rule: key.Rule(), Key: key, Level: finding.Hang, Target: b.targets[0]}, parseCase(t, test.side, test.steps)}) {
+		f := finding.Finding{Rule: key.Rule(), Key: key, Level: finding.Hang, Target: b.targets[0]}
+		if b.matches(evidence{f, parseCase(t, test.side, test.steps)}) {
 			t.Errorf("%s accepts %q", b.id, key)
 		}
 	}
@@ -87,7 +88,8 @@ func TestTimeToIsTheMedianWithMissesAsNever(t *testing.T) {
 		times []float64
 		want  float64
 	}{
-		{[]float64{9, 1, 4}, 4}, {[]float64{9, never, 4}, 9}, {[]float64{never, never, 4}, never}, {[]float64{2, never}, never}, {nil, never},
+		{[]float64{9, 1, 4}, 4}, {[]float64{9, never, 4}, 9}, {[]float64{never, never, 4}, never},
+		{[]float64{2, never}, never}, {nil, never},
 	} {
 		trials := make([]trial, len(test.times))
 		for i, seconds := range test.times {
@@ -114,7 +116,8 @@ func TestRescoringFindsASharedFaultAndKeepsOtherResults(t *testing.T) {
 	must(t, atomicfile.Write(filepath.Join(dir, "cases", "FuzzSSEClient", "b.txt"), c.Text()))
 	must(t, writeJSON(filepath.Join(dir, trialFile), trial{Seconds: 20, Jobs: 2, Memory: memory{Worker: 70e6, Total: 90e6}}))
 	must(t, writeJSON(filepath.Join(dir, "report.json"), report.Report{Findings: []finding.Finding{{
-		Rule: key.Rule(), Key: key, Level: finding.Warning, Target: "FuzzHTTPClient", Also: []string{"FuzzSSEClient"}, Case: "moved/a.txt", Seconds: 2.5,
+		Rule: key.Rule(), Key: key, Level: finding.Warning, Target: "FuzzHTTPClient", Also: []string{"FuzzSSEClient"},
+		Case: "moved/a.txt", Seconds: 2.5,
 	}}}))
 	must(t, b.publish(func(all *results) { all.Campaigns[leaky.name] = []trial{{Seconds: 5, Memory: memory{Worker: 123e6}}} }))
 
@@ -165,8 +168,7 @@ func TestMemoryIsThatOfDescendantsLessBuilds(t *testing.T) {
 
 func TestBadFlagsAreRefused(t *testing.T) {
 	for _, args := range [][]string{
-		{"-parts", "bug"}, {"-trials", "0"}, {"-only", "("}, {"-only", "v9"}, {"extra"},
-		{"-public-time", "0s"}, {"-parts", "speed", "-against", "HEAD"},
+		{"-parts", "bug"}, {"-trials", "0"}, {"-only", "("}, {"-only", "v9"}, {"extra"}, {"-public-time", "0s"},
 	} {
 		if _, err := parseFlags(args, t.TempDir()); err == nil {
 			t.Errorf("%q is accepted", args)

@@ -143,9 +143,6 @@ func parseFlags(args []string, root string) (o options, err error) {
 	if flags.NArg() > 0 || min(o.trials, o.publicTrials, o.jobs) < 1 || min(o.time, o.publicTime, o.leakTime, o.speedTime) <= 0 {
 		return o, errors.New("want flags only, with counts and times above zero")
 	}
-	if o.against != "" && !slices.Contains(o.parts, "bugs") {
-		return o, errors.New("-against needs the part bugs")
-	}
 	if o.only, err = regexp.Compile(*only); err != nil {
 		return o, err
 	}

@@ -77,7 +77,8 @@ func chart(b *bytes.Buffer, left float64, title string, curves []curve, top floa
 	draw(`<g transform="translate(%.0f %.0f)"><text y="-20" font-weight="bold">%s</text>`, left, margin-10, title)
 	for i := range 5 {
 		value := top * float64(i) / 4
-		draw(`<path d="M0 %.1f h%.0f" stroke="#ddd"/><text x="-6" y="%.1f" text-anchor="end">%.0f</text>`, y(value), chartWidth, y(value)+4, value)
+		draw(`<path d="M0 %.1f h%.0f" stroke="#ddd"/><text x="-6" y="%.1f" text-anchor="end">%.0f</text>`,
+			y(value), chartWidth, y(value)+4, value)
 	}
 	for _, tick := range []float64{1, 3, 10, 30, 60, 180, 600, 3600} {
 		if tick <= end {

@@ -17,19 +17,23 @@ var (
 // so that a rule which is added later can find the bug.
 func wrongAnswer(e evidence) bool { return e.Level == finding.Violation || e.Level == finding.Warning }
 
+// oneAtATime refuses a case whose calls overlap. Races have other causes, such as M10, and can pass the control by luck.
+var oneAtATime = not(either(rule("lost-write"), step(` (hold|batch|repeat=)`)))
+
 // publicCauses has the targets and the matcher of each bug in public/list.json. Each is written from the bug's fix.
 var publicCauses = map[string]bug{
 	// The fixed release recovers from the panic, which breaks the rule "crash" too.
-	"P01": {targets: stdioServer, ruleStays: true, cause: every(rule("crash"), frame("mcpgo.greet"), not(about(`internal panic|recovered`)))},
+	"P01": {targets: stdioServer, ruleStays: true, cause: every(
+		rule("crash"), frame("mcpgo.greet"), not(about(`internal panic|recovered`)),
+	)},
 	"P02": {targets: httpClient, cause: step(`^reply (GET|\*) `, ` (respell=media|header=(?i:content-type):text/event-stream(;|%20))`)},
 	"P03": {targets: httpClient, cause: every(
 		step(`^reply (GET|\*) `, ` (header=(?i:content-type):|noheader=(?i:content-type))`),
 		either(rule("endless-traffic"), about(`(?i)content.type|reopen|reconnect`)),
 	)},
-	"P04": {targets: plainHTTPServer, cause: every(wrongAnswer, roundsOrder, not(rule("id-precision")))},
-	// With calls that overlap, misplaced progress is M10.
+	"P04": {targets: plainHTTPServer, cause: every(wrongAnswer, roundsOrder, not(rule("id-precision", "invalid-arguments-accepted")))},
 	"P05": {targets: plainHTTPServer, cause: every(
-		wrongAnswer, calls("count"), about(`(?i)progress`), not(rule("schema-valid")), not(step(` (hold|batch|repeat=)`)),
+		wrongAnswer, calls("count"), about(`(?i)progress`), not(rule("schema-valid")), oneAtATime,
 	)},
 	"P06": {targets: plainHTTPServer, cause: every(
 		calls("refresh"), rule("stream-has-response", "reply-content-type", "request-answered"),
@@ -44,8 +48,10 @@ var publicCauses = map[string]bug{
 	"P11": {targets: program, cause: either(
 		every(rule("schema-valid"), word("notifications/progress"), word("progressToken")), rule("progress-known-token"),
 	)},
-	"P12": {targets: program, cause: every(wrongAnswer, step(`"name":"edit_file"`, `"newText":"([^"\\]|\\.)*\$[$&'\x60]`))},
-	"P13": {targets: program, cause: every(wrongAnswer, calls("create_relations"), calls("(open|search)_nodes"), about(`(?i)relation`))},
+	"P12": {targets: program, cause: every(wrongAnswer, oneAtATime, step(`"name":"edit_file"`, `"newText":"([^"\\]|\\.)*\$[$&'\x60]`))},
+	"P13": {targets: program, cause: every(
+		wrongAnswer, oneAtATime, calls("create_relations"), calls("(open|search)_nodes"), about(`(?i)relation`),
+	)},
 	"P14": {targets: program, cause: rule("ping-reply")},
 	"P15": {targets: program, cause: every(
 		word("sse:untyped"), either(unanswered, rule("both-reply-types", "same-meaning", "reply-delivered", "call-hang")),
