@@ -23,10 +23,10 @@ func Cases(p *profile.Profile, shipped []*testcase.Case) []*testcase.Case {
 	if others = spread(others); p.Side != schema.Server {
 		return distinct(p, others)
 	}
-	return distinct(p, alternate(alternate(calls(p), append(handlers(p), sequences(p)...)), others))
+	return distinct(p, alternate(alternate(handlers(p), alternate(calls(p), sequences(p))), others))
 }
 
-func alternate(a, b []*testcase.Case) (all []*testcase.Case) {
+func alternate[T any](a, b []T) (all []T) {
 	n := min(len(a), len(b))
 	for i := range n {
 		all = append(all, a[i], b[i])
@@ -83,7 +83,7 @@ func endsSession(s testcase.Step) bool {
 	}
 	return slices.ContainsFunc(s.Options, func(o testcase.Option) bool {
 		insideParams := strings.HasPrefix(o.Value, "#") || strings.HasPrefix(o.Value, "params/arguments")
-		fewAtOnce := o.Key == testcase.Repeat && s.Int(testcase.Repeat, 1) <= 3 && s.Method == "tools/call" && s.Form == testcase.JSON
+		fewAtOnce := o.Key == testcase.Repeat && s.Int(testcase.Repeat, 1) <= mostAtOnce && s.Method == "tools/call" && s.Form == testcase.JSON
 		return !o.Reencodes() && !insideParams && !fewAtOnce && o.Key != testcase.Pages
 	})
 }
