@@ -17,10 +17,10 @@ import (
 	"testing"
 	"time"
 
+	"github.com/mcpfuzz/mcpfuzz/internal/search/pass"
 	"github.com/mcpfuzz/mcpfuzz/internal/target/gofunc/inproc"
 	"github.com/mcpfuzz/mcpfuzz/internal/target/gofunc/testbin"
 	"github.com/mcpfuzz/mcpfuzz/internal/target/trial"
-	"github.com/mcpfuzz/mcpfuzz/internal/testcase"
 	"github.com/mcpfuzz/mcpfuzz/internal/text/textsafe"
 	"github.com/mcpfuzz/mcpfuzz/internal/triage"
 	"github.com/mcpfuzz/mcpfuzz/internal/triage/baseline"
@@ -31,6 +31,7 @@ import (
 type Driver struct {
 	mu      sync.Mutex
 	triager *triage.Triager
+	inputs  *pass.Inputs
 	// costBudget is nil unless libFuzzer is mutating. A merge or a rerun must play every input.
 	costBudget *trial.CostBudget
 	// passed holds the known crashes that have been mentioned.
@@ -76,7 +77,16 @@ func start(target *inproc.Code, settings testbin.Settings) (*Driver, error) {
 	}
 	base := settings.Profile.Clone()
 	base.Constants = notes.Constants
-	return d, d.triager.Learn(context.Background(), base)
+	if err := d.triager.Learn(context.Background(), base); err != nil {
+		return nil, err
+	}
+	d.inputs = pass.NewInputs(d.triager.Profile())
+	for _, tool := range d.triager.Profile().Callable() {
+		if tool.Recipe == nil && d.costBudget != nil {
+			say("no call of %s has succeeded so far; fuzz.Examples can give it values that work", textsafe.Line(tool.Name))
+		}
+	}
+	return d, nil
 }
 
 func say(format string, args ...any) {
@@ -114,7 +124,7 @@ const shrinkEffort = 4 * time.Second
 
 // try returns the counters of an input, and the finding that should stop the fuzzer.
 func (d *Driver) try(ctx context.Context, data []byte) (reached []byte, _ *triage.Confirmed, _ error) {
-	c, costBudget := trial.Trim(testcase.Decode(data, d.triager.Profile().Side)), d.costBudget
+	c, costBudget := d.inputs.Case(data), d.costBudget
 	if costBudget == nil {
 		costBudget = &trial.CostBudget{}
 	}

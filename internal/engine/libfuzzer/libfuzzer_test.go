@@ -173,3 +173,20 @@ func TestTargetRunsInAScratchFolderAndTheFuzzerDoesNot(t *testing.T) {
 		t.Errorf("the target ran in %s, which should be gone, and the fuzzer moved from %s to %s", seen.Load(), before, after)
 	}
 }
+
+func TestSomeInputsReachAFaultSeveralCallsDeep(t *testing.T) {
+	base := &profile.Profile{Side: schema.Server, Transport: profile.Stdio, Allowed: []string{"*"}, Revisions: []schema.Revision{schema.Rev20251125}}
+	d, err := start(&inproc.Code{Transport: profile.Stdio, Serve: fixture.Notes(true).ServeStdio}, testbin.Settings{Profile: base})
+	if err != nil {
+		t.Fatal(err)
+	}
+	for n := range 5000 {
+		_, found, err := d.try(t.Context(), []byte{0xff, byte(n), byte(n >> 8)})
+		if err != nil || found != nil && found.Key != "handler-exception null tool:get_note" {
+			t.Fatalf("got %v, %v", found, err)
+		} else if found != nil {
+			return
+		}
+	}
+	t.Error("nothing is found")
+}
