@@ -53,6 +53,7 @@ func target(line string) process.Options {
 // A bench is an open target, with just enough of a profile.
 type bench struct {
 	*testing.T
+	site    *process.Site
 	runner  *process.Runner
 	profile *profile.Profile
 }
@@ -63,7 +64,7 @@ func open(t *testing.T, target process.Options) bench {
 	if err != nil {
 		t.Fatal(err)
 	}
-	b := bench{t, site.NewRunner(), site.Base()}
+	b := bench{t, site, site.NewRunner(), site.Base()}
 	t.Cleanup(func() { b.runner.Close(); site.Close() })
 	first := b.job("")
 	first.Explore = true

@@ -51,22 +51,30 @@ func (r *Runner) Watch(ctx context.Context, p *profile.Profile, job trial.Job) (
 }
 
 func (w *watcher) watch(p *child.Process) {
-	w.once.Do(func() {
-		w.group.Go(func() {
-			var before time.Duration
-			for last := time.Now(); sleep(w.ctx, lookEvery) && !p.Ended(); last = time.Now() {
-				var report agent.Report
-				if p.Agent != nil {
-					report, _ = p.Agent.Ask(agent.Stack, lookEvery)
-				}
-				busy := max(p.Busy(), time.Duration(report.CPU*float64(time.Second)))
-				if busy > 0 && busy >= before {
-					w.looks = append(w.looks, look{float64(busy-before) / float64(time.Since(last)), report.Stack})
-					before = busy
-				}
-			}
-		})
-	})
+	w.once.Do(func() { w.group.Go(func() { w.follow(p) }) })
+}
+
+// follow measures between two questions to the agent, since to answer one is work too.
+func (w *watcher) follow(p *child.Process) {
+	var earlier agent.Report
+	for {
+		began, before := time.Now(), p.Busy()
+		if !sleep(w.ctx, lookEvery) || p.Ended() {
+			return
+		}
+		busy, elapsed := p.Busy()-before, time.Since(began)
+		var report agent.Report
+		if p.Agent != nil {
+			report, _ = p.Agent.Ask(agent.Stack, answerLimit)
+		}
+		known := before > 0 && busy >= 0
+		if before == 0 && earlier.CPU > 0 && report.CPU > 0 { // the system does not tell
+			busy, elapsed, known = time.Duration((report.CPU-earlier.CPU)*float64(time.Second)), time.Since(began), true
+		}
+		if earlier = report; known {
+			w.looks = append(w.looks, look{float64(busy) / float64(elapsed), report.Stack})
+		}
+	}
 }
 
 // activity allows one look that differs, since the process may have been ending. In doubt it says nothing.
@@ -77,7 +85,6 @@ func (w *watcher) activity() (a trial.Activity) {
 	looks := w.looks[len(w.looks)-lastLooks:]
 	mostly := func(holds func(look) bool) bool { return len(slices.DeleteFunc(slices.Clone(looks), holds)) <= 1 }
 	a.Spins = mostly(func(l look) bool { return l.busy > 0.7 })
-	// To be asked for its stack takes an idle process some time too.
 	if a.Waits = mostly(func(l look) bool { return l.busy < 0.3 }); !a.Spins && !a.Waits {
 		return a
 	}
