@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/mcpfuzz/mcpfuzz/internal/report"
+	"github.com/mcpfuzz/mcpfuzz/internal/target/gofunc/testbin"
 	"github.com/mcpfuzz/mcpfuzz/internal/testcase"
 	"github.com/mcpfuzz/mcpfuzz/internal/text/atomicfile"
 	"github.com/mcpfuzz/mcpfuzz/internal/triage/finding"
@@ -36,9 +37,9 @@ func parseCase(t *testing.T, side, steps string) *testcase.Case {
 // The findings are those that -parts references stored.
 func TestEachMatcherAcceptsItsOwnBugAlone(t *testing.T) {
 	var recorded map[string][]finding.Finding
-	must(t, readJSON(referenceFile, &recorded))
+	must(t, readJSON(filepath.Join(referenceDir, referenceFile), &recorded))
 	for _, b := range bugs {
-		c, err := testcase.ReadFile(referenceCase(b))
+		c, err := testcase.ReadFile(referenceCase(referenceDir, b))
 		must(t, err)
 		accepted := 0
 		for _, f := range recorded[b.id] {
@@ -75,7 +76,8 @@ func TestMatchersRefuseOtherFaultsOfTheSameRule(t *testing.T) {
 		{"M16", "client", "request-answered", "send ping id=0"},
 	} {
 		b, key := bugByID(test.id), finding.Key(test.key)
-		if b.matches(evidence{finding.Finding{Rule: key.Rule(), Key: key, Level: finding.Hang, Target: b.targets[0]}, parseCase(t, test.side, test.steps)}) {
+		f := finding.Finding{Rule: key.Rule(), Key: key, Level: finding.Hang, Target: b.targets[0]}
+		if b.matches(evidence{f, parseCase(t, test.side, test.steps)}) {
 			t.Errorf("%s accepts %q", b.id, key)
 		}
 	}
@@ -86,7 +88,8 @@ func TestTimeToIsTheMedianWithMissesAsNever(t *testing.T) {
 		times []float64
 		want  float64
 	}{
-		{[]float64{9, 1, 4}, 4}, {[]float64{9, never, 4}, 9}, {[]float64{never, never, 4}, never}, {[]float64{2, never}, never}, {nil, never},
+		{[]float64{9, 1, 4}, 4}, {[]float64{9, never, 4}, 9}, {[]float64{never, never, 4}, never},
+		{[]float64{2, never}, never}, {nil, never},
 	} {
 		trials := make([]trial, len(test.times))
 		for i, seconds := range test.times {
@@ -113,15 +116,19 @@ func TestRescoringFindsASharedFaultAndKeepsOtherResults(t *testing.T) {
 	must(t, atomicfile.Write(filepath.Join(dir, "cases", "FuzzSSEClient", "b.txt"), c.Text()))
 	must(t, writeJSON(filepath.Join(dir, trialFile), trial{Seconds: 20, Jobs: 2, Memory: memory{Worker: 70e6, Total: 90e6}}))
 	must(t, writeJSON(filepath.Join(dir, "report.json"), report.Report{Findings: []finding.Finding{{
-		Rule: key.Rule(), Key: key, Level: finding.Warning, Target: "FuzzHTTPClient", Also: []string{"FuzzSSEClient"}, Case: "moved/a.txt", Seconds: 2.5,
+		Rule: key.Rule(), Key: key, Level: finding.Warning, Target: "FuzzHTTPClient", Also: []string{"FuzzSSEClient"},
+		Case: "moved/a.txt", Seconds: 2.5,
 	}}}))
 	must(t, b.publish(func(all *results) { all.Campaigns[leaky.name] = []trial{{Seconds: 5, Memory: memory{Worker: 123e6}}} }))
 
-	must(t, b.measure(t.Context(), pinned, b.scoreBugs))
+	must(t, b.measureBugs(t.Context()))
 
 	page, err := os.ReadFile(filepath.Join(b.docs, pageFile))
 	must(t, err)
-	for _, want := range []string{"**1 of 28 bugs found.**", "mcp-go-v0.43.0: 2.5 s (1/1)", "| mcp-go-v0.43.0 | 1 | 20s | 2 |", "| 70 MB | 90 MB |", "| leaky | 123 MB |"} {
+	for _, want := range []string{
+		"**1 of 28 bugs found, 0 of them at a failing level.**", "mcp-go-v0.43.0: 2.5 s (1/1) | warning |",
+		"| mcp-go-v0.43.0 | 1 | 20s | 2 |", "| 70 MB | 90 MB |", "| leaky | 5s | 123 MB |",
+	} {
 		if !strings.Contains(string(page), want) {
 			t.Errorf("the page lacks %q:\n%s", want, page)
 		}
@@ -138,26 +145,31 @@ func TestRescoringFindsASharedFaultAndKeepsOtherResults(t *testing.T) {
 
 func TestMemoryIsThatOfDescendantsLessBuilds(t *testing.T) {
 	proc := t.TempDir()
+	worker := strings.Join(testbin.WorkerEnv(), "\x00")
+	environs := map[string]string{"3": "GOMAXPROCS=1", "4": "HOME=/\x00" + worker, "5": worker}
 	process := func(pid, args, children string, now, peak int) {
 		for name, text := range map[string]string{
 			"cmdline": strings.ReplaceAll(args, " ", "\x00"), "task/" + pid + "/children": children,
-			"status": fmt.Sprintf("VmHWM:\t%d kB\nVmRSS:\t%d kB\n", peak, now),
+			"environ": environs[pid],
+			"status":  fmt.Sprintf("VmHWM:\t%d kB\nVmRSS:\t%d kB\n", peak, now),
 		} {
 			must(t, atomicfile.Write(filepath.Join(proc, pid, name), []byte(text)))
 		}
 	}
 	process("1", "mcpfuzz run", "2 3 9 ", 1, 500)
 	process("2", "/bin/go test -c", "", 1000, 1000)
-	process("3", "a.test -test.fuzz=X", "4 ", 10, 10)
-	process("4", "a.test -test.fuzzworker", "", 100, 200)
-	process("5", "b.test -test.fuzzworker", "", 900, 900)
+	process("3", "a.test", "4 ", 10, 300)
+	process("4", "a.test", "", 100, 200)
+	process("5", "b.test", "", 900, 900)
 	if got, want := sampleMemory(proc, 1), (memory{Worker: 200 << 10, Total: 111 << 10}); got != want {
 		t.Errorf("got %+v, want %+v", got, want)
 	}
 }
 
 func TestBadFlagsAreRefused(t *testing.T) {
-	for _, args := range [][]string{{"-parts", "bug"}, {"-trials", "0"}, {"-only", "("}, {"-only", "v9"}, {"extra"}} {
+	for _, args := range [][]string{
+		{"-parts", "bug"}, {"-trials", "0"}, {"-only", "("}, {"-only", "v9"}, {"extra"}, {"-public-time", "0s"},
+	} {
 		if _, err := parseFlags(args, t.TempDir()); err == nil {
 			t.Errorf("%q is accepted", args)
 		}
