@@ -8,7 +8,9 @@ import (
 // While readings show nothing new, ever more cases share one. When such a reading does, its cases
 // are played again one by one, to learn which of them it was.
 type batch struct {
-	seen map[uint32]bool
+	// forClient says that any job may share a process, as that is for the client to say.
+	forClient bool
+	seen      map[uint32]bool
 	// quiet counts the cases since a reading last had a new edge.
 	quiet int
 	// unread are the jobs since the last reading, again those to be repeated, and owed the edges that they are to show.
@@ -32,7 +34,7 @@ func (b *batch) repeat() (job trial.Job, ok bool) {
 
 // defers reports whether a new job is to leave its edges to a later reading.
 func (b *batch) defers(job trial.Job) bool {
-	return job.Reuse && len(b.unread)+1 < min(largestBatch, b.quiet/quietPerCase)
+	return (job.Reuse || b.forClient) && len(b.unread)+1 < min(largestBatch, b.quiet/quietPerCase)
 }
 
 // attribute returns the edges of a result, if they are known to be its job's, and whether one is new to this worker.
@@ -58,7 +60,7 @@ func (b *batch) attribute(job trial.Job, result trial.Result) (edges []uint32, n
 			return nil, false
 		}
 	}
-	if job.Reuse { // another job may have had a process of its own
+	if job.Reuse || b.forClient { // another job may have had a process of its own
 		b.unread = nil
 	}
 	return nil, false

@@ -63,6 +63,7 @@ func Start(start campaign.Start, opts Options) campaign.Fuzzer {
 		w := &worker{fuzzer: f, crowd: opts.Workers / start.Cores, plan: pl, handedOn: map[string]int{}}
 		if opts.Process { // no more processes start at once than there are cores
 			w.delay = time.Duration(i/start.Cores) * p.Startup
+			w.batch.forClient = p.Side == schema.Client
 		}
 		w.substitutions.constants = p.Constants
 		f.workers.Go(func() { f.fail(ctx, w.run(ctx, opts.NewRunner())) })

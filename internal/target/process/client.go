@@ -61,11 +61,14 @@ func (st *clientExecutor) play(ctx context.Context, cfg peer.Config, job Job) (*
 	processes := v.end()
 	defer v.helpers.Wait()
 	defer cancel()
-	t := &playback{Run: run, history: earlier.history.Snapshot(), edges: append(v.edges, st.site.readEdges(processes...)...)}
+	t := &playback{Run: run, history: earlier.history.Snapshot(), edges: v.edges}
 	if run != nil {
 		defer v.peer.Close()
 		st.kept = v.keepLast(run, earlier)
 		t.process = st.kept.process()
+		if goesOn := t.process != nil && t.process == earlier.process(); !job.DeferEdges || !goesOn {
+			t.edges = append(t.edges, st.site.readEdges(processes...)...)
+		}
 		v.noteUncaught(run)
 		for i, process := range processes {
 			if process != st.kept.process() && !slices.Contains(processes[i+1:], process) {
