@@ -116,20 +116,20 @@ func (m *repetition) repeat() error {
 	if m.job.Patient {
 		limit = proofTime
 	}
-	var began time.Time
-	var starved time.Duration
+	var spent, starved time.Duration
 	for {
+		began, first, waited := time.Now(), m.repeats == 0, m.process.Starved()
 		for goal := growth.Next(m.repeats); m.repeats < goal; {
 			if err := m.playOnce(goal - m.repeats); err != nil || m.broken {
 				return err
 			}
 		}
-		if began.IsZero() { // the start of the process does not count
-			began, starved = time.Now(), m.process.Starved()
+		if !first { // neither the start of the process counts, nor a reading
+			spent, starved = spent+time.Since(began), starved+m.process.Starved()-waited
 		}
 		m.read(func(s *growth.Series, amount int64) { s.Add(m.repeats, amount) })
 		// A loaded machine gets more time, so that it comes to the same verdict.
-		late := time.Since(began) > limit+min(m.process.Starved()-starved, 3*limit)
+		late := spent > limit+min(starved, 3*limit)
 		if m.broken || m.swollen || m.settled() || m.repeats >= leastRepeats && late {
 			return nil
 		}
