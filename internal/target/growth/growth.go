@@ -37,8 +37,10 @@ type Series struct {
 	Resource transcript.Resource
 	// Discount is the growth for each repeat that does not count.
 	Discount float64
-	repeats  []int
-	amounts  []int64
+	// Sparse says that most readings are left out. The last two then stand for all, which is enough for a suspicion only.
+	Sparse  bool
+	repeats []int
+	amounts []int64
 }
 
 // Next returns after how many repeats to take the next reading. Two readings on, the number has doubled.
@@ -56,6 +58,9 @@ func (s *Series) Revise(amount int64) { s.amounts[len(s.amounts)-1] = amount }
 func (s *Series) slope(doublingsAgo int) float64 {
 	to := len(s.amounts) - 1 - 2*doublingsAgo
 	from := to - 2
+	if s.Sparse {
+		from, to = len(s.amounts)-2, len(s.amounts)-1
+	}
 	if from < 0 {
 		return 0
 	}

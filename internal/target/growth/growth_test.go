@@ -8,6 +8,17 @@ import (
 	"github.com/mcpfuzz/mcpfuzz/internal/transcript"
 )
 
+func TestSparseSeries(t *testing.T) {
+	for last, want := range map[int64]bool{21 << 20: false, 30 << 20: true} {
+		s := growth.Series{Resource: transcript.Heap, Sparse: true}
+		s.Add(4, 10<<20)
+		s.Add(33, 21<<20)
+		if s.Add(500, last); s.Suspect() != want {
+			t.Errorf("got %+v, want a suspect: %v", s.Growth(), want)
+		}
+	}
+}
+
 func TestSeries(t *testing.T) {
 	const kib, mib = 1 << 10, 1 << 20
 	for _, test := range []struct {

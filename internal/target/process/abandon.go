@@ -20,7 +20,8 @@ func sessionAllowance(r transcript.Resource) float64 {
 	return 0
 }
 
-// expiryLooks is how often a server is asked whether it still has a session. Each look takes another, since it ends the idleness of that one.
+// expiryLooks is how often a server is asked whether it still has a session.
+// Each look takes another, since it ends the idleness of that one.
 const expiryLooks = 16
 
 // awaitExpiry clears the server of what has grown, if it lets go of the sessions within twice the deadline of a call.

@@ -22,6 +22,9 @@ const (
 	screeningRepeats         = 1500
 	// leastRepeats gives the readings that a verdict needs, however long they take.
 	leastRepeats = 16
+	// If a reading of the heap takes longer than slowReading, as in Python, a screening takes only
+	// two more: after warmedUp repeats, which is one of the counts of growth.Next, and at its end.
+	slowReading, warmedUp = 100 * time.Millisecond, 33
 	// stepsAtOnce is about how many steps one session gets, since a session costs more than a step.
 	stepsAtOnce = 32
 )
@@ -127,13 +130,23 @@ func (m *repetition) repeat() error {
 		if !first { // neither the start of the process counts, nor a reading
 			spent, starved = spent+time.Since(began), starved+m.process.Starved()-waited
 		}
-		m.read(func(s *growth.Series, amount int64) { s.Add(m.repeats, amount) })
+		skipsHeap := m.sparse() && m.repeats != warmedUp
+		m.read(!skipsHeap, func(s *growth.Series, amount int64) { s.Add(m.repeats, amount) })
 		// A loaded machine gets more time, so that it comes to the same verdict.
 		late := spent > limit+min(starved, 3*limit)
 		if m.broken || m.swollen || m.settled() || m.repeats >= leastRepeats && late {
+			if skipsHeap {
+				heap, collected := Heap(m.process)
+				m.series[len(m.series)-1].Add(m.repeats, heap)
+				m.broken = m.broken || !collected
+			}
 			return nil
 		}
 	}
+}
+
+func (m *repetition) sparse() bool {
+	return slices.ContainsFunc(m.series, func(s *growth.Series) bool { return s.Sparse })
 }
 
 // playOnce plays one session, with up to so many copies of the steps.
@@ -170,8 +183,13 @@ func (m *repetition) playOnce(most int) (err error) {
 var keepsGarbage = []string{"java", "dotnet"}
 
 // read passes on how much the process holds of each resource.
-func (m *repetition) read(take func(*growth.Series, int64)) {
-	heap, collected := Heap(m.process) // first, since a collection may close files
+func (m *repetition) read(withHeap bool, take func(*growth.Series, int64)) {
+	var heap int64
+	collected, began := false, time.Now()
+	if withHeap { // first, since a collection may close files
+		heap, collected = Heap(m.process)
+	}
+	slow := time.Since(began) > slowReading
 	h, alive := m.process.Holdings()
 	if m.series == nil {
 		resources := []transcript.Resource{transcript.Children, transcript.Files, transcript.Sockets}
@@ -181,7 +199,8 @@ func (m *repetition) read(take func(*growth.Series, int64)) {
 			resources = append(resources, transcript.Resident)
 		}
 		for _, resource := range resources {
-			m.series = append(m.series, &growth.Series{Resource: resource, Discount: m.discount(resource)})
+			sparse := resource == transcript.Heap && slow && !m.job.Patient
+			m.series = append(m.series, &growth.Series{Resource: resource, Discount: m.discount(resource), Sparse: sparse})
 		}
 	}
 	amounts := map[transcript.Resource]int64{
@@ -189,6 +208,9 @@ func (m *repetition) read(take func(*growth.Series, int64)) {
 		transcript.Files: int64(h.Files), transcript.Sockets: int64(h.Sockets), transcript.Children: int64(len(h.Processes)),
 	}
 	for _, s := range m.series {
+		if s.Resource == transcript.Heap && !withHeap {
+			continue
+		}
 		take(s, amounts[s.Resource])
 		m.broken = m.broken || !alive || s.Resource == transcript.Heap && !collected
 	}
@@ -219,7 +241,7 @@ func (m *repetition) rest() error {
 		if !sleep(m.ctx, m.profile.CallDeadline()*2/5) {
 			return m.ctx.Err()
 		}
-		m.read((*growth.Series).Revise)
+		m.read(true, (*growth.Series).Revise)
 	}
 	return nil
 }

@@ -174,7 +174,8 @@ func (sv *server) examine(ctx context.Context, l *instance, run *peer.Run, befor
 	died := l.died(ctx, run)
 	sv.mu.Lock()
 	defer sv.mu.Unlock()
-	t := &playback{Run: run, Aftermath: Aftermath{Died: died, process: l.process, endpoint: l.endpoint}, history: before, retire: func() { sv.retire(l) }}
+	after := Aftermath{Died: died, process: l.process, endpoint: l.endpoint}
+	t := &playback{Run: run, Aftermath: after, history: before, retire: func() { sv.retire(l) }}
 	switch {
 	case l.over:
 		return nil
