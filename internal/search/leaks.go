@@ -36,6 +36,8 @@ type leakSearch struct {
 	cancel   func()
 	running  sync.WaitGroup
 	suspects int
+	// took is how long the last screening did.
+	took time.Duration
 
 	mu        sync.Mutex
 	exercised map[string]int64
@@ -112,12 +114,25 @@ func storelessRequests(p *profile.Profile, rev schema.Revision) (steps []testcas
 	return steps[:min(len(steps), maxLeakRequests)]
 }
 
+// giveWay leaves most of a timed run to the other cases, if they have to wait while a case is screened.
+func (l *leakSearch) giveWay(ctx context.Context) {
+	if l.runner.Shares() && !l.start.Check {
+		select {
+		case <-ctx.Done():
+		case <-time.After(max(3*l.took, time.Second)):
+		}
+	}
+}
+
 func (l *leakSearch) screen(ctx context.Context, c *testcase.Case) {
 	if ctx.Err() != nil || l.suspects >= maxLeakSuspects {
 		return
 	}
 	triager, exercised := l.start.Triager, map[string]int64{}
+	l.giveWay(ctx)
+	began := time.Now()
 	played, err := l.runner.Play(ctx, triager.Profile(), process.Job{Job: trial.Job{Case: c}}, exercised)
+	l.took = time.Since(began)
 	l.mu.Lock()
 	for id, n := range exercised {
 		if rules.JudgesGrowth(id) {

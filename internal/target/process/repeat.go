@@ -57,6 +57,9 @@ func (s *Site) CanMeasure() bool {
 	return len(s.Command.Args) > 0 && s.Rate == 0 && !s.AllowRemote && (s.Upstream == "" || s.reusable.Load())
 }
 
+// Shares reports whether other runners use the same process, and so wait while it is measured.
+func (r *Runner) Shares() bool { return r.turns != nil }
+
 // measure plays a case that is to find a leak. Without patience it is a screening, whose findings are only suspects.
 func (r *Runner) measure(ctx context.Context, p *profile.Profile, job Job, exercised map[string]int64) (Played, error) {
 	subjects, storesNothing := growth.Subjects(p, job.Case)
