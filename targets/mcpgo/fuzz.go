@@ -13,7 +13,7 @@ import (
 
 // The targets. Package app says how each is set up.
 var (
-	StdioServer         = fuzz.StdioServer(app.ServeStdio, stdioOptions()...)
+	StdioServer         = fuzz.StdioServer(app.ServeStdio)
 	HTTPServer          = fuzz.HTTPServer(withSettings)
 	HTTPServerJSON      = fuzz.HTTPServer(app.HTTPJSON)
 	HTTPServerStateless = fuzz.HTTPServer(app.HTTPStateless)
@@ -23,13 +23,6 @@ var (
 	HTTPClientStateless = fuzz.HTTPClient(adapt.Connect(app.ConnectHTTPStateless))
 	SSEClient           = fuzz.SSEClient(adapt.Connect(app.ConnectSSE))
 )
-
-func stdioOptions() []fuzz.Option {
-	if app.StdioNeedsRealTime {
-		return []fuzz.Option{fuzz.RealTime()}
-	}
-	return nil
-}
 
 func withSettings(ctx context.Context) (http.Handler, error) {
 	return app.HTTPWith(fuzz.Settings[catalog.Settings](ctx)), nil

@@ -15,10 +15,6 @@ import (
 	"github.com/mcpfuzz/mcpfuzz/targets/internal/session"
 )
 
-// StdioNeedsRealTime is true because this release's stdio server waits on a
-// global channel, which stops a virtual clock.
-const StdioNeedsRealTime = true
-
 // This release does not serve resources/subscribe.
 const canSubscribe = false
 

@@ -14,9 +14,6 @@ import (
 	"github.com/mcpfuzz/mcpfuzz/targets/internal/catalog"
 )
 
-// StdioNeedsRealTime reports whether [ServeStdio] would stop a virtual clock.
-const StdioNeedsRealTime = false
-
 const canSubscribe = true
 
 var (

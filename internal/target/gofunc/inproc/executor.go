@@ -165,6 +165,7 @@ func ignoreLeftGoroutines() {
 
 // perform sets the target up, plays the case and takes the target down.
 func (s *Executor) perform(cfg peer.Config, job trial.Job) *peer.Run {
+	defer mcpgoChannel().restore()
 	before := runtime.NumGoroutine()
 	settings := &caseSettings{given: job.Case.Settings, onUse: s.OnSettings}
 	ctx, cancel := context.WithCancel(context.WithValue(context.Background(), settingsKey{}, settings))

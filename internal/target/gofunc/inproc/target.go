@@ -138,6 +138,7 @@ func (s *scenario) pipes() (*peer.Pipes, io.ReadCloser, io.WriteCloser) {
 }
 
 func (s *scenario) spawn() (*peer.Pipes, error) {
+	mcpgoChannel().renew()
 	pipes, in, out := s.pipes()
 	ctx, kill := context.WithCancel(s.ctx)
 	exited := make(chan string, 1)
