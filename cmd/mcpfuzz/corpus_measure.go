@@ -97,8 +97,9 @@ func (f *measureFlags) subjects(cmd *cobra.Command, args []string) ([]*campaign.
 	subjects, err := gofuzz.Subjects(cmd.Context(), opts)
 	if err != nil {
 		cleanup()
+		return f.target.openMainInstead(cmd, args, err)
 	}
-	return subjects, cleanup, err
+	return subjects, cleanup, nil
 }
 
 // runSeed returns the seed of the run whose folder is among the sources, or 0.

@@ -23,6 +23,8 @@ import (
 const targetHelp = `A target is one of:
 
   PACKAGES                     Go fuzz functions, guided by coverage
+  MAIN [-- ARGS]               a Go main package, built with coverage; it stands
+                               for CMD below
   -- CMD ARGS                  a stdio server
   --url URL [-- CMD ARGS]      an HTTP server, which CMD starts if given
   --client http -- CMD ARGS    a client; the URL is added as its last argument
@@ -45,6 +47,8 @@ type targetFlags struct {
 	realClock     bool
 	// unguided leaves the coverage counters out of the build.
 	unguided bool
+	// mainPackage is set if the command is built from that.
+	mainPackage string
 
 	process processFlags
 
@@ -132,7 +136,8 @@ func (t *targetFlags) plans(cmd *cobra.Command, args []string) ([]plan, error) {
 		p, err := t.goPlan(cmd, args)
 		return []plan{p}, err
 	case len(args) > 0 && cmd.ArgsLenAtDash() != 0:
-		return nil, usageError(cmd, "a command goes after --, and Go packages cannot be mixed with it")
+		p, err := t.mixedPlan(cmd, args)
+		return []plan{p}, err
 	}
 	p, err := t.processPlan(cmd, args)
 	return []plan{p}, err
@@ -178,7 +183,7 @@ func (t *targetFlags) goPlan(cmd *cobra.Command, args []string) (plan, error) {
 		subjects, err := gofuzz.Subjects(cmd.Context(), opts)
 		if err != nil {
 			cleanup()
-			return nil, nil, err
+			return t.openMainInstead(cmd, args, err)
 		}
 		for _, s := range subjects {
 			if giveExamples(s, sets); t.name != "" {
@@ -204,31 +209,41 @@ func (t *targetFlags) goOptions(cmd *cobra.Command, args []string) (opts gofuzz.
 	if t.unguided {
 		opts.Instrument = func([]string) []string { return nil }
 	}
-	if t.race {
-		opts.BuildFlags = append(opts.BuildFlags, "-race")
-	}
-	if t.tags != "" {
-		opts.BuildFlags = append(opts.BuildFlags, "-tags="+t.tags)
-	}
-	if t.modfile != "" {
-		modfile := t.modfile
-		if t.dir != "" { // the go command runs there
-			if modfile, err = filepath.Abs(modfile); err != nil {
-				return opts, nil, err
-			}
-		}
-		opts.BuildFlags = append(opts.BuildFlags, "-modfile="+modfile)
-		if err := os.Setenv("GOWORK", "off"); err != nil { // the go command refuses the two together
-			return opts, nil, err
-		}
+	if opts.BuildFlags, err = t.buildFlags(); err != nil {
+		return opts, nil, err
 	}
 	opts.Scratch, err = os.MkdirTemp("", "mcpfuzz-build-")
 	return opts, func() { _ = os.RemoveAll(opts.Scratch) }, err
 }
 
+// buildFlags returns the user's flags for the go command.
+func (t *targetFlags) buildFlags() (flags []string, err error) {
+	if t.race {
+		flags = append(flags, "-race")
+	}
+	if t.tags != "" {
+		flags = append(flags, "-tags="+t.tags)
+	}
+	if t.modfile == "" {
+		return flags, nil
+	}
+	modfile := t.modfile
+	if t.dir != "" { // the go command runs there
+		if modfile, err = filepath.Abs(modfile); err != nil {
+			return nil, err
+		}
+	}
+	return append(flags, "-modfile="+modfile), os.Setenv("GOWORK", "off") // the go command refuses the two together
+}
+
 // givenFlags repeats, of the flags that the user gave, those named and those that any replay needs.
-func givenFlags(cmd *cobra.Command, names ...string) (words []string) {
-	names = append(names, "tools", "schema", "baseline", "strict", "deadline", "examples", "scratch", "scratch-from", "sandbox")
+func givenFlags(cmd *cobra.Command, names ...string) []string {
+	common := []string{"tools", "schema", "baseline", "strict", "deadline", "examples", "scratch", "scratch-from", "sandbox"}
+	return flagWords(cmd, append(names, common...)...)
+}
+
+// flagWords repeats those of the named flags that the user gave.
+func flagWords(cmd *cobra.Command, names ...string) (words []string) {
 	for _, name := range names {
 		flag := cmd.Flags().Lookup(name)
 		if flag == nil || !flag.Changed {

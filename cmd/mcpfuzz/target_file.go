@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/mcpfuzz/mcpfuzz/internal/config"
+	"github.com/mcpfuzz/mcpfuzz/internal/target/process/gomain"
 )
 
 const fileHelp = "\n\nWith none of these, the targets are those of " + config.Name + "."
@@ -54,10 +55,16 @@ func (t *targetFlags) filePlans(cmd *cobra.Command) (plans []plan, err error) {
 		}
 		own.dir = file.Dir
 		var p plan
-		if len(target.Packages) > 0 {
+		switch {
+		case target.IsProgram:
+			p, err = own.mainPlan(cmd, target.Packages, target.Args)
+		case len(target.Packages) > 0:
 			p, err = own.goPlan(cmd, target.Packages)
-		} else {
+		default:
 			p, err = own.processPlan(cmd, target.Command)
+		}
+		if errors.Is(err, gomain.ErrNotMain) {
+			err = fmt.Errorf("it has keys for a process, but %s is %w", target.Packages[0], err)
 		}
 		if err != nil {
 			return nil, target.Errorf("target %s: %w", target.Name, err)

@@ -46,9 +46,7 @@ func (t *targetFlags) processPlan(cmd *cobra.Command, args []string) (plan, erro
 		}
 		words := t.replayFlags(cmd, "url", "transport", "client", "proxy", "config", "server", "header", "env", "rate",
 			"max-memory", "allow-remote", "name", "lanes")
-		if len(args) > 0 && t.name == "" {
-			words = slices.Concat(words, []string{"--"}, args)
-		}
+		words = slices.Concat(words, t.commandWords(cmd, args))
 		for i, word := range words {
 			words[i] = site.Hide(word)
 		}

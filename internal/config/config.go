@@ -32,7 +32,10 @@ type Target struct {
 	// Errorf returns an error at the table's line.
 	Errorf            func(format string, args ...any) error
 	Packages, Command []string
-	Settings          []Setting
+	// IsProgram says that Packages is one main package, which is to run as a process with Args.
+	IsProgram bool
+	Args      []string
+	Settings  []Setting
 	// Examples are those of the top of the file, and then its own.
 	Examples []examples.Set
 }
@@ -111,8 +114,6 @@ func (f *File) readTable(v tomlfile.Value, others ...string) (t table, err error
 			t.others[member.Key] = member
 		case member.Key == "require-success":
 			err = member.Errorf("require-success is for the whole run: put it at the top of the file, above the first table")
-		case member.Key == "args":
-			err = member.Errorf(`unknown key "args": the arguments go in "command", as in ["node", "server.js"]`)
 		default:
 			err = member.Unknown(slices.Concat(slices.Collect(maps.Keys(keys)), examples.Keys, others))
 		}
@@ -139,27 +140,40 @@ func (f *File) readTarget(v tomlfile.Value, defaults table) (Target, error) {
 	for _, s := range own.settings {
 		given[s.Flag] = s.values
 	}
-	t.Packages, t.Command = given["packages"], given["command"]
-	foreign, kind := goOnly, "a command or URL"
-	if len(t.Packages) > 0 {
-		foreign, kind = processOnly, "Go packages"
-	} else if len(t.Command)+len(given["url"])+len(given["config"]) == 0 {
+	t.Packages, t.Command, t.Args = given["packages"], given["command"], given["args"]
+	if len(t.Packages)+len(t.Command)+len(given["url"])+len(given["config"]) == 0 {
 		return t, v.Errorf("target %s needs one of command, url, config and packages", t.Name)
 	}
 	for _, s := range defaults.settings {
-		if _, replaced := given[s.Flag]; !replaced && keys[s.source.Key].scope != foreign {
+		if _, replaced := given[s.Flag]; !replaced && t.refuses(s.source.Key) == "" {
 			t.Settings = append(t.Settings, s)
 		}
 	}
 	for _, s := range own.settings {
-		if keys[s.source.Key].scope == foreign {
-			return t, s.source.Errorf("%s does not go with %s", s.source.Key, kind)
+		if reason := t.refuses(s.source.Key); reason != "" {
+			return t, s.source.Errorf("%s", reason)
 		}
-		if s.Flag != "packages" && s.Flag != "command" {
+		t.IsProgram = t.IsProgram || len(t.Packages) > 0 && keys[s.source.Key].scope == processOnly
+		if !slices.Contains([]string{"packages", "command", "args"}, s.Flag) {
 			t.Settings = append(t.Settings, s)
 		}
 	}
 	return t, nil
+}
+
+// refuses says why a key is not for this kind of target, or returns "".
+func (t Target) refuses(key string) string {
+	mayBeMain := len(t.Packages) == 1 && !strings.Contains(t.Packages[0], "...")
+	namesCommand := key == "command" || key == "config" || key == "server"
+	switch scope := keys[key].scope; {
+	case len(t.Packages) == 0 && key == "args":
+		return `args is for a Go main package: the arguments go in "command", as in ["node", "server.js"]`
+	case len(t.Packages) == 0 && scope == goOnly:
+		return key + " does not go with a command or URL"
+	case len(t.Packages) > 0 && scope == processOnly && (namesCommand || !mayBeMain):
+		return key + " does not go with Go packages"
+	}
+	return ""
 }
 
 // Pick returns the target of that name, or all if name is empty.

@@ -47,6 +47,7 @@ var keys = map[string]key{
 	"real-time": {read: boolean, scope: goOnly},
 
 	"command":      {read: texts, scope: processOnly, own: true},
+	"args":         {read: texts, scope: processOnly, own: true},
 	"url":          {read: text, scope: processOnly, own: true},
 	"transport":    {read: text, scope: processOnly, own: true},
 	"client":       {read: text, scope: processOnly, own: true},

@@ -30,8 +30,8 @@ const (
 // Values that the code branches on come first, and within a rank those of
 // nearer packages. Strings that look like a host, an absolute path or a shell
 // command are left out, since they would reach real handlers.
-func Constants(dir string) (profile.Constants, error) {
-	pkgs, err := ownPackages(dir)
+func Constants(dir string, buildFlags ...string) (profile.Constants, error) {
+	pkgs, err := ownPackages(dir, buildFlags...)
 	if err != nil {
 		return profile.Constants{}, err
 	}

@@ -48,8 +48,8 @@ func (p listed) imports() []string {
 
 // ownPackages returns the package in dir and those of main modules that it
 // imports, nearest first.
-func ownPackages(dir string) ([]listed, error) {
-	all, err := list(dir)
+func ownPackages(dir string, flags ...string) ([]listed, error) {
+	all, err := list(dir, flags)
 	if err != nil {
 		return nil, fmt.Errorf("listing the packages of %s: %w", dir, err)
 	}
@@ -79,8 +79,8 @@ func ownPackages(dir string) ([]listed, error) {
 	return own, nil
 }
 
-func list(dir string) ([]listed, error) {
-	args := slices.Concat([]string{"list", "-e", "-deps", "-test", "-buildvcs=false", "-json=" + fields}, tagFlags(), []string{"."})
+func list(dir string, flags []string) ([]listed, error) {
+	args := slices.Concat([]string{"list", "-e", "-deps", "-test", "-buildvcs=false", "-json=" + fields}, tagFlags(), flags, []string{"."})
 	cmd := exec.Command("go", args...)
 	cmd.Dir = dir
 	var stderr bytes.Buffer

@@ -65,6 +65,9 @@ type Options struct {
 	ReplayByName bool
 }
 
+// ErrNoFunction says that packages have no fuzz function that calls mcpfuzz.
+var ErrNoFunction = errors.New("no fuzz function")
+
 // Find returns the packages with the fuzz functions that the options pick.
 func Find(ctx context.Context, opts Options) ([]gosource.Package, error) {
 	packages, err := gosource.FuzzFunctions(ctx, opts.Dir, opts.Patterns, opts.BuildFlags)
@@ -72,7 +75,7 @@ func Find(ctx context.Context, opts Options) ([]gosource.Package, error) {
 		return nil, err
 	}
 	if len(packages) == 0 {
-		return nil, fmt.Errorf("no fuzz function in %s calls mcpfuzz; mcpfuzz init writes one", strings.Join(opts.Patterns, " "))
+		return nil, fmt.Errorf("%w in %s calls mcpfuzz; mcpfuzz init writes one", ErrNoFunction, strings.Join(opts.Patterns, " "))
 	}
 	for i := range packages {
 		packages[i].Funcs = slices.DeleteFunc(packages[i].Funcs, func(name string) bool { return opts.Funcs != nil && !opts.Funcs.MatchString(name) })
