@@ -85,6 +85,8 @@ func TestErrorsSayWhereAndWhy(t *testing.T) {
 		target + "sandbox = 'yes'":                     `:3: sandbox: want true or false, not a string`,
 		target + "tools = [\n'a',\n3]":                 `:5: tools: want a string, not a whole number`,
 		target + "race = true":                         `:3: race does not go with a command or URL`,
+		target + "args = ['x']":                        `:3: args is for a Go main package`,
+		"[targets.a]\npackages = ['./...']\nrate = 1":  `:3: rate does not go with Go packages`,
 		target + "command = ['y']":                     `:3: not TOML`,
 		target + "url = http://x":                      `:3: not TOML`,
 		target + "require-success = true":              `:3: require-success is for the whole run`,

@@ -37,6 +37,7 @@ type plan struct {
 	bans         bans
 	costBudget   trial.CostBudget
 	sequences    *pass.Sequences
+	dictionary   dictionary
 	// calls counts the calls of each tool.
 	calls    map[string]int64
 	allCalls int64
@@ -53,7 +54,7 @@ func newPlan(seed uint64, worker int, opts Options, seeds []*testcase.Case, p *p
 	pl := &plan{
 		seed: seed, worker: uint64(worker), profile: p, process: opts.Process,
 		seeds: shareOf(seeds, worker, opts.Workers), corpus: &corpus{}, bans: bans{},
-		sequences: pass.NewSequences(p), calls: map[string]int64{},
+		sequences: pass.NewSequences(p), calls: map[string]int64{}, dictionary: dictionary{profile: p},
 	}
 	switch {
 	case p.Side == schema.Client || !opts.Process:
@@ -169,6 +170,11 @@ func (pl *plan) reusing(r *rand.Rand) *testcase.Case {
 	const length = 4
 	revisions := pl.profile.Revisions
 	c := &testcase.Case{Target: schema.Server, Revision: revisions[(pl.turn/turnsPerRevision+int(pl.worker))%len(revisions)]}
+	if pl.turn%3 == 0 {
+		if mutant := pl.dictionary.mutate(r, c); mutant != nil {
+			return mutant
+		}
+	}
 	if len(pl.profile.Callable()) > 0 && r.IntN(3) > 0 {
 		return c.With(pl.sequence(r))
 	}
@@ -219,7 +225,9 @@ func (pl *plan) learn(c *testcase.Case, result trial.Result) {
 		class, _ := pl.costBudget.Admit(c)
 		pl.costBudget.Spend(class, time.Duration(cost))
 	}
-	pl.corpus.add(c, result, cost)
+	if pl.corpus.add(c, result, cost); pl.reusingRun > 0 {
+		pl.dictionary.learn(c, result.Case, result.Edges)
+	}
 }
 
 // cost estimates a case's time in messages, since a measured time would differ from run to run.
