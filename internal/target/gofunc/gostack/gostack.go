@@ -83,7 +83,7 @@ func frames(text string) (kept []finding.Frame, harness bool) {
 		f := finding.Frame{Func: funcName(lines[i]), File: where[:colon+3]}
 		number, _, _ := strings.Cut(where[colon+4:], " ")
 		f.Line, _ = strconv.Atoi(number)
-		f.Library = strings.Contains(f.File, "@v") || strings.Contains(f.File, "/vendor/")
+		f.Library = InLibrary(f.File)
 		switch pkg := strings.TrimPrefix(f.Func, module); {
 		case f.Func == "panic": // what came before is a deferred call that saw the panic
 			kept, harness, calledTarget = nil, false, false
@@ -100,6 +100,11 @@ func frames(text string) (kept []finding.Frame, harness bool) {
 		return nil, true
 	}
 	return kept, false
+}
+
+// InLibrary reports whether a source file belongs to a dependency.
+func InLibrary(file string) bool {
+	return strings.Contains(file, "@v") || strings.Contains(file, "/vendor/")
 }
 
 func funcName(line string) string {

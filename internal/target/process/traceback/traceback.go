@@ -63,13 +63,16 @@ func frame(function, file, line string) finding.Frame {
 	return Frame(function, file, n)
 }
 
-// Frame returns a frame of Node or Python, named after its file if its function has no name.
+// Frame returns a frame of Node, Python or Go, named after its file if its function has no name.
 func Frame(function, file string, n int) finding.Frame {
 	file = strings.TrimPrefix(file, "file://")
 	if function == "" {
 		function = file[strings.LastIndexAny(file, `/\`)+1:]
 	}
 	library := slices.ContainsFunc([]string{"node_modules", "node:", "site-packages", "/lib/python"}, func(s string) bool { return strings.Contains(file, s) })
+	if strings.HasSuffix(file, ".go") {
+		library = gostack.InLibrary(file)
+	}
 	return finding.Frame{Func: function, File: file, Line: n, Library: library}
 }
 
