@@ -2,7 +2,6 @@ package search
 
 import (
 	"cmp"
-	"math/rand/v2"
 	"slices"
 	"strconv"
 
@@ -12,8 +11,8 @@ import (
 	"github.com/mcpfuzz/mcpfuzz/internal/wire/jsontree"
 )
 
-// A dictionary takes the calls that reached a new edge, and puts a constant of the target's code in one argument at a
-// time. So nested comparisons are passed one after the other, where fresh arguments would have to pass all at once.
+// A dictionary takes the calls that reached a new edge, and puts each constant of the target's code in each argument in
+// turn. So nested comparisons are passed one after the other, where fresh arguments would have to pass all at once.
 type dictionary struct {
 	profile *profile.Profile
 	edges   map[uint32]bool
@@ -27,8 +26,8 @@ type keptCall struct {
 	before []testcase.Step
 	step   testcase.Step
 	tool   *profile.Tool
-	// tries counts its mutants, up to enough. share is how many it gets for each of another call's.
-	tries, enough, share int
+	// tries counts the pairs of a slot and a constant that are done. share is how many it gets for each of another call's.
+	tries, share int
 }
 
 const (
@@ -67,26 +66,29 @@ func (d *dictionary) learn(drawn, played *testcase.Case, edges []uint32) {
 		if calls = append(calls, step); drawn == d.latest {
 			call.share = advancedShare
 		}
-		const triesPerPair = 4
-		call.enough = triesPerPair * len(slots(tool, params.Get("arguments"))) * (len(d.profile.Words) + len(d.profile.Numbers))
-		if call.enough > 0 && len(d.calls) < maxKeptCalls {
+		if len(slots(tool, params.Get("arguments"))) > 0 && len(d.calls) < maxKeptCalls {
 			d.calls = append(d.calls, call)
 		}
 	}
 }
 
-// mutate returns c with a mutant of the call that has had the fewest, or nil if it finds none.
-func (d *dictionary) mutate(r *rand.Rand, c *testcase.Case) *testcase.Case {
+// mutate returns c with the next mutant of the call that has had the fewest, or nil if there is none to play now.
+func (d *dictionary) mutate(c *testcase.Case, unwanted func(testcase.Step) bool) *testcase.Case {
 	if len(d.calls) == 0 {
 		return nil
 	}
 	call := slices.MinFunc(d.calls, func(a, b *keptCall) int { return cmp.Compare(a.tries*b.share, b.tries*a.share) })
-	if call.tries++; call.tries >= call.enough {
-		d.calls = slices.DeleteFunc(d.calls, func(other *keptCall) bool { return other == call })
+	if unwanted(call.step) {
+		return nil
 	}
-	const attempts = 4
+	const attempts = 16
 	for range attempts {
-		if step, ok := d.substitute(r, call); ok {
+		step, usable, done := d.substitute(call)
+		if call.tries++; done {
+			d.calls = slices.DeleteFunc(d.calls, func(other *keptCall) bool { return other == call })
+			break
+		}
+		if usable {
 			d.latest = c.With(append(slices.Clone(call.before), step))
 			return d.latest
 		}
@@ -94,39 +96,35 @@ func (d *dictionary) mutate(r *rand.Rand, c *testcase.Case) *testcase.Case {
 	return nil
 }
 
-// substitute fails if the constant is not safe in its place, or makes good arguments bad.
-func (d *dictionary) substitute(r *rand.Rand, call *keptCall) (testcase.Step, bool) {
+// substitute makes a call's next mutant. That is not usable if the constant is unsafe in its place, or makes good arguments bad.
+func (d *dictionary) substitute(call *keptCall) (step testcase.Step, usable, done bool) {
 	params := jsontree.MustParse(call.step.Data)
 	args := params.Get("arguments")
 	input, _ := call.tool.Schemas()
 	all := slots(call.tool, args)
-	s := all[r.IntN(len(all))]
-	value := d.constant(r, s)
-	if value == "" || input == nil || !input.SafeAt(s.names, []byte(value)) {
-		return call.step, false
+	s, rank := all[call.tries%len(all)], call.tries/len(all)
+	value := d.constant(s, rank)
+	if value == "" || input == nil {
+		return step, false, input == nil || !slices.ContainsFunc(all, func(s slot) bool { return d.constant(s, rank) != "" })
 	}
 	wasValid := input.Validate([]byte(args.String())) == nil
 	s.set(jsontree.MustParse(value))
-	step := call.step
+	step = call.step
 	step.Data = params.String()
-	return step, !wasValid || input.Validate([]byte(args.String())) == nil
+	return step, input.SafeAt(s.names, []byte(value)) && (!wasValid || input.Validate([]byte(args.String())) == nil), false
 }
 
-// constant returns JSON for a slot, or "".
-func (d *dictionary) constant(r *rand.Rand, s slot) string {
-	// Those that the code branches on come first.
-	early := func(n int) int { return r.IntN(1 + r.IntN(n)) }
-	if r.IntN(2) == 0 {
-		early = r.IntN
-	}
+// constant returns the JSON of a slot's nth constant, or "" past the last. What the code compares with that name comes first.
+func (d *dictionary) constant(s slot, n int) string {
 	p := d.profile
-	switch named := p.ByName[profile.FoldName(s.names[len(s.names)-1])]; {
-	case len(named) > 0 && r.IntN(2) == 0:
-		return named[r.IntN(len(named))]
-	case s.number && len(p.Numbers) > 0:
-		return strconv.FormatInt(p.Numbers[early(len(p.Numbers))], 10)
-	case !s.number && len(p.Words) > 0:
-		return jsontree.Quote(p.Words[early(len(p.Words))])
+	named := p.ByName[profile.FoldName(s.names[len(s.names)-1])]
+	switch rest := n - len(named); {
+	case rest < 0:
+		return named[n]
+	case s.number && rest < len(p.Numbers):
+		return strconv.FormatInt(p.Numbers[rest], 10)
+	case !s.number && rest < len(p.Words):
+		return jsontree.Quote(p.Words[rest])
 	}
 	return ""
 }

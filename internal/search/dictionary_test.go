@@ -1,7 +1,6 @@
 package search
 
 import (
-	"math/rand/v2"
 	"strconv"
 	"testing"
 
@@ -21,15 +20,17 @@ func dictionaryOf(properties string, words ...string) *dictionary {
 	return d
 }
 
+func none(testcase.Step) bool { return false }
+
 func TestNestedComparisonsArePassedInTurn(t *testing.T) {
 	var words []string
 	for i := range 100 {
 		words = append(words, "word"+strconv.Itoa(i))
 	}
-	d, r := dictionaryOf(`{"a":{"type":"string"},"b":{"type":"string"},"c":{"type":"string"}}`, words...), rand.New(rand.NewPCG(1, 1))
-	const tries = 5000 // of a million combinations
+	d := dictionaryOf(`{"a":{"type":"string"},"b":{"type":"string"},"c":{"type":"string"}}`, words...)
+	const tries = 600 // of a million combinations
 	for range tries {
-		c := d.mutate(r, &testcase.Case{})
+		c := d.mutate(&testcase.Case{}, none)
 		if c == nil {
 			continue
 		}
@@ -46,15 +47,15 @@ func TestNestedComparisonsArePassedInTurn(t *testing.T) {
 
 func TestConstantsKeepToSafetyAndTheSchema(t *testing.T) {
 	d := dictionaryOf(`{"host":{"type":"string"},"mode":{"type":"string","maxLength":10}}`, "production", "curl", "far_too_long_a_word")
-	r, mutants := rand.New(rand.NewPCG(1, 1)), 0
+	mutants := 0
 	for range 1000 {
-		if c := d.mutate(r, &testcase.Case{}); c != nil {
+		if c := d.mutate(&testcase.Case{}, none); c != nil {
 			if mutants++; c.Steps[0].Data != `{"name":"look","arguments":{"mode":"production"}}` {
 				t.Fatalf("got %s", c.Steps[0].Data)
 			}
 		}
 	}
-	if mutants == 0 || len(d.calls) > 0 {
+	if mutants != 1 || len(d.calls) > 0 {
 		t.Errorf("%d mutants, and %d calls that are never given up", mutants, len(d.calls))
 	}
 }

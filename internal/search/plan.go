@@ -171,7 +171,7 @@ func (pl *plan) reusing(r *rand.Rand) *testcase.Case {
 	revisions := pl.profile.Revisions
 	c := &testcase.Case{Target: schema.Server, Revision: revisions[(pl.turn/turnsPerRevision+int(pl.worker))%len(revisions)]}
 	if pl.turn%3 == 0 {
-		if mutant := pl.dictionary.mutate(r, c); mutant != nil {
+		if mutant := pl.dictionary.mutate(c, pl.unwanted()); mutant != nil {
 			return mutant
 		}
 	}
