@@ -37,7 +37,6 @@ type plan struct {
 	bans         bans
 	costBudget   trial.CostBudget
 	sequences    *pass.Sequences
-	dictionary   dictionary
 	// calls counts the calls of each tool.
 	calls    map[string]int64
 	allCalls int64
@@ -54,7 +53,7 @@ func newPlan(seed uint64, worker int, opts Options, seeds []*testcase.Case, p *p
 	pl := &plan{
 		seed: seed, worker: uint64(worker), profile: p, process: opts.Process,
 		seeds: shareOf(seeds, worker, opts.Workers), corpus: &corpus{}, bans: bans{},
-		sequences: pass.NewSequences(p), calls: map[string]int64{}, dictionary: dictionary{profile: p},
+		sequences: pass.NewSequences(p), calls: map[string]int64{},
 	}
 	switch {
 	case p.Side == schema.Client || !opts.Process:
@@ -170,11 +169,6 @@ func (pl *plan) reusing(r *rand.Rand) *testcase.Case {
 	const length = 4
 	revisions := pl.profile.Revisions
 	c := &testcase.Case{Target: schema.Server, Revision: revisions[(pl.turn/turnsPerRevision+int(pl.worker))%len(revisions)]}
-	if pl.turn%3 == 0 {
-		if mutant := pl.dictionary.mutate(c, pl.unwanted()); mutant != nil {
-			return mutant
-		}
-	}
 	if len(pl.profile.Callable()) > 0 && r.IntN(3) > 0 {
 		return c.With(pl.sequence(r))
 	}
@@ -225,9 +219,7 @@ func (pl *plan) learn(c *testcase.Case, result trial.Result) {
 		class, _ := pl.costBudget.Admit(c)
 		pl.costBudget.Spend(class, time.Duration(cost))
 	}
-	if pl.corpus.add(c, result, cost); pl.reusingRun > 0 {
-		pl.dictionary.learn(c, result.Case, result.Edges)
-	}
+	pl.corpus.add(c, result, cost)
 }
 
 // cost estimates a case's time in messages, since a measured time would differ from run to run.
