@@ -61,7 +61,7 @@ func Start(start campaign.Start, opts Options) campaign.Fuzzer {
 			pl.corpus = shared
 		}
 		w := &worker{fuzzer: f, crowd: opts.Workers / start.Cores, plan: pl, handedOn: map[string]int{}}
-		w.substitutions.constants = p.Constants
+		w.substitutions.profile = p
 		f.workers.Go(func() { f.fail(ctx, w.run(ctx, opts.NewRunner())) })
 	}
 	return f

@@ -6,14 +6,15 @@ import (
 
 	"github.com/mcpfuzz/mcpfuzz/internal/target/profile"
 	"github.com/mcpfuzz/mcpfuzz/internal/testcase"
+	"github.com/mcpfuzz/mcpfuzz/internal/testcase/arguments"
 	"github.com/mcpfuzz/mcpfuzz/internal/wire/jsontree"
 )
 
 // Substitutions puts the constants of the target's code, one at a time, into each argument of a call that
 // reached a new edge. A process plays too few cases for chance to get it through nested comparisons.
 type substitutions struct {
-	constants profile.Constants
-	calls     []*parentCall
+	profile *profile.Profile
+	calls   []*parentCall
 }
 
 // A parentCall is a call, and how many of its variants have been tried.
@@ -60,26 +61,61 @@ func (s *substitutions) next() (testcase.Step, bool) {
 
 func (s *substitutions) variant(call *parentCall) (testcase.Step, bool) {
 	params := jsontree.MustParse(call.step.Data)
-	if !params.Get("arguments").Is(jsontree.Object) {
+	tool := s.profile.Tool(params.Get("name").Str())
+	if tool == nil || !params.Get("arguments").Is(jsontree.Object) {
 		return call.step, false
 	}
-	places := slices.DeleteFunc(params.Get("arguments").Places(), func(p jsontree.Place) bool {
-		return !p.Value().Is(jsontree.String) && !p.Value().Is(jsontree.Number)
-	})
-	for len(places) > 0 && call.tried < maxVariants {
-		place, n := places[call.tried%len(places)], call.tried/len(places)
+	input, _ := tool.Schemas()
+	all := slots(tool, params.Get("arguments"))
+	for input != nil && len(all) > 0 && call.tried < maxVariants {
+		at, n := all[call.tried%len(all)], call.tried/len(all)
 		call.tried++
-		switch isString := place.Value().Is(jsontree.String); {
-		case isString && n < len(s.constants.Words):
-			place.Replace(jsontree.NewString(s.constants.Words[n]))
-		case !isString && n < len(s.constants.Numbers):
-			place.Replace(jsontree.MustParse(strconv.FormatInt(s.constants.Numbers[n], 10)))
-		default:
-			continue
+		// A word that is harmless as text may name a host or a program where the tool takes one.
+		if value := s.constant(at, n); value != "" && input.SafeAt(at.names, []byte(value)) {
+			at.set(jsontree.MustParse(value))
+			step := call.step
+			step.Data = params.String()
+			return step, true
 		}
-		step := call.step
-		step.Data = params.String()
-		return step, true
 	}
 	return call.step, false
+}
+
+// constant returns the JSON of a slot's nth constant, or "" past the last. What the code compares with that name comes first.
+func (s *substitutions) constant(at slot, n int) string {
+	p := s.profile
+	named := p.ByName[profile.FoldName(at.names[len(at.names)-1])]
+	switch rest := n - len(named); {
+	case rest < 0:
+		return named[n]
+	case at.number && rest < len(p.Numbers):
+		return strconv.FormatInt(p.Numbers[rest], 10)
+	case !at.number && rest < len(p.Words):
+		return jsontree.Quote(p.Words[rest])
+	}
+	return ""
+}
+
+// A slot is a place for a string or a number in a call's arguments.
+type slot struct {
+	names  []string
+	number bool
+	set    func(*jsontree.Value)
+}
+
+// slots includes the declared arguments that the call leaves out.
+func slots(tool *profile.Tool, args *jsontree.Value) (all []slot) {
+	for _, place := range args.Places() {
+		names, v := arguments.Names(place.Path), place.Value()
+		if len(names) > 0 && (v.Is(jsontree.String) || v.Is(jsontree.Number)) {
+			all = append(all, slot{names, v.Is(jsontree.Number), place.Replace})
+		}
+	}
+	for name, declared := range tool.InputTree().Get("properties").Members() {
+		kind := declared.Get("type").Str()
+		if number := kind == "integer" || kind == "number"; args.Get(name) == nil && (number || kind == "string" || kind == "") {
+			all = append(all, slot{[]string{name}, number, func(v *jsontree.Value) { args.Set(name, v) }})
+		}
+	}
+	return all
 }

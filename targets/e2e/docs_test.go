@@ -114,12 +114,13 @@ func (r *reader) follow(page, command string) {
 	dir, scratch := r.dir, r.t.TempDir()
 	if page == "targets/README.md" || strings.Contains(command, "./gosdk") {
 		dir = filepath.Join(r.checkout, "targets")
-	} else if regexp.MustCompile(`\./(cmd|targets)/`).MatchString(command) {
+	} else if regexp.MustCompile(`\./(cmd/mcpfuzz|targets/)`).MatchString(command) {
 		dir = r.checkout
 	}
 	short := command
 	for _, edit := range [][2]string{
 		{`--time \S+ `, ""},
+		{`\./cmd/server`, "."},
 		{`mcpfuzz run (\./targets/\.\.\.)`, "mcpfuzz run --func ^FuzzStdioServer --out " + scratch + " $1"},
 		{`mcpfuzz run `, "mcpfuzz run --time 1s --revision 2025-11-25 --jobs 1 "},
 		{`--time 1s (.*--(proxy|client) )`, "--time 4s $1"}, // each case starts a process
