@@ -52,7 +52,9 @@ func (t *targetFlags) mainPlan(cmd *cobra.Command, patterns, args []string) (pla
 }
 
 // openMain builds a program in a folder, and opens it.
-func (t *targetFlags) openMain(cmd *cobra.Command, program *gomain.Program, dir string, args []string) ([]*campaign.Subject, func(), error) {
+func (t *targetFlags) openMain(
+	cmd *cobra.Command, program *gomain.Program, dir string, args []string,
+) ([]*campaign.Subject, func(), error) {
 	binary, uncounted, err := program.Build(cmd.Context(), dir)
 	if err != nil {
 		return nil, nil, err
