@@ -9,7 +9,7 @@ import (
 	"github.com/mcpfuzz/mcpfuzz/internal/wire/jsontree"
 )
 
-// Substitutions puts the constants of the target's code, one at a time, into each argument of a call that
+// A substitutions puts the constants of the target's code, one at a time, into each argument of a call that
 // reached a new edge. A process plays too few cases for chance to get it through nested comparisons.
 type substitutions struct {
 	constants profile.Constants

@@ -124,9 +124,11 @@ func (s *Meter) learn(ctx context.Context, t *Learned) (err error) {
 	if t.triager, err = t.newTriager(ctx, false); err != nil {
 		return err
 	}
-	if t.Go == nil {
+	if t.Instrument != nil {
 		t.Instrument(ctx, t.triager)
 		t.Covered = t.Unit == "edges"
+	}
+	if t.Go == nil {
 		return nil
 	}
 	var reached [2]Set

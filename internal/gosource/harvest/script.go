@@ -38,7 +38,8 @@ var (
 	lexers     = map[string]*regexp.Regexp{
 		".js": javaScript, ".cjs": javaScript, ".mjs": javaScript, ".ts": javaScript, ".cts": javaScript, ".mts": javaScript, ".py": python,
 	}
-	identifier = regexp.MustCompile(`^[A-Za-z_$][\w$]*$`)
+	commentStarts = []string{"//", "/*", "#", `"""`, "'''"}
+	identifier    = regexp.MustCompile(`^[A-Za-z_$][\w$]*$`)
 )
 
 // A script is the tokens of a file, without its comments.
@@ -51,7 +52,7 @@ type script struct {
 func newScript(lexer *regexp.Regexp, text string) *script {
 	s := &script{declared: map[string]int{}}
 	s.tokens = slices.DeleteFunc(lexer.FindAllString(text, -1), func(token string) bool {
-		return slices.ContainsFunc([]string{"//", "/*", "#", `"""`, "'''"}, func(start string) bool { return strings.HasPrefix(token, start) })
+		return slices.ContainsFunc(commentStarts, func(start string) bool { return strings.HasPrefix(token, start) })
 	})
 	for i, token := range s.tokens {
 		if s.at(i+1) == "=" && token == strings.ToUpper(token) && identifier.MatchString(token) {

@@ -26,7 +26,8 @@ func install(ctx context.Context, o options) (*bench, error) {
 		current: filepath.Join(o.out, "mcpfuzz"), goMain: filepath.Join(o.out, "gomain"),
 	}
 	// The folder of .ci/lint-controls has the same release of the SDK as that of the drivers.
-	for _, home := range []string{filepath.Join(build.Default.GOPATH, "mcpfuzz-tools", "python"), filepath.Join(o.root, "targets", "drivers", ".conda")} {
+	linters := filepath.Join(build.Default.GOPATH, "mcpfuzz-tools", "python")
+	for _, home := range []string{linters, filepath.Join(o.root, "targets", "drivers", ".conda")} {
 		if path, err := exec.LookPath(filepath.Join(home, "bin", "python")); err == nil {
 			b.python = path
 		}

@@ -72,7 +72,8 @@ func (c *cell) fill(ctx context.Context, dir string) {
 }
 
 func markdown(o options, tables []table) string {
-	text := fmt.Sprintf("Runs of %g s, two at a time, on %d cores (%s/%s).\n", o.time.Seconds(), runtime.NumCPU(), runtime.GOOS, runtime.GOARCH)
+	text := fmt.Sprintf("Runs of %g s, two at a time, on %d cores (%s/%s).\n",
+		o.time.Seconds(), runtime.NumCPU(), runtime.GOOS, runtime.GOARCH)
 	for _, t := range tables {
 		text += "\n| " + strings.Join(t.heading, " | ") + " |\n|" + strings.Repeat("---|", len(t.heading)) + "\n"
 		for _, r := range t.rows {
