@@ -38,7 +38,10 @@ func TestBatchFindsTheCaseWithTheNewEdge(t *testing.T) {
 }
 
 func TestSubstitutionsTryEachConstantInEachPlace(t *testing.T) {
-	s := substitutions{constants: profile.Constants{Words: []string{"x", "y"}, Numbers: []int64{7}}}
+	s := substitutions{profile: &profile.Profile{
+		Catalog:   profile.Catalog{Tools: []*profile.Tool{{Name: "t", Input: []byte(`{"type":"object"}`)}}},
+		Constants: profile.Constants{Words: []string{"x", "y"}, Numbers: []int64{7}},
+	}}
 	call := func(arguments string) string { return `{"name":"t","arguments":` + arguments + `}` }
 	step := testcase.Step{Verb: testcase.Send, Method: "tools/call", Form: testcase.JSON, Data: call(`{"a":"","b":[1],"c":true}`)}
 	s.add(&testcase.Case{Steps: []testcase.Step{step}})
