@@ -44,6 +44,8 @@ type plan struct {
 
 const (
 	reusingRun, sparingReusingRun = 30, 2
+	// lateReusingRun holds for a stdio server once the fixed pass, which needs many starts, is over.
+	lateReusingRun = 120
 	// turnsPerRevision is how long the reusing cases keep to a revision, and so to a session.
 	turnsPerRevision = 200
 )
@@ -75,7 +77,11 @@ func shareOf(cases []*testcase.Case, worker, workers int) (share []*testcase.Cas
 // next returns a job, and whether it is one of the fixed pass. At the end of the plan the job has no case.
 // It draws from a new source each turn, so that one different answer does not shift all later choices.
 func (pl *plan) next() (job trial.Job, fixed bool) {
-	round, reusing := pl.turn/(pl.reusingRun+1), pl.turn%(pl.reusingRun+1) > 0
+	run := pl.reusingRun
+	if run == reusingRun && len(pl.fixed) == 0 && pl.profile.Transport == profile.Stdio {
+		run = lateReusingRun
+	}
+	round, reusing := pl.turn/(run+1), pl.turn%(run+1) > 0
 	if !reusing && len(pl.fixed) > 0 {
 		return pl.nextFixed(), true
 	}
