@@ -65,7 +65,7 @@ func Start(start campaign.Start, opts Options) campaign.Fuzzer {
 			w.delay = time.Duration(i/start.Cores) * p.Startup
 			w.batch.forClient = p.Side == schema.Client
 		}
-		w.substitutions.constants = p.Constants
+		w.substitutions.profile = p
 		f.workers.Go(func() { f.fail(ctx, w.run(ctx, opts.NewRunner())) })
 	}
 	return f
