@@ -8,6 +8,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/mcpfuzz/mcpfuzz/internal/report/console"
 	"github.com/mcpfuzz/mcpfuzz/internal/text/textsafe"
 )
 
@@ -18,6 +19,27 @@ type Outcomes struct {
 	Rejected   int64 `json:"rejected"`
 	Failed     int64 `json:"failed"`
 	Unanswered int64 `json:"unanswered"`
+}
+
+// rank puts a handler that never succeeded first, and one that was never called last.
+func (o Outcomes) rank() int {
+	switch {
+	case o == Outcomes{}:
+		return 2
+	case o.OK > 0:
+		return 1
+	}
+	return 0
+}
+
+// uncalled names the tools that the run did not get to.
+func (t TargetResult) uncalled() (names []string) {
+	for _, name := range slices.Sorted(maps.Keys(t.ToolOutcomes)) {
+		if t.ToolOutcomes[name] == (Outcomes{}) {
+			names = append(names, name)
+		}
+	}
+	return names
 }
 
 // An outcomeRow is one line of the table of a target's handlers.
@@ -34,7 +56,7 @@ func (t TargetResult) outcomeRows() (rows []outcomeRow) {
 		byName map[string]Outcomes
 	}{{"tool", t.ToolOutcomes}, {"prompt", t.PromptOutcomes}, {"resource", t.ResourceOutcomes}} {
 		names := slices.Sorted(maps.Keys(group.byName))
-		slices.SortStableFunc(names, func(a, b string) int { return cmp.Compare(min(group.byName[a].OK, 1), min(group.byName[b].OK, 1)) })
+		slices.SortStableFunc(names, func(a, b string) int { return group.byName[a].rank() - group.byName[b].rank() })
 		for _, name := range names {
 			rows = append(rows, outcomeRow{group.kind, name, group.byName[name], t.CommonestErrors[group.kind+" "+name]})
 		}
@@ -70,14 +92,14 @@ func (t TargetResult) OutcomeTable(most int) []string {
 // neverSucceeded names the handlers of which no call succeeded, each with its commonest error.
 func (t TargetResult) neverSucceeded() (lines []string) {
 	for _, row := range t.outcomeRows() {
-		if row.OK > 0 {
+		if row.OK > 0 || row.Outcomes == (Outcomes{}) {
 			continue
 		}
 		why := row.CommonestError
 		if why == "" && row.Unanswered > 0 {
 			why = "no answer"
 		}
-		lines = append(lines, row.Kind+" "+row.Name+": "+cmp.Or(textsafe.Clip(why, maxTitleBytes), "no call was finished"))
+		lines = append(lines, row.Kind+" "+row.Name+": "+cmp.Or(textsafe.Clip(strings.Join(strings.Fields(why), " "), maxTitleBytes), "an error without a message"))
 	}
 	return lines
 }
@@ -109,6 +131,9 @@ func (r *Report) outcomeSections() (table, never []string) {
 	}
 	if len(never) > 0 {
 		never = append(never, strings.SplitAfter(neverSucceededAdvice, ". ")...)
+	}
+	if names := sum.uncalled(); len(names) > 0 {
+		never = append(never, console.Count(len(names), "tool")+" got no call: "+textsafe.Clip(strings.Join(names, ", "), maxTitleBytes))
 	}
 	return sum.OutcomeTable(mostRows), never
 }

@@ -35,7 +35,9 @@ var catalogRules = []*Rule{
 
 func eachListedTool(check func(j *judge, tool *profile.Tool, list *message)) []clause {
 	return owes(inputs(answeredRequests("tools/list"), ledger.WellPut, func(j *judge, m *message) {
-		for _, item := range m.Outcome().Get("tools").List() {
+		const mostTools = 500 // each schema takes a millisecond to compile
+		items := m.Outcome().Get("tools").List()
+		for _, item := range items[:min(len(items), mostTools)] {
 			// The catalog has the schemas compiled.
 			if tool := j.catalog().Tool(item.Get("name").Str()); tool != nil && string(tool.Input) == item.Get("inputSchema").Source() {
 				check(j, tool, m.Answer())

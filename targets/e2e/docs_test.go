@@ -124,7 +124,10 @@ func (r *reader) follow(page, command string) {
 		{`\./cmd/server`, "."},
 		{`mcpfuzz run (\./targets/\.\.\.)`, "mcpfuzz run --func ^FuzzStdioServer --out " + scratch + " $1"},
 		{`mcpfuzz run `, "mcpfuzz run --time 1s --revision 2025-11-25 --jobs 1 "},
-		{`--time 1s (.*--(proxy|client) )`, "--time 4s $1"}, // each case starts a process
+		{`--time 1s (.*--(proxy|client) )`, "--time 4s $1"},    // each case starts a process
+		{`--time 1s (.*\./(targets/)?\.\.\.)`, "--time 3s $1"}, // several functions share the time
+		{`--sandbox `, sandboxFlag()},
+		{`--scratch-from \S+`, "--scratch-from " + scratch},
 		{`-fuzz FuzzServer$`, "-fuzz FuzzServerStdio"},
 		{`( -fuzz \S+)`, "$1 -fuzztime 50x"},
 		{`(go run ./targets/bench.*)`, "$1 -parts page -docs " + scratch},
@@ -149,4 +152,12 @@ func (r *reader) follow(page, command string) {
 	if text, err := cmd.CombinedOutput(); err != nil {
 		r.t.Fatalf("%s\nrun as: %s\n%v\n%s", command, short, err, text)
 	}
+}
+
+// sandboxFlag leaves the sandbox out on a machine that cannot give one. The command's own tests say so.
+func sandboxFlag() string {
+	if exec.Command("bwrap", "--unshare-net", "--ro-bind", "/", "/", "true").Run() != nil {
+		return ""
+	}
+	return "--sandbox "
 }

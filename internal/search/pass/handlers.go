@@ -18,6 +18,9 @@ import (
 // maxHandlerCases bounds the cases that build on recipes, for a server with many tools.
 const maxHandlerCases = 1500
 
+// longestParams leaves out a tool whose smallest arguments are huge.
+const longestParams = 20_000
+
 // handlerCases builds on the recipes: it changes one thing at a time in calls that are known to get in.
 type handlerCases struct {
 	p *profile.Profile
@@ -30,7 +33,7 @@ func handlers(p *profile.Profile) (cases []*testcase.Case) {
 	all := h.lists()
 	var byTool [][][]testcase.Step
 	for _, tool := range p.Callable() {
-		if tool.Recipe != nil && (p.RealClock == "" || !tool.Slow()) {
+		if tool.Recipe != nil && len(tool.Recipe[len(tool.Recipe)-1]) < longestParams && (p.RealClock == "" || !tool.Slow()) {
 			byTool = append(byTool, alternate(alternate(h.hurting(tool), h.mismatches(tool)), alternate(h.effects(tool), h.aftermath(tool))))
 		}
 	}

@@ -41,7 +41,8 @@ func (s *Sequences) Draw(r *rand.Rand, tool *profile.Tool) []testcase.Step {
 	styles := []arguments.Style{arguments.Varied, arguments.Varied, arguments.Varied, arguments.Filled, arguments.Rich}
 	for range 4 + r.IntN(6) {
 		// The smaller of two draws favours the closer tools.
-		other := s.related[tool][min(r.IntN(len(tools)), r.IntN(len(tools)))]
+		related := s.related[tool]
+		other := related[min(r.IntN(len(related)), r.IntN(len(related)))]
 		switch n := r.IntN(16); {
 		case n < 2 && len(steps) > 0:
 			steps = append(steps, steps[r.IntN(len(steps))])

@@ -38,6 +38,7 @@ func callResults(s *transcript.Session) (results []CallResult) {
 const (
 	// Each round gives each tool that has no recipe yet one case, with callsPerTry calls of it.
 	recipeRounds, callsPerTry = 14, 4
+	mostTries                 = 600
 	longestRecipe             = 6
 	recipeBudget              = 8 * time.Second
 	mostAlternatives          = 40
@@ -50,7 +51,7 @@ func (l *learner) recipes() error {
 	for round := range recipeRounds {
 		for n, tool := range l.p.Callable()[:min(len(l.p.Callable()), maxTimedTools)] {
 			costly := l.p.RealClock != "" && tool.Slow() && (round > 1 || tool.Takes > time.Second)
-			if tool.Unfinished || costly || !needsRecipe(tool, round) || time.Since(began) > recipeBudget {
+			if tool.Unfinished || costly || !needsRecipe(tool, round) || l.tries >= mostTries || time.Since(began) > recipeBudget {
 				continue
 			}
 			if err := l.tryRecipe(r, n, round); err != nil {
@@ -63,6 +64,12 @@ func (l *learner) recipes() error {
 
 // needsRecipe gives a second chance to a tool that has succeeded alone, since one that deletes or searches may do so on nothing.
 func needsRecipe(tool *profile.Tool, round int) bool {
+	if input, _ := tool.Schemas(); input == nil || len(tool.Input) > 20_000 {
+		return tool.Recipe == nil && round == 0 // there is nothing to choose, or each choice is dear
+	}
+	if round > 3 && tool.InputTree().Get("properties") == nil {
+		return false
+	}
 	takesArguments := len(tool.InputTree().Get("required").List()) > 0
 	return tool.Recipe == nil || len(tool.Recipe) == 1 && round == 2 && takesArguments && !arguments.Creates(tool)
 }

@@ -1,6 +1,7 @@
 package arguments
 
 import (
+	"bytes"
 	"slices"
 	"strings"
 	"unicode"
@@ -69,19 +70,24 @@ func nouns(t *profile.Tool) (ofName, ofArguments []string) {
 		return slices.Contains(creatingVerbs, word) || slices.Contains(readingVerbs, word) || slices.Contains(removingVerbs, word)
 	}
 	for name := range t.InputTree().Get("properties").Members() {
-		ofArguments = append(ofArguments, words(name)...)
+		if ofArguments = append(ofArguments, words(name)...); len(ofArguments) > 40 {
+			break
+		}
 	}
 	return slices.DeleteFunc(words(t.Name), isVerb), ofArguments
 }
 
-// Related returns the other tools, those first that have most to do with t.
+// Related returns the other tools, those first that have most to do with t. Of very many, it takes those that are listed near t.
 func Related(t *profile.Tool, tools []*profile.Tool) []*profile.Tool {
+	const near = 50
+	at := slices.Index(tools, t)
+	tools = tools[max(0, at-near):min(len(tools), max(at, 0)+2*near)]
 	name, arguments := nouns(t)
 	scores := map[*profile.Tool]int{}
 	for _, other := range tools {
 		otherName, otherArguments := nouns(other)
 		score := 3*shared(name, otherName) + 3*min(shared(otherName, arguments), 1) + shared(name, otherArguments) + min(shared(arguments, otherArguments), 2)
-		if strings.Contains(t.Description+string(t.Input), other.Name) {
+		if strings.Contains(t.Description, other.Name) || len(t.Input) < 8000 && bytes.Contains(t.Input, []byte(other.Name)) {
 			score += 4
 		}
 		for _, params := range slices.Concat(t.Recipe, other.Recipe) { // what has succeeded says more than any name

@@ -28,7 +28,7 @@ func (p Policy) Apply(f finding.Finding, target *profile.Profile) finding.Findin
 	case p.Accepted.Excuses(f):
 		f.Excuse = finding.Accepted
 	case f.Excuse == finding.SeenOnce:
-	case f.Owner == finding.OwnerSDK && f.Level != finding.Crash && !p.Strict:
+	case f.Owner == finding.OwnerSDK && (f.Level != finding.Crash || f.TidyExit()) && !p.Strict:
 		f.Excuse = finding.SDKFault
 	default:
 		f.Excuse = ""

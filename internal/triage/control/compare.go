@@ -22,7 +22,7 @@ func sameFault(target, control finding.Finding) bool {
 func sharedSymptom(f finding.Finding) finding.Key {
 	place := strings.Fields(string(f.Symptom()))[1:]
 	return finding.NewKey(f.Rule, slices.DeleteFunc(place, func(word string) bool {
-		return strings.HasPrefix(word, "tool:") || strings.HasPrefix(word, "line:") || namesCaller(f, word)
+		return strings.HasPrefix(word, "tool:") || strings.HasPrefix(word, "line:") || f.TidyExit() && strings.HasPrefix(word, "status:") || namesCaller(f, word)
 	})...)
 }
 
@@ -39,6 +39,8 @@ func namesTool(f finding.Finding) bool { return strings.Contains(string(f.Key), 
 // code, so a frame that is on top in both is the SDK's or its dependency's.
 func sameCrash(target, control finding.Finding) bool {
 	switch {
+	case target.TidyExit(): // the SDK has ended the session, and main has chosen the status
+		return control.TidyExit()
 	case len(target.Stack) == 0 && target.Key.Has("exit"):
 		return len(control.Stack) == 0 && target.Title == control.Title // which has the status or the signal
 	case len(target.Stack) == 0:

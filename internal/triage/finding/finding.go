@@ -57,6 +57,12 @@ func Compare(a, b Finding) int {
 	return cmp.Or(a.Level.Rank()-b.Level.Rank(), words, cmp.Compare(a.Key, b.Key))
 }
 
+// TidyExit reports whether f is the end of a process that has given up by itself: with status 0 or 1, and no uncaught error.
+func (f Finding) TidyExit() bool {
+	tidy := f.Key.Has("status:0") || f.Key.Has("status:1")
+	return f.Level == Crash && len(f.Stack) == 0 && tidy && strings.HasPrefix(f.Title, "the process ends")
+}
+
 // Symptoms returns f and the findings that are related to it.
 func (f Finding) Symptoms() []Finding { return append([]Finding{f}, f.Related...) }
 

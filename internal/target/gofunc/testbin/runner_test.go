@@ -32,7 +32,7 @@ func FuzzChild(f *testing.F) {
 	f.Add([]byte{})
 	f.Fuzz(func(t *testing.T, _ []byte) {
 		executor := &inproc.Executor{Target: &inproc.Code{Transport: profile.Stdio, Serve: serve}, T: t}
-		if err := Serve(executor, Settings{}); err != nil {
+		if err := Serve(executor, Settings{Profile: &profile.Profile{}}); err != nil {
 			t.Fatal(err)
 		}
 	})
