@@ -95,6 +95,11 @@ func newReader(t *testing.T, checkout, bin, page string) *reader {
 		example, _, _ = strings.Cut(example, "```")
 		r.write("matrix.txt", example)
 	}
+	if strings.Contains(page, "[targets.files]") {
+		const file = "revisions = [\"2025-11-25\"]\n[targets.files]\ncommand = [\"node\", \"server.mjs\"]\n"
+		r.write("mcpfuzz.toml", file)
+		r.write("ci/mcpfuzz.toml", file)
+	}
 	for _, program := range []string{"server", "proxy", "bin/node", "bin/python"} {
 		if err := os.Chmod(filepath.Join(r.dir, program), 0o777); err != nil {
 			t.Fatal(err)

@@ -16,6 +16,7 @@ func TestApply(t *testing.T) {
 	sdk := func(level finding.Level, key finding.Key) finding.Finding {
 		return finding.Finding{Level: level, Key: key, Owner: finding.OwnerSDK}
 	}
+	exits := func(f finding.Finding) finding.Finding { f.Title = "the process ends: exit status"; return f }
 	once := finding.Finding{Level: finding.Hang, Key: "spin mine", Excuse: finding.SeenOnce}
 	const mended = "sdk v1.2.0: it looped for a while (fixed by v1.3.0)"
 	for name, c := range map[string]struct {
@@ -25,17 +26,20 @@ func TestApply(t *testing.T) {
 		excuse  finding.Excuse
 		cause   string
 	}{
-		"the user's own":      {Policy{}, own(finding.Violation, "spin mine"), true, "", ""},
-		"own, though listed":  {Policy{}, own(finding.Hang, "spin old"), true, "", ""},
-		"a warning":           {Policy{}, own(finding.Warning, "spin mine"), false, "", ""},
-		"a lower bar":         {Policy{FailOn: finding.Warning}, own(finding.Warning, "spin mine"), true, "", ""},
-		"the SDK's":           {Policy{}, sdk(finding.Hang, "spin more old"), false, finding.SDKFault, "sdk v1.2.0: it looped"},
-		"the SDK's, fixed":    {Policy{}, sdk(finding.Hang, "spin mended"), false, finding.SDKFault, mended},
-		"the SDK's, unlisted": {Policy{}, sdk(finding.Hang, "spin new"), false, finding.SDKFault, "sdk v1.2.0"},
-		"strict":              {Policy{Strict: true}, sdk(finding.Hang, "spin new"), true, "", "sdk v1.2.0"},
-		"the SDK's crash":     {Policy{}, sdk(finding.Crash, "crash x"), true, "", "sdk v1.2.0"},
-		"seen once":           {Policy{Strict: true}, once, false, finding.SeenOnce, ""},
-		"accepted":            {Policy{Accepted: List{{Key: "crash x"}}}, sdk(finding.Crash, "crash x"), false, finding.Accepted, "sdk v1.2.0"},
+		"the user's own":       {Policy{}, own(finding.Violation, "spin mine"), true, "", ""},
+		"own, though listed":   {Policy{}, own(finding.Hang, "spin old"), true, "", ""},
+		"a warning":            {Policy{}, own(finding.Warning, "spin mine"), false, "", ""},
+		"a lower bar":          {Policy{FailOn: finding.Warning}, own(finding.Warning, "spin mine"), true, "", ""},
+		"the SDK's":            {Policy{}, sdk(finding.Hang, "spin more old"), false, finding.SDKFault, "sdk v1.2.0: it looped"},
+		"the SDK's, fixed":     {Policy{}, sdk(finding.Hang, "spin mended"), false, finding.SDKFault, mended},
+		"the SDK's, unlisted":  {Policy{}, sdk(finding.Hang, "spin new"), false, finding.SDKFault, "sdk v1.2.0"},
+		"strict":               {Policy{Strict: true}, sdk(finding.Hang, "spin new"), true, "", "sdk v1.2.0"},
+		"the SDK's crash":      {Policy{}, sdk(finding.Crash, "crash x"), true, "", "sdk v1.2.0"},
+		"the SDK's tidy exit":  {Policy{}, exits(sdk(finding.Crash, "crash exit status:1")), false, finding.SDKFault, "sdk v1.2.0"},
+		"the user's tidy exit": {Policy{}, exits(own(finding.Crash, "crash exit status:1")), true, "", ""},
+		"the SDK's abort":      {Policy{}, exits(sdk(finding.Crash, "crash exit status:7")), true, "", "sdk v1.2.0"},
+		"seen once":            {Policy{Strict: true}, once, false, finding.SeenOnce, ""},
+		"accepted":             {Policy{Accepted: List{{Key: "crash x"}}}, sdk(finding.Crash, "crash x"), false, finding.Accepted, "sdk v1.2.0"},
 	} {
 		got := c.policy.Apply(c.given, target)
 		if got.Failing != c.failing || got.Excuse != c.excuse || got.Cause != c.cause || got.Owner != c.given.Owner {
