@@ -63,6 +63,14 @@ func (p *parser) take(set string) bool {
 	return false
 }
 
+func (p *parser) takeByte(c byte) bool {
+	if p.at < len(p.text) && p.text[p.at] == c {
+		p.at++
+		return true
+	}
+	return false
+}
+
 func (p *parser) value(depth int) *Value {
 	if p.space(); p.at == len(p.text) {
 		return nil
@@ -210,16 +218,16 @@ func (p *parser) skip() bool {
 				return false
 			}
 		}
-		if p.space(); p.take("[{") {
+		if p.space(); p.takeByte('[') || p.takeByte('{') {
 			closer := p.text[p.at-1] + ('}' - '{')
-			if p.space(); !p.take(string(closer)) {
+			if p.space(); !p.takeByte(closer) {
 				closers = append(closers, closer)
 				continue
 			}
 		} else if !p.scalar(&Value{}) {
 			return false
 		}
-		for p.space(); len(closers) > 0 && p.take(string(closers[len(closers)-1])); {
+		for p.space(); len(closers) > 0 && p.takeByte(closers[len(closers)-1]); {
 			if closers = closers[:len(closers)-1]; len(closers) > 0 {
 				p.space()
 			}
