@@ -32,6 +32,9 @@ func (x *examination) shrink(found Confirmed, alone bool) (Confirmed, error) {
 	if found.Rule == rules.ExpectationID && found.Script.Uses(testcase.Expect) {
 		return found, nil // without one of its steps, it would fail for another reason
 	}
+	if found.Rule == rules.SlowInputID {
+		return found, nil // each try would take seconds
+	}
 	s := &shrinker{examination: x, best: found, job: x.job(found.Script), alone: alone, results: map[string]trial.Result{}}
 	s.job.Quick = found.Rule != "other-session"
 	s.job.Patient = s.job.Patient && found.Level == finding.Leak || x.suspect.Patient
@@ -41,7 +44,9 @@ func (x *examination) shrink(found Confirmed, alone bool) (Confirmed, error) {
 	structure := []reduction{fewerSessions, fewerSettings, inEachSession(fewerSteps), inEachSession(eachStep(plainerStep))}
 	values := append([]reduction{inEachSession(eachStep(smallerValues))}, structure...)
 	budget := structureBudget
-	if x.inHandler() {
+	if x.inHandler() && len(found.Script.Before) > 0 {
+		budget = 4 * x.effort
+	} else if x.inHandler() {
 		budget = x.effort
 	}
 	if err := s.reduce(structure, s.sameSymptom, budget); err != nil {

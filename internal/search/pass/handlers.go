@@ -209,7 +209,7 @@ func (h handlerCases) aftermath(tool *profile.Tool) (cases [][]testcase.Step) {
 // mismatches gives each string a short run that ends in a mismatch, and then a long one. Go's patterns take linear time,
 // and the virtual clock would not see it otherwise.
 func (h handlerCases) mismatches(tool *profile.Tool) (cases [][]testcase.Step) {
-	const short, long, mostPlaces = 4, 28, 10
+	const short, long, mostPlaces = 4, 27, 10
 	input, _ := tool.Schemas()
 	if h.p.RealClock == "" || input == nil {
 		return nil

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/mcpfuzz/mcpfuzz/internal/rules"
 	"github.com/mcpfuzz/mcpfuzz/internal/testcase"
 	"github.com/mcpfuzz/mcpfuzz/internal/text/textsafe"
 	"github.com/mcpfuzz/mcpfuzz/internal/triage/finding"
@@ -116,7 +117,8 @@ func (r *Result) follow(whole *testcase.Case, before []testcase.Earlier, traits 
 	for i := range r.Findings {
 		f := &r.Findings[i]
 		f.Dialogue = append(describeEarlier(before), f.Dialogue...)
-		if len(f.Stack) == 0 { // a stack says more about the cause than the history can
+		// A stack or the name of a handler says more about the cause than the history can.
+		if rule := rules.ByID(f.Rule); len(f.Stack) == 0 && (rule == nil || !rule.Own) {
 			*f = f.WithDepartures(traits...)
 		}
 	}
