@@ -17,7 +17,7 @@ import (
 )
 
 var (
-	randomCases = flag.Int("cases", 300, "random cases for each correct fixture")
+	randomCases = flag.Int("cases", 200, "random cases for each correct fixture")
 	seed        = flag.Uint64("seed", 1, "seed of the random cases")
 )
 

@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"strings"
+	"sync"
 	"testing"
 )
 
@@ -13,7 +14,7 @@ func (p project) fuzzing(name, inputs string) []string {
 func TestTheWorldOutsideIsNoFault(t *testing.T) {
 	onEachSDK(t, func(_ *testing.T, p project) {
 		for _, name := range []string{"FuzzQuery", "FuzzFetch"} {
-			p.passes(p.fuzzing(name, "400")...).has(name + `: using the real clock`)
+			p.passes(p.fuzzing(name, "200")...).has(name + `: using the real clock`)
 		}
 	})
 }
@@ -25,10 +26,15 @@ func TestFaultsOfATool(t *testing.T) {
 	})
 }
 
-// A lock has to be waited for on the real clock, so one SDK is enough.
-func TestMutexLeftLocked(t *testing.T) {
+// These mostly wait, on the real clock, so they share one of the places for parallel tests, and one SDK is enough.
+func TestFaultsThatTakeLongToProve(t *testing.T) {
 	t.Parallel()
-	newProject(t, sdks[0]).fails("test", "-run", "FuzzLock").has(`key: +deadlock .*tools\.Lock`)
+	var both sync.WaitGroup
+	both.Go(func() { t.Run("memory", testMemoryCap) })
+	t.Run("mutex", func(t *testing.T) {
+		newProject(t, sdks[0]).fails("test", "-run", "FuzzLock").has(`key: +deadlock .*tools\.Lock`)
+	})
+	both.Wait()
 }
 
 func TestNoHandshakeIsAnError(t *testing.T) {

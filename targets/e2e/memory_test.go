@@ -3,8 +3,7 @@ package e2e
 import "testing"
 
 // These take a gigabyte each, so they run one after the other, and on one SDK.
-func TestMemoryCap(t *testing.T) {
-	t.Parallel()
+func testMemoryCap(t *testing.T) {
 	p := newProject(t, sdks[0])
 	p.fails("test", "-run", "FuzzAllocate").has(`allocates memory without end in tools\.Allocate`)
 	p.fails("test", "-run", "FuzzRecurse").has(`key: +crash stack-overflow tools`)

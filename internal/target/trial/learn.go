@@ -57,6 +57,8 @@ type learner struct {
 	suspects []*testcase.Case
 	// tries counts the cases that have looked for recipes.
 	tries int
+	// losses counts, by tool, the processes that those cases have cost.
+	losses map[string]int
 }
 
 func (l *learner) run(job Job) (Result, error) {

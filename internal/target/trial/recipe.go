@@ -38,20 +38,23 @@ func callResults(s *transcript.Session) (results []CallResult) {
 const (
 	// Each round gives each tool that has no recipe yet one case, with callsPerTry calls of it.
 	recipeRounds, callsPerTry = 14, 4
-	mostTries                 = 600
-	longestRecipe             = 6
-	recipeBudget              = 8 * time.Second
-	mostAlternatives          = 40
+	// mostLosses is how many processes the tries of one tool may cost.
+	mostLosses       = 2
+	mostTries        = 600
+	longestRecipe    = 6
+	recipeBudget     = 8 * time.Second
+	mostAlternatives = 40
 )
 
 // recipes goes in rounds, so that a tool can build on those that have succeeded before it.
 func (l *learner) recipes() error {
 	began := time.Now()
+	l.losses = map[string]int{}
 	r := rand.New(rand.NewPCG(1, 0))
 	for round := range recipeRounds {
 		for n, tool := range l.p.Callable()[:min(len(l.p.Callable()), maxTimedTools)] {
 			costly := l.p.RealClock != "" && tool.Slow() && (round > 1 || tool.Takes > time.Second)
-			if tool.Unfinished || costly || !needsRecipe(tool, round) || l.tries >= mostTries || time.Since(began) > recipeBudget {
+			if tool.Unfinished || costly || l.losses[tool.Name] >= mostLosses || !needsRecipe(tool, round) || l.tries >= mostTries || time.Since(began) > recipeBudget {
 				continue
 			}
 			if err := l.tryRecipe(r, n, round); err != nil {
@@ -92,7 +95,6 @@ func (l *learner) tryRecipe(r *rand.Rand, n, round int) error {
 		c.Steps = append(c.Steps, arguments.CallOf(r, n, style))
 	}
 	c.Steps = append(c.Steps, PlainCall(l.p, tool, c.Revision).Steps[:min(round/4, 1)]...)
-	// A call that costs the process, or seconds, is left to the search.
 	job := Job{Case: c, Quick: true, Mutated: true, Reuse: true, Hasty: true, Calls: true}
 	l.tries++
 	job.Fresh = l.p.NeedsReset(l.tries * 8)
@@ -102,6 +104,14 @@ func (l *learner) tryRecipe(r *rand.Rand, n, round int) error {
 	}
 	if slices.ContainsFunc(result.Findings, func(f finding.Finding) bool { return f.Level.AtLeast(finding.Hang) }) && len(l.suspects) < mostAlternatives {
 		l.suspects = append(l.suspects, peer.Tame(result.Case, l.p))
+	}
+	if result.Problem == Died {
+		l.losses[tool.Name]++
+	}
+	if result.Unproven || result.Frozen != "" { // the cause may be the plain call, which the process has had before
+		l.losses[tool.Name] = mostLosses
+		plain := PlainCall(l.p, tool, c.Revision).Steps
+		l.suspects = append(l.suspects, c.With(slices.Concat(plain, plain)))
 	}
 	l.p = l.p.Clone()
 	l.p.Tools = slices.Clone(l.p.Tools)
