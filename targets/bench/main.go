@@ -9,12 +9,13 @@ import (
 	"fmt"
 	"log"
 	"os"
-	"os/signal"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/mcpfuzz/mcpfuzz/targets/internal/benchcmd"
 )
 
 type options struct {
@@ -68,13 +69,7 @@ func main() {
 	if job := os.Getenv(speedEnv); job != "" {
 		runSpeedJob(job)
 	}
-	log.SetFlags(log.Ltime)
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
-	err := run(ctx, os.Args[1:])
-	if stop(); err != nil && !errors.Is(err, flag.ErrHelp) {
-		fmt.Fprintln(os.Stderr, "bench:", err)
-		os.Exit(1)
-	}
+	benchcmd.Main("bench", run)
 }
 
 func run(ctx context.Context, args []string) error {

@@ -8,12 +8,12 @@ import (
 	"flag"
 	"fmt"
 	"log"
-	"os"
 	"os/exec"
-	"os/signal"
 	"path/filepath"
 	"strings"
 	"time"
+
+	"github.com/mcpfuzz/mcpfuzz/targets/internal/benchcmd"
 )
 
 type options struct {
@@ -22,13 +22,7 @@ type options struct {
 }
 
 func main() {
-	log.SetFlags(log.Ltime)
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
-	err := run(ctx, os.Args[1:])
-	if stop(); err != nil && !errors.Is(err, flag.ErrHelp) {
-		fmt.Fprintln(os.Stderr, "clients:", err)
-		os.Exit(1)
-	}
+	benchcmd.Main("clients", run)
 }
 
 func run(ctx context.Context, args []string) error {

@@ -6,14 +6,13 @@ import (
 	"errors"
 	"flag"
 	"fmt"
-	"log"
-	"os"
 	"os/exec"
-	"os/signal"
 	"path/filepath"
 	"regexp"
 	"strings"
 	"time"
+
+	"github.com/mcpfuzz/mcpfuzz/targets/internal/benchcmd"
 )
 
 type options struct {
@@ -23,13 +22,7 @@ type options struct {
 }
 
 func main() {
-	log.SetFlags(log.Ltime)
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
-	err := run(ctx, os.Args[1:])
-	if stop(); err != nil && !errors.Is(err, flag.ErrHelp) {
-		fmt.Fprintln(os.Stderr, "guidance:", err)
-		os.Exit(1)
-	}
+	benchcmd.Main("guidance", run)
 }
 
 func run(ctx context.Context, args []string) error {

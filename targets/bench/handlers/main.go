@@ -7,15 +7,14 @@ import (
 	"errors"
 	"flag"
 	"fmt"
-	"log"
-	"os"
 	"os/exec"
-	"os/signal"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/mcpfuzz/mcpfuzz/targets/internal/benchcmd"
 )
 
 type options struct {
@@ -28,13 +27,7 @@ type options struct {
 }
 
 func main() {
-	log.SetFlags(log.Ltime)
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
-	err := run(ctx, os.Args[1:])
-	if stop(); err != nil && !errors.Is(err, flag.ErrHelp) {
-		fmt.Fprintln(os.Stderr, "handlers:", err)
-		os.Exit(1)
-	}
+	benchcmd.Main("handlers", run)
 }
 
 func run(ctx context.Context, args []string) error {
