@@ -19,6 +19,8 @@ const (
 // A Session is one connection to a server, or the life of one client.
 type Session struct {
 	Role Role
+	// User says whose credentials the session's requests carry: 0 for the first user, 1 for the second.
+	User int
 	// Revision is the one asked for, until a handshake settles on another.
 	Revision schema.Revision
 	// ID is the Mcp-Session-Id in force.

@@ -48,6 +48,8 @@ type Profile struct {
 	Deadline time.Duration
 	// Stateless and JSONReplies say how an HTTP server answered a plain handshake: with no session id, and with no event stream.
 	Stateless, JSONReplies bool
+	// SecondUser says that the server accepts the credentials of a second user.
+	SecondUser bool
 	// HasSettings says that a Go function takes settings from its case.
 	HasSettings bool
 	// Undriven marks a client process that takes no calls from us, and does as it likes.
@@ -286,8 +288,8 @@ func (p *Profile) Clone() *Profile {
 		Constants: p.Constants, RealClock: p.RealClock, Residue: p.Residue,
 		Latency: p.Latency, Startup: p.Startup, Undriven: p.Undriven, Relays: p.Relays, SDK: p.SDK,
 		Catalogs: p.Catalogs, Exits: p.Exits, Deadline: p.Deadline, Stateless: p.Stateless, JSONReplies: p.JSONReplies,
-		HasSettings: p.HasSettings,
-		Scratch:     p.Scratch, Files: p.Files, Examples: p.Examples, Values: p.Values,
+		HasSettings: p.HasSettings, SecondUser: p.SecondUser,
+		Scratch: p.Scratch, Files: p.Files, Examples: p.Examples, Values: p.Values,
 	}
 }
 
