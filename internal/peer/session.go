@@ -199,7 +199,9 @@ func (s *session) receive(messages []*message, exchange *served) {
 		case m.Kind == transcript.Response && m.Request != nil:
 			s.noteAnswer(m.Request)
 			s.remember("$cursor", m.Result.Get("nextCursor"))
-			s.remember("$task", m.Result.Get("task", "taskId"))
+			if id := m.CreatedTask(); id != "" {
+				s.said["$task"] = jsontree.Quote(id)
+			}
 			s.remember("$state", m.Result.Get("requestState"))
 			if s.asClient() && m.Result.Get("resultType").Str() == "input_required" {
 				s.supplyInput(m)
