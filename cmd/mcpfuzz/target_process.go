@@ -44,8 +44,8 @@ func (t *targetFlags) processPlan(cmd *cobra.Command, args []string) (plan, erro
 		if err != nil {
 			return nil, nil, err
 		}
-		words := t.replayFlags(cmd, "url", "transport", "client", "proxy", "config", "server", "header", "env", "rate",
-			"max-memory", "allow-remote", "name", "lanes", "coverage", "cover-packages")
+		words := t.replayFlags(cmd, "url", "transport", "client", "proxy", "config", "server", "header", "second-header", "env",
+			"rate", "max-memory", "allow-remote", "name", "lanes", "coverage", "cover-packages")
 		words = slices.Concat(words, t.commandWords(cmd, args))
 		for i, word := range words {
 			words[i] = site.Hide(word)

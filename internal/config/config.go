@@ -204,7 +204,7 @@ var variable = regexp.MustCompile(`\$\{\w+\}`)
 func (s Setting) Apply(set func(value string) error) error {
 	for _, value := range s.values {
 		var err error
-		if s.Flag == "env" || s.Flag == "header" {
+		if s.Flag == "env" || s.Flag == "header" || s.Flag == "second-header" {
 			value = variable.ReplaceAllStringFunc(value, func(found string) string {
 				expanded, isSet := os.LookupEnv(found[2 : len(found)-1])
 				if !isSet {

@@ -61,6 +61,8 @@ var keys = map[string]key{
 	"lanes":        {read: number, scope: processOnly},
 	"max-memory":   {read: text, scope: processOnly},
 
+	"second-headers": {read: pairs(": "), scope: processOnly, own: true, flag: "second-header"},
+
 	"coverage":       {read: text, scope: processOnly},
 	"cover-packages": {read: texts, scope: processOnly},
 }

@@ -38,7 +38,7 @@ func newHTTPClient(s *session, reader responseReader) httpClient {
 // header returns what every request carries.
 func (l *httpClient) header(accept string) http.Header {
 	header := http.Header{"Host": {l.s.p.Target.URL.Host}, "Accept": {accept}}
-	maps.Copy(header, l.s.p.Target.Header)
+	maps.Copy(header, l.s.p.Target.userHeader(l.s.User))
 	return header
 }
 

@@ -24,7 +24,7 @@ type Flags struct {
 	config, server                string
 	maxMemory, coverage           string
 	coverPackages                 []string
-	headers, env                  []string
+	headers, secondHeaders, env   []string
 	rate                          float64
 	allowRemote                   bool
 }
@@ -38,6 +38,7 @@ func (f *Flags) Add(set *pflag.FlagSet) {
 	set.StringVar(&f.config, "config", "", "take the server from this mcpServers `file`")
 	set.StringVar(&f.server, "server", "", "the server's `name` in that file, if it has several")
 	set.StringArrayVar(&f.headers, "header", nil, "send this `'Name: value'` to the URL; may be repeated")
+	set.StringArrayVar(&f.secondHeaders, "second-header", nil, "a second user sends this `'Name: value'` in place of all --header; may be repeated")
 	set.StringArrayVar(&f.env, "env", nil, "set `NAME=value` for the command, or treat NAME's value as a secret; may be repeated")
 	set.Float64Var(&f.rate, "rate", 0, "send at most this `number` of messages a second")
 	set.StringVar(&f.maxMemory, "max-memory", "", "end a command that holds more than this `size`, as a crash; or none (default 1.5GiB)")
@@ -92,17 +93,9 @@ func (f *Flags) Target(dir string, command []string) (Options, error) {
 			t.Header = s.Header
 		}
 	}
-	for _, header := range f.headers {
-		name, value, ok := strings.Cut(header, ":")
-		if !ok {
-			return t, errors.New("bad --header: want 'Name: value'")
-		}
-		t.Header.Set(strings.TrimSpace(name), strings.TrimSpace(value))
-	}
-	for name, values := range t.Header {
-		if !headerName.MatchString(name) || strings.ContainsAny(values[0], "\r\n\x00") {
-			return t, errors.New("bad header: want 'Name: value', on one line")
-		}
+	t.SecondHeader = http.Header{}
+	if err := cmp.Or(setHeaders(t.Header, "--header", f.headers), setHeaders(t.SecondHeader, "--second-header", f.secondHeaders)); err != nil {
+		return t, err
 	}
 	for _, setting := range f.env {
 		if !strings.Contains(setting, "=") {
@@ -115,4 +108,21 @@ func (f *Flags) Target(dir string, command []string) (Options, error) {
 		t.Command.Env = append(t.Command.Env, setting)
 	}
 	return t, t.Check()
+}
+
+// setHeaders adds the values of a flag to a header, and checks all of that.
+func setHeaders(header http.Header, flag string, lines []string) error {
+	for _, line := range lines {
+		name, value, ok := strings.Cut(line, ":")
+		if !ok {
+			return fmt.Errorf("bad %s: want 'Name: value'", flag)
+		}
+		header.Set(strings.TrimSpace(name), strings.TrimSpace(value))
+	}
+	for name, values := range header {
+		if !headerName.MatchString(name) || strings.ContainsAny(values[0], "\r\n\x00") {
+			return errors.New("bad header: want 'Name: value', on one line")
+		}
+	}
+	return nil
 }

@@ -21,6 +21,7 @@ import (
 
 	"golang.org/x/sync/semaphore"
 
+	"github.com/mcpfuzz/mcpfuzz/internal/peer"
 	"github.com/mcpfuzz/mcpfuzz/internal/target/process/child"
 	"github.com/mcpfuzz/mcpfuzz/internal/target/process/secret"
 	"github.com/mcpfuzz/mcpfuzz/internal/target/profile"
@@ -45,6 +46,8 @@ type Options struct {
 	URL       string
 	Transport profile.Transport
 	Header    http.Header
+	// SecondHeader is what a second user sends in place of Header.
+	SecondHeader http.Header
 	// Upstream is set for a client or a proxy: it is how the peer serves it.
 	Upstream profile.Transport
 	Proxy    bool
@@ -79,6 +82,10 @@ func (t *Options) Check() error {
 		return errors.New("a client has no --url: it is given the address of mcpfuzz")
 	case t.URL == "" && (len(t.Header) > 0 || t.Transport != ""):
 		return errors.New("--header and --transport need a URL")
+	case len(t.SecondHeader) > 0 && len(t.Header) == 0:
+		return errors.New("--second-header is for a second user: give the first user's credentials with --header")
+	case len(t.SecondHeader) > 0 && peer.SameUser(t.Header, t.SecondHeader):
+		return errors.New("--second-header has the same credentials as --header: give those of another user")
 	case len(args) == 0 && len(t.Command.Env) > 0:
 		return errors.New("--env needs a command")
 	case len(args) == 0 && (t.Command.Sandbox || t.Command.Scratch != nil):
@@ -204,11 +211,8 @@ func (s *Site) collectSecrets() {
 		}
 		s.Header.Set("Authorization", "Basic "+base64.StdEncoding.EncodeToString([]byte(u.User.Username()+":"+password)))
 	}
-	for name, values := range s.Header {
-		for _, value := range values {
-			s.secrets.Add(name, value)
-		}
-	}
+	s.secrets.AddHeader(s.Header)
+	s.secrets.AddHeader(s.SecondHeader)
 	for _, setting := range s.Command.Env {
 		name, value, _ := strings.Cut(setting, "=")
 		s.secrets.Add(name, value)

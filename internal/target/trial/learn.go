@@ -114,6 +114,9 @@ func (l *learner) revisions(wanted []schema.Revision) error {
 			l.p.Latency, l.p.Startup = result.Latency, result.Startup
 			l.p.Stateless, l.p.JSONReplies, l.p.HasSettings = result.Stateless, result.JSONReplies, result.HasSettings
 			l.p.Exits = result.Undriven && result.Exits
+			if l.p.SecondUser = result.Access.SecondUser; result.Access.SecondRefused != 0 {
+				return fmt.Errorf("the server takes the first user's credentials, and answers HTTP %d to the second's", result.Access.SecondRefused)
+			}
 		} else {
 			l.noteCatalog(rev, result.Catalog)
 		}

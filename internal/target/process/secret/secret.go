@@ -38,6 +38,15 @@ func (s *Set) Add(name, value string) {
 	s.AddURL(value)
 }
 
+// AddHeader hides the values of HTTP headers.
+func (s *Set) AddHeader(header map[string][]string) {
+	for name, values := range header {
+		for _, value := range values {
+			s.Add(name, value)
+		}
+	}
+}
+
 // AddInherited hides the variables of an environment whose names say that they are credentials.
 func (s *Set) AddInherited(environ []string) {
 	for _, setting := range environ {
