@@ -3,6 +3,7 @@ package fuzz
 import (
 	"errors"
 	"fmt"
+	"net/http"
 	"strings"
 	"time"
 
@@ -48,13 +49,21 @@ func Deadline(d time.Duration) Option {
 // Header adds a header, such as Authorization, to every request to an HTTP server.
 // Its value appears in no case and no finding.
 func Header(name, value string) Option {
-	return Option{func(t *Target) error {
-		if name == "" || strings.ContainsAny(name, " :\r\n") || strings.ContainsAny(value, "\r\n") {
-			return fmt.Errorf("fuzz.Header(%q, …): want a bare name, and a value of one line", name)
-		}
-		t.code.Header.Add(name, value)
-		return nil
-	}}
+	return Option{func(t *Target) error { return addHeader(t.code.Header, "Header", name, value) }}
+}
+
+// SecondHeader is [Header] for a second user, who sends none of the first's headers.
+// With two users, mcpfuzz checks that neither can use what belongs to the other.
+func SecondHeader(name, value string) Option {
+	return Option{func(t *Target) error { return addHeader(t.code.SecondHeader, "SecondHeader", name, value) }}
+}
+
+func addHeader(header http.Header, option, name, value string) error {
+	if name == "" || strings.ContainsAny(name, " :\r\n") || strings.ContainsAny(value, "\r\n") {
+		return fmt.Errorf("fuzz.%s(%q, …): want a bare name, and a value of one line", option, name)
+	}
+	header.Add(name, value)
+	return nil
 }
 
 // Path sets the path of the HTTP endpoint, in place of /mcp or /sse.

@@ -81,7 +81,8 @@ func httpClient(transport profile.Transport, connect func(context.Context, *http
 }
 
 func newTarget(code inproc.Code, opts []Option) *Target {
-	if code.Path, code.Header = "/mcp", (http.Header{}); code.Transport == profile.SSE {
+	code.Header, code.SecondHeader = http.Header{}, http.Header{}
+	if code.Path = "/mcp"; code.Transport == profile.SSE {
 		code.Path = "/sse"
 	}
 	t := &Target{code: code, settings: testbin.Settings{

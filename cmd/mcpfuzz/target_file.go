@@ -86,7 +86,7 @@ func (t *targetFlags) withSettings(cmd *cobra.Command, target config.Target) (*t
 	for _, s := range target.Settings {
 		flag := holder.Flags().Lookup(s.Flag)
 		// Variables and headers are overridden one by one, so that a token can be added to those in the file.
-		additive := s.Flag == "env" || s.Flag == "header"
+		additive := s.Flag == "env" || s.Flag == "header" || s.Flag == "second-header"
 		unseeded := s.Flag == "scratch-from" && given.Changed("scratch") && !t.scratch.empty
 		if given.Changed(s.Flag) && !additive || unseeded {
 			continue

@@ -54,6 +54,9 @@ func (p *Peer) playClient(kept *session) {
 	}
 	needFresh := len(p.steps) > 0 && !p.Quick || s.mayHaveHarmedOthers()
 	s.leave()
+	if p.Explore && p.Profile.Transport != profile.Stdio && s.Ready.Happened() {
+		p.exploreAccess()
+	}
 	if needFresh && p.canFollow(s) {
 		if fresh := p.openFresh(false); fresh != nil && fresh.Greeting.Failed() && p.expectsService() {
 			p.tryAgain(fresh)

@@ -33,6 +33,7 @@ type Connector struct {
 	Dial   func(context.Context) (net.Conn, error)
 	URL    *url.URL
 	Header http.Header
+	Credentials
 
 	// Start makes a client, not yet connected.
 	Start func() (*Client, error)

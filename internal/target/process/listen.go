@@ -11,7 +11,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/mcpfuzz/mcpfuzz/internal/peer"
 	"github.com/mcpfuzz/mcpfuzz/internal/target/process/child"
 )
 
@@ -97,10 +96,6 @@ func (e endpoint) reach(ctx context.Context) error {
 		_ = conn.Close()
 	}
 	return err
-}
-
-func (s *Site) targetAt(ctx context.Context, e endpoint) peer.Connector {
-	return peer.Connector{URL: e.URL, Header: s.Header, Dial: func(context.Context) (net.Conn, error) { return e.dial(ctx) }}
 }
 
 // listenLimit allows for a first start that compiles or downloads.

@@ -112,6 +112,7 @@ type Sighting struct {
 	Longest time.Duration
 	// Unauthorized is set if a plain handshake or probe got 401 or 403, and no later one got through.
 	Unauthorized bool
+	Access       Access
 	// These are as in profile.Profile.
 	Undriven, Exits, Stateless, JSONReplies, HasSettings bool
 }
@@ -146,7 +147,7 @@ func Conclude(run *peer.Run, job Job, exercised map[string]int64) Result {
 			r.Left = append(r.Left, leak.Place)
 		}
 	}
-	r.Unauthorized = unauthorized(run.Transcript)
+	r.Unauthorized, r.Access = unauthorized(run.Transcript), observeAccess(run.Transcript)
 	s := run.Main()
 	if s == nil {
 		r.Problem = "it did not start"

@@ -33,9 +33,10 @@ type Code struct {
 	ConnectStdio func(ctx context.Context, in io.ReadCloser, out io.WriteCloser) (Session, error)
 	ConnectHTTP  func(ctx context.Context, hc *http.Client, url string) (Session, error)
 
-	Path   string
-	Header http.Header
-	Schema *schema.Protocol
+	Path string
+	// Header is what the first user sends, and SecondHeader what a second does.
+	Header, SecondHeader http.Header
+	Schema               *schema.Protocol
 	// Checks are the user's own. Each returns an error or nil for each of a session's calls.
 	Checks []func(answered []*transcript.Message) []error
 }
@@ -155,6 +156,9 @@ func (s *scenario) spawn() (*peer.Pipes, error) {
 }
 
 func (s *scenario) listen() (peer.Connector, error) {
+	if len(s.SecondHeader) > 0 && (len(s.Header) == 0 || peer.SameUser(s.Header, s.SecondHeader)) {
+		return peer.Connector{}, errors.New("fuzz.SecondHeader needs a fuzz.Header with the credentials of another user")
+	}
 	var handler http.Handler
 	err := s.guard(func() (err error) {
 		handler, err = s.Handler(s.ctx)
@@ -182,7 +186,7 @@ func (s *scenario) listen() (peer.Connector, error) {
 	}
 	go func() { _ = server.Serve(network) }()
 	s.cleanups = append(s.cleanups, func() { _, _ = server.Close(), network.Close() })
-	return peer.Connector{Dial: network.Dial, URL: u, Header: s.Header}, nil
+	return peer.Connector{Dial: network.Dial, URL: u, Header: s.Header, Credentials: peer.Credentials{SecondHeader: s.SecondHeader}}, nil
 }
 
 func (s *scenario) start() (*peer.Client, error) {
