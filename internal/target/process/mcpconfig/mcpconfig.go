@@ -3,170 +3,169 @@ package mcpconfig
 
 import (
 	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
 	"net/http"
-	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
-
-	"github.com/mcpfuzz/mcpfuzz/internal/text/textfile"
 )
 
 // A Server is one entry: a command, or a URL.
 type Server struct {
 	Name      string
 	Args, Env []string
-	Dir       string
-	URL       string
-	Header    http.Header
+	// Unset names the variables that the command must not inherit.
+	Unset  []string
+	Dir    string
+	URL    string
+	Header http.Header
 	// Expanded are the values that came from the environment.
 	Expanded []string
 	// Sandbox is set if the editor would confine the command.
 	Sandbox bool
+	// IncludeTools, unless it is nil, names the only tools that the host offers. ExcludeTools names those that it hides.
+	IncludeTools, ExcludeTools []string
 }
 
+// A config is a file's servers, and what their variables can refer to.
+type config struct {
+	servers map[string]entry
+	// elsewhere gives the folder of each server that belongs to another project.
+	elsewhere map[string]string
+	variables
+}
+
+// An entry is a server as its file has it. A nil value in Env or Headers is a null.
 type entry struct {
-	Command, Cwd             string
-	Args                     []scalar
-	Env, Headers             map[string]scalar
-	URL, ServerURL, HTTPURL  string
-	Disabled, SandboxEnabled bool
+	Command, Cwd, EnvFile      string
+	Args                       []scalar
+	Env, Headers               map[string]*scalar
+	URL, ServerURL, HTTPURL    string
+	Disabled, SandboxEnabled   bool
+	IncludeTools, ExcludeTools []string
+
+	// headerVariables are the headers whose values are in the environment.
+	headerVariables []headerVariable
 }
 
-// A scalar is a string, or the number or boolean that people write where one is due.
-type scalar string
+type headerVariable struct {
+	header, prefix, variable string
+	required                 bool
+}
 
-func (s *scalar) UnmarshalJSON(data []byte) error {
-	if *s = scalar(data); strings.ContainsAny(string(data[:1]), `"{[`) {
-		return json.Unmarshal(data, (*string)(s))
+// Read returns the server of that name, or the only one if name is empty. It leaves out the variables and
+// headers that are named in overridden, whose values thus need not be known. No error quotes a value.
+func Read(path, name string, overridden ...string) (Server, error) {
+	read := readJSON
+	if strings.EqualFold(filepath.Ext(path), ".toml") {
+		read = readCodex
 	}
-	return nil
-}
-
-// Read returns the server of that name, or the only one if name is empty. No error quotes a value.
-func Read(path, name string) (Server, error) {
-	entries, err := readEntries(path)
+	c, err := read(path)
 	if err != nil {
 		return Server{}, err
 	}
-	names := slices.Sorted(maps.Keys(entries))
-	enabled := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return entries[name].Disabled })
-	if name == "" && len(enabled) == 1 {
-		name = enabled[0]
+	if name, err = c.choose(name); err != nil {
+		return Server{}, fmt.Errorf("%s: %w", path, err)
 	}
-	e, ok := entries[name]
-	switch {
-	case len(entries) == 0:
-		return Server{}, fmt.Errorf(`%s: no servers: want {"mcpServers": {"NAME": {"command": ...}}}`, path)
-	case !ok && name == "":
-		return Server{}, fmt.Errorf("%s: choose a server with --server: %s", path, strings.Join(names, ", "))
-	case !ok:
-		return Server{}, fmt.Errorf("%s: no server %q: it has %s", path, name, strings.Join(names, ", "))
-	}
-	s, err := e.server(name, path)
+	s, err := c.server(name, overridden)
 	if err != nil {
 		return Server{}, fmt.Errorf("%s: server %q: %w", path, name, err)
 	}
 	return s, nil
 }
 
-func readEntries(path string) (map[string]entry, error) {
-	data, err := os.ReadFile(path)
-	if err != nil {
-		return nil, err
+func (c *config) choose(name string) (string, error) {
+	names := slices.Sorted(maps.Keys(c.servers))
+	enabled := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return c.servers[name].Disabled })
+	if name == "" && len(enabled) == 1 {
+		name = enabled[0]
 	}
-	lines, err := textfile.Lines(path, data)
-	if err != nil {
-		return nil, err
+	if _, ok := c.servers[name]; ok {
+		return name, nil
 	}
-	text := plainJSON(strings.Join(lines, "\n"))
-	var file struct{ MCPServers, Servers map[string]entry }
-	err = json.Unmarshal([]byte(text), &file)
-	lineAt := func(offset int64) int { return 1 + strings.Count(text[:min(max(offset-1, 0), int64(len(text)))], "\n") }
-	var syntax *json.SyntaxError
-	var mistyped *json.UnmarshalTypeError
+	if name == "" && len(names) == 0 && len(c.elsewhere) > 0 {
+		name = slices.Min(slices.Collect(maps.Keys(c.elsewhere)))
+	}
 	switch {
-	case errors.As(err, &syntax):
-		return nil, fmt.Errorf("%s:%d: not JSON: %w", path, lineAt(syntax.Offset), err)
-	case errors.As(err, &mistyped):
-		field := mistyped.Field[strings.LastIndex(mistyped.Field, ".")+1:]
-		return nil, fmt.Errorf("%s:%d: %s cannot be of type %s", path, lineAt(mistyped.Offset), cmp.Or(strings.ToLower(field), "the file"), mistyped.Value)
-	case len(file.MCPServers) > 0:
-		return file.MCPServers, err
+	case c.elsewhere[name] != "":
+		return "", fmt.Errorf("server %q belongs to the project in %s: run mcpfuzz there", name, c.elsewhere[name])
+	case len(names) == 0:
+		return "", errors.New(`no servers: want {"mcpServers": {"NAME": {"command": ...}}}, or [mcp_servers.NAME] in a .toml file`)
+	case name == "":
+		return "", fmt.Errorf("choose a server with --server: %s", strings.Join(names, ", "))
 	}
-	return file.Servers, err
+	return "", fmt.Errorf("no server %q: it has %s", name, strings.Join(names, ", "))
 }
 
-const jsonString = `"(?:[^"\\\n]|\\.)*"`
-
-var (
-	comments = regexp.MustCompile(jsonString + `|//.*|/\*(?s:.*?)\*/`)
-	commas   = regexp.MustCompile(jsonString + `|,\s*[}\]]`)
-)
-
-// plainJSON drops the comments and trailing commas that editors allow, and keeps the lines where they are.
-func plainJSON(text string) string {
-	text = comments.ReplaceAllStringFunc(text, func(found string) string {
-		if found[0] == '"' {
-			return found
-		}
-		return strings.Repeat("\n", strings.Count(found, "\n"))
-	})
-	return commas.ReplaceAllStringFunc(text, func(found string) string { return strings.TrimPrefix(found, ",") })
-}
-
-var variable = regexp.MustCompile(`\$\{(?:env:)?([^}]*?)(:-[^}]*)?\}`)
-
-func (e entry) server(name, path string) (s Server, err error) {
-	expand := func(text string) string {
-		return variable.ReplaceAllStringFunc(text, func(found string) string {
-			parts := variable.FindStringSubmatch(found)
-			value, set := os.LookupEnv(parts[1])
-			switch {
-			case parts[1] == "workspaceFolder":
-				return workspace(path)
-			case value == "" && parts[2] != "":
-				return parts[2][len(":-"):]
-			case !set:
-				err = fmt.Errorf("%s is not set in the environment", parts[1])
-			}
-			s.Expanded = append(s.Expanded, value)
-			return value
-		})
-	}
-	s.Name = name
-	s.URL, s.Dir = expand(cmp.Or(e.URL, e.ServerURL, e.HTTPURL)), expand(e.Cwd)
-	if e.Command == "" && s.URL == "" {
+func (c *config) server(name string, overridden []string) (s Server, err error) {
+	e := c.servers[name]
+	s = Server{Name: name, IncludeTools: e.IncludeTools, ExcludeTools: e.ExcludeTools}
+	s.URL, s.Dir = c.expand(cmp.Or(e.HTTPURL, e.URL, e.ServerURL)), c.expand(e.Cwd)
+	if e.Command == "" && s.URL == "" && c.err == nil {
 		return s, errors.New(`it has neither "command" nor "url"`)
 	}
 	if s.URL != "" {
-		s.Header = http.Header{}
-		for name, value := range e.Headers {
-			s.Header.Set(name, expand(string(value)))
-		}
+		s.Header = c.header(e, overridden)
 	}
 	if e.Command != "" {
 		s.Sandbox = e.SandboxEnabled
 		for _, arg := range append([]scalar{scalar(e.Command)}, e.Args...) {
-			s.Args = append(s.Args, expand(string(arg)))
+			s.Args = append(s.Args, c.expand(string(arg)))
 		}
-		for _, name := range slices.Sorted(maps.Keys(e.Env)) {
-			s.Env = append(s.Env, name+"="+expand(string(e.Env[name])))
-		}
+		s.Env, s.Unset, err = c.environment(e, overridden)
 	}
-	return s, err
+	s.Expanded = c.secrets
+	return s, cmp.Or(c.err, err)
 }
 
-// workspace is the folder of the file, or the one above an editor's dot folder.
-func workspace(path string) string {
-	dir, _ := filepath.Abs(filepath.Dir(path))
-	if strings.HasPrefix(filepath.Base(dir), ".") {
-		return filepath.Dir(dir)
+func (c *config) header(e entry, overridden []string) http.Header {
+	header := http.Header{}
+	wanted := func(name string) bool {
+		return !slices.ContainsFunc(overridden, func(given string) bool { return strings.EqualFold(given, name) })
 	}
-	return dir
+	for name, value := range e.Headers {
+		if value != nil && wanted(name) {
+			header.Set(name, c.expand(string(*value)))
+		}
+	}
+	for _, h := range e.headerVariables {
+		if !wanted(h.header) {
+			continue
+		}
+		if value, set := c.lookup(h.variable); set {
+			header.Set(h.header, h.prefix+value)
+		} else if h.required {
+			c.missing(h.variable)
+		}
+	}
+	return header
+}
+
+// environment lets the entry's own variables override those of its envFile.
+func (c *config) environment(e entry, overridden []string) (env, unset []string, err error) {
+	values := map[string]string{}
+	if e.EnvFile != "" {
+		path := c.expand(e.EnvFile)
+		if !filepath.IsAbs(path) {
+			path = filepath.Join(c.workspace, path)
+		}
+		if values, err = readEnvFile(path); err != nil {
+			return nil, nil, fmt.Errorf("envFile: %w", err)
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(e.Env)) {
+		switch delete(values, name); {
+		case slices.Contains(overridden, name):
+		case e.Env[name] == nil:
+			unset = append(unset, name)
+		default:
+			values[name] = c.expand(string(*e.Env[name]))
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(values)) {
+		env = append(env, name+"="+values[name])
+	}
+	return env, unset, nil
 }
