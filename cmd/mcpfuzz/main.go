@@ -39,13 +39,16 @@ var subcommands []func() *cobra.Command
 func execute() int {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
+	info, _ := debug.ReadBuildInfo()
 	root := &cobra.Command{
 		Use:           "mcpfuzz",
+		Version:       versionOf(version, info),
 		Short:         "Fuzz MCP servers, clients and proxies",
 		Long:          "Fuzz MCP servers, clients and proxies.\n\nExit status: 0 nothing new fails, 1 something does, 2 it could not run, or tested too little.",
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
+	root.SetVersionTemplate("mcpfuzz {{.Version}}\n")
 	root.CompletionOptions.HiddenDefaultCmd = true
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error { return usageError(cmd, "%w", err) })
 	for _, subcommand := range subcommands {

@@ -17,6 +17,9 @@ import (
 	"github.com/mcpfuzz/mcpfuzz/internal/triage/finding"
 )
 
+// Files are the names of all that Write may write.
+var Files = []string{"report.json", "junit.xml", "report.sarif", "report.html", "coverage.lcov"}
+
 // Write writes report.json, junit.xml, report.sarif, report.html and any coverage.lcov into dir,
 // each whole or not at all. One that fails does not stop the others.
 // Relative paths in findings are taken from the working directory.
