@@ -46,7 +46,9 @@ func (e *entry) setCodexKey(v tomlfile.Value) (err error) {
 	case "http_headers":
 		err = tomlTable(v, e.Headers)
 	case "env_http_headers":
-		err = eachMember(v, func(header tomlfile.Value) error { return e.addHeaderVariable(headerVariable{header: header.Key}, header) })
+		err = eachMember(v, func(header tomlfile.Value) error {
+			return e.addHeaderVariable(headerVariable{header: header.Key}, header)
+		})
 	case "bearer_token_env_var":
 		err = e.addHeaderVariable(headerVariable{header: "Authorization", prefix: "Bearer ", required: true}, v)
 	case "enabled":
