@@ -8,8 +8,6 @@ import (
 	"strconv"
 	"strings"
 
-	"golang.org/x/tools/txtar"
-
 	"github.com/mcpfuzz/mcpfuzz/schema"
 )
 
@@ -41,12 +39,23 @@ func (c *Case) Text() []byte {
 		}
 		comment.WriteString(line)
 	}
-	sections := []txtar.File{{Name: "case", Data: c.settingsText()}}
+	// Package txtar would bring all that x/tools requires into the module of each user of package fuzz.
+	text := appendSection(endLine([]byte(comment.String())), "case", c.settingsText())
 	for _, earlier := range c.Before {
-		sections = append(sections, txtar.File{Name: "before", Data: earlier.text(c.Revision)})
+		text = appendSection(text, "before", earlier.text(c.Revision))
 	}
-	sections = append(sections, txtar.File{Name: "steps", Data: appendSteps(nil, c.Steps)})
-	return txtar.Format(&txtar.Archive{Comment: []byte(comment.String()), Files: sections})
+	return appendSection(text, "steps", appendSteps(nil, c.Steps))
+}
+
+func appendSection(text []byte, name string, data []byte) []byte {
+	return endLine(append(append(text, "-- "+name+" --\n"...), data...))
+}
+
+func endLine(text []byte) []byte {
+	if len(text) > 0 && text[len(text)-1] != '\n' {
+		return append(text, '\n')
+	}
+	return text
 }
 
 func (c *Case) settingsText() []byte {
