@@ -27,6 +27,8 @@ type plan struct {
 	seeds        []*testcase.Case
 	// reusingRun is how many cases reuse the server after each that does not.
 	reusingRun int
+	// reusesOnly says that it leaves the cases which start a process to the other workers.
+	reusesOnly bool
 	// fixed is what is left of the pass, and fixedOnly says that nothing comes after it.
 	fixed     []*testcase.Case
 	fixedOnly bool
@@ -46,15 +48,17 @@ const (
 	reusingRun, sparingReusingRun = 30, 2
 	// lateReusingRun holds for a stdio server once the fixed pass, which needs many starts, is over.
 	lateReusingRun = 120
-	// turnsPerRevision is how long the reusing cases keep to a revision, and so to a session.
-	turnsPerRevision = 200
+	// turnsPerRevision is how long the reusing cases keep to a revision. On stdio a change takes a new process,
+	// which also runs slowly until its code is compiled.
+	turnsPerRevision, stdioTurnsPerRevision = 200, 3000
 )
 
 // newPlan takes the worker's share of the seeds.
 func newPlan(seed uint64, worker int, opts Options, seeds []*testcase.Case, p *profile.Profile) *plan {
+	crew := newCrew(opts, p)
 	pl := &plan{
 		seed: seed, worker: uint64(worker), profile: p, process: opts.Process,
-		seeds: shareOf(seeds, worker, opts.Workers), corpus: &corpus{}, bans: bans{},
+		seeds: crew.share(seeds, worker), reusesOnly: crew.reusesOnly(worker), corpus: &corpus{}, bans: bans{},
 		sequences: pass.NewSequences(p), calls: map[string]int64{},
 	}
 	switch {
@@ -65,13 +69,6 @@ func newPlan(seed uint64, worker int, opts Options, seeds []*testcase.Case, p *p
 		pl.reusingRun = reusingRun
 	}
 	return pl
-}
-
-func shareOf(cases []*testcase.Case, worker, workers int) (share []*testcase.Case) {
-	for i := worker; i < len(cases); i += workers {
-		share = append(share, cases[i])
-	}
-	return share
 }
 
 // next returns a job, and whether it is one of the fixed pass. At the end of the plan the job has no case.
@@ -88,15 +85,17 @@ func (pl *plan) next() (job trial.Job, fixed bool) {
 	if pl.fixedOnly {
 		return job, false
 	}
+	seedsTurn := len(pl.seeds) > 0 && round%2 == 0
 	r := rand.New(rand.NewPCG(pl.seed, pl.worker<<48|uint64(pl.turn)))
 	pl.turn++
 	// The other sessions cost more than the case itself, and seldom show anything.
 	job = trial.Job{Mutated: true, Quick: reusing || r.IntN(8) > 0, Hasty: !pl.process, Banned: pl.bans.inForce(pl.played)}
 	switch {
-	case reusing:
+	case reusing || pl.reusesOnly && !seedsTurn:
+		job.Quick = true
 		job.Case, job.Reuse, job.Avoid = pl.reusing(r), true, pl.unwanted()
 		job.Fresh = pl.profile.NeedsReset(pl.played)
-	case len(pl.seeds) > 0 && round%2 == 0:
+	case seedsTurn:
 		job.Case, pl.seeds = pl.seeds[0], pl.seeds[1:]
 	default:
 		job.Case = pl.affordable(r)
@@ -173,8 +172,7 @@ func (pl *plan) affordable(r *rand.Rand) *testcase.Case {
 // reusing returns a sequence, or collects the requests of drawn cases, without their options.
 func (pl *plan) reusing(r *rand.Rand) *testcase.Case {
 	const length = 4
-	revisions := pl.profile.Revisions
-	c := &testcase.Case{Target: schema.Server, Revision: revisions[(pl.turn/turnsPerRevision+int(pl.worker))%len(revisions)]}
+	c := &testcase.Case{Target: schema.Server, Revision: pl.revision()}
 	if len(pl.profile.Callable()) > 0 && r.IntN(3) > 0 {
 		return c.With(pl.sequence(r))
 	}
@@ -187,6 +185,16 @@ func (pl *plan) reusing(r *rand.Rand) *testcase.Case {
 		}
 	}
 	return c
+}
+
+// revision returns that of the reusing cases. The first worker begins with the commonest, and each other with another.
+func (pl *plan) revision() schema.Revision {
+	turns, revisions := turnsPerRevision, pl.profile.Revisions
+	if pl.profile.Transport == profile.Stdio {
+		turns = stdioTurnsPerRevision
+	}
+	first := slices.Index(revisions, pl.profile.Nearest(schema.Rev20251125))
+	return revisions[(first+int(pl.worker)+pl.turn/turns)%len(revisions)]
 }
 
 // toolOf returns the listed tool that a step calls, or nil.

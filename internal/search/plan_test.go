@@ -51,7 +51,7 @@ func TestSeedAndAnswersDecideTheCases(t *testing.T) {
 	if n := same(first, cases(1, 0, func(int) bool { return false })); n > 300 {
 		t.Errorf("%d cases are the same with no guidance", n)
 	}
-	if n := same(first, cases(1, 0, func(turn int) bool { return often(turn) || turn == 301 })); n < 500 {
+	if n := same(first, cases(1, 0, func(turn int) bool { return often(turn) || turn == 301 })); n < 400 { // 302 come before it
 		t.Errorf("one more kind of response leaves only %d cases alone", n)
 	}
 }

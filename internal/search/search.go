@@ -41,6 +41,8 @@ type Options struct {
 	Process bool
 	// Sparing says that each message is dear.
 	Sparing bool
+
+	fixedOnly bool
 }
 
 // Start returns a paused search.
@@ -51,12 +53,13 @@ func Start(start campaign.Start, opts Options) campaign.Fuzzer {
 	seeds := slices.Concat(start.Seeds, earlierCorpus(start.Dir, p.Side), start.Rest)
 	seeds = slices.DeleteFunc(seeds, func(c *testcase.Case) bool { return c.Target != p.Side || len(c.Before) > 0 })
 
+	opts.fixedOnly = start.Check
 	var ctx context.Context
 	ctx, f.cancel = context.WithCancel(context.Background())
 	shared := &corpus{}
 	for i := range opts.Workers {
 		pl := newPlan(start.Seed, i, opts, seeds, p)
-		pl.fixed, pl.fixedOnly = shareOf(start.Pass, i, opts.Workers), start.Check
+		pl.fixed, pl.fixedOnly = newCrew(opts, p).share(start.Pass, i), start.Check
 		if !opts.Process { // a function has so many features that no worker could find them all alone
 			pl.corpus = shared
 		}
