@@ -24,7 +24,7 @@ func (p *Peer) playClient(kept *session) {
 		return
 	}
 	s := p.main
-	if kept == nil && !p.run.Case.Uses(testcase.Handshake) && !s.greet(testcase.Step{}) && p.expectsService() {
+	if kept == nil && !p.hasHandshakeStep(1) && !s.greet(testcase.Step{}) && p.expectsService() {
 		s.probeServer()
 		s.leave()
 		p.tryAgain(s)
@@ -36,16 +36,23 @@ func (p *Peer) playClient(kept *session) {
 	if p.Explore {
 		s.explore()
 	}
+	p.openOthers()
 	p.playSteps()
 
 	p.run.Routine = false
 	s.answerWithheld()
-	s.awaitAnswers()
+	p.awaitAllAnswers()
 	if !s.Ready.Happened() && !s.Over() && len(p.steps) > 0 {
 		p.run.Routine = true
 		s.handshake(testcase.Step{})
 	}
 	s.probeServer()
+	for _, other := range p.playing()[1:] {
+		if other.Ready.Happened() {
+			other.probeServer()
+		}
+		other.leave()
+	}
 	if bystander != nil && bystander.Ready.Happened() {
 		bystander.probeServer()
 	}

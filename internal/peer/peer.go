@@ -127,6 +127,8 @@ type Peer struct {
 	// standing are the reply steps that answer for ever.
 	standing []testcase.Step
 	main     *session
+	// others are the second and third client, or nil.
+	others   [2]*session
 	sessions []*session
 
 	inbox chan func()
@@ -172,7 +174,7 @@ func (p *Peer) Play(c *testcase.Case) *Run {
 	if t.Reconfigured = c.Settings.Given(); !t.Reconfigured {
 		p.run.Case.Revision = p.Profile.Nearest(c.Revision)
 	}
-	p.standing = nil
+	p.standing, p.others = nil, [2]*session{}
 	p.allow(c)
 	if p.Profile.Side == schema.Server {
 		p.playClient(kept)
@@ -189,12 +191,22 @@ func (p *Peer) playSteps() {
 			p.playStep(i)
 		}
 	}
-	p.main.flush()
+	for _, s := range p.playing() {
+		s.flush()
+	}
 	p.gate.set(false)
 }
 
 func (p *Peer) playStep(i int) {
-	t, s := p.run.Transcript, p.main
+	t, s := p.run.Transcript, p.sessionFor(p.steps[i])
+	if s == nil {
+		p.played[i] = true
+		return
+	}
+	if p.overlapsNext(i) {
+		defer func(settle time.Duration) { p.Pace.Settle = settle }(p.Pace.Settle)
+		p.Pace.Settle = 0
+	}
 	defer func(step int, routine bool) { t.Step, t.Routine = step, routine }(t.Step, t.Routine)
 	t.Step, t.Routine = i, false
 	step := p.steps[i]

@@ -46,6 +46,7 @@ func (l *streamableClient) prepare() {}
 // write gives a request the headers of the era that it is written in, which need not be the session's.
 func (l *streamableClient) write(f frame) []*message {
 	header := l.sessionHeader(acceptBoth)
+	f.step = l.s.borrow(f.step)
 	if l.s.Modern() || f.step.Verb != testcase.Reply && strings.Contains(f.text, transcript.MetaPrefix+"protocolVersion") {
 		delete(header, transcript.SessionHeader)
 		l.mirror(header, f.text)
@@ -124,10 +125,28 @@ func (l *streamableClient) onEnd(st *transcript.Stream) {
 }
 
 func (l *streamableClient) listen(step testcase.Step) {
-	if step.Verb == testcase.Listen {
-		l.listenStep(step, l.sessionHeader)
-	} else {
+	switch {
+	case step.Is(testcase.Resume, "listening"):
+		l.resumeListening(step)
+	case step.Verb == testcase.Listen:
+		l.listenStep(l.s.borrow(step), l.sessionHeader)
+	default:
 		l.awaitHead(l.get(l.sessionHeader(typeEvents), step, nil))
+	}
+}
+
+// resumeListening drops the stream that the client listens to, and resumes it, if it has had an event with an id.
+func (l *streamableClient) resumeListening(step testcase.Step) {
+	p := l.s.p
+	p.settle()
+	for _, st := range slices.Backward(l.s.Streams) {
+		if from := st.Last(); st.Verb == "GET" && st.Resumes == nil && from.LastEventID() != "" {
+			l.drop(from, "close")
+			p.sleep(p.Pace.Grace) // a server refuses a second stream until it has seen the first one go
+			l.awaitHead(l.get(l.sessionHeader(typeEvents), step, from))
+			p.settle()
+			return
+		}
 	}
 }
 

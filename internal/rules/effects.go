@@ -21,17 +21,17 @@ var effectRules = []*Rule{
 	{
 		ID: "read-only-hint", Level: finding.Violation, Scope: server, Source: "schema § ToolAnnotations", Own: true, Steady: true,
 		Doc:     "A tool with readOnlyHint does not change what another call returns. Times and the order of items do not count.",
-		clauses: owes(inputs(answeredRequests("tools/call"), ledger.Orderly, readOnlyHint)),
+		clauses: owes(inputs(answeredRequests("tools/call"), ledger.Orderly|ledger.Alone, readOnlyHint)),
 	},
 	{
 		ID: "idempotent-hint", Level: finding.Violation, Scope: server, Source: "schema § ToolAnnotations", Own: true, Steady: true,
 		Doc:     "A second, equal call of a tool with idempotentHint does not change what another call returns. Times do not count.",
-		clauses: owes(inputs(answeredRequests("tools/call"), ledger.Orderly, idempotentHint)),
+		clauses: owes(inputs(answeredRequests("tools/call"), ledger.Orderly|ledger.Alone, idempotentHint)),
 	},
 	{
 		ID: "lost-write", Level: finding.Violation, Scope: server, Source: policy, Own: true,
 		Doc:     "Calls that overlap and all succeed leave as much behind as they do one after the other.",
-		clauses: owes(session(ledger.Orderly, lostWrite)),
+		clauses: owes(session(ledger.Orderly|ledger.Alone, lostWrite)),
 	},
 }
 
@@ -41,7 +41,7 @@ const SlowInputID = "slow-input"
 var slowInput = &Rule{
 	ID: SlowInputID, Level: finding.Hang, Scope: server, Source: policy, Own: true, Steady: true, symptom: true,
 	Doc:     "A small input does not take a thousand times as long as one that differs only in its text, and ends the same way.",
-	clauses: owes(inputs(answeredHandlers, ledger.Orderly|ledger.Uncancelled, takesFarLonger)),
+	clauses: owes(inputs(answeredHandlers, ledger.Orderly|ledger.Uncancelled|ledger.Alone, takesFarLonger)),
 }
 
 func sameRequest(a, b *message) bool {

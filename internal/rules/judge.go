@@ -35,7 +35,7 @@ func Judge(t *transcript.Transcript, exercised map[string]int64) []Verdict {
 		if j.apply(rule, ledgers); j.exercised && exercised != nil {
 			exercised[rule.ID]++
 		}
-		if len(j.verdicts) > before && (rule.Level == finding.Crash || rule.ID == "stops-serving") {
+		if len(j.verdicts) > before && (rule.Level == finding.Crash || rule.overrides) {
 			break // whatever else went wrong came of it
 		}
 		failed = failed || rule.symptom && slices.ContainsFunc(j.verdicts[before:], fails)

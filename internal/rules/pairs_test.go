@@ -15,8 +15,22 @@ type pair struct {
 }
 
 func pairs() []pair {
-	return slices.Concat(survivalPairs(), callPairs(), messagePairs(), lifecyclePairs(), featurePairs(),
-		streamPairs(), sessionPairs(), httpClientPairs(), modernPairs(), handlerPairs(), catalogPairs(), effectPairs())
+	return slices.Concat(
+		survivalPairs(),
+		isolationPairs(),
+		callPairs(),
+		messagePairs(),
+		lifecyclePairs(),
+		featurePairs(),
+		streamPairs(),
+		sessionPairs(),
+		deliveryPairs(),
+		httpClientPairs(),
+		modernPairs(),
+		handlerPairs(),
+		catalogPairs(),
+		effectPairs(),
+	)
 }
 
 func TestEveryRuleHasAPair(t *testing.T) {

@@ -29,9 +29,13 @@ var recoveryRules = []*Rule{
 	{
 		ID: "other-session", Level: finding.Recovery, symptom: true, Source: policy,
 		Doc: "Nothing that happens in one session harms another, or keeps a new one from starting.",
-		clauses: owes(probes(ledger.Undisturbed|ledger.LastTry|stillWelcome, func(j *judge, p *probe) {
+		clauses: owes(probes(ledger.ValidInput|ledger.Undisturbed|ledger.LastTry|stillWelcome, func(j *judge, p *probe) {
+			role := j.Role
+			if j.PlaysSteps() { // to the key, any client beside the first is the same
+				role = transcript.Bystander
+			}
 			if j.Role != transcript.Main && j.broken(p.Failed()) {
-				j.accuse(j.cause(string(j.Role)), "the %s session fails its probe", j.Role).at(p.Moment).got(p.Detail)
+				j.accuse(j.cause(string(role)), "the %s session fails its probe", j.Role).at(p.Moment).got(p.Detail)
 			}
 		})),
 	},

@@ -23,6 +23,8 @@ type Rule struct {
 	Own bool
 	// symptom marks rules that one fault tends to trip together. Only the first to fail is reported.
 	symptom bool
+	// overrides marks rules whose failure explains whatever else went wrong in its case. So does any crash.
+	overrides bool
 	// clauses are the obligations that the rule sets in each session.
 	clauses []clause
 	// whole stands in for them in a rule about the process, or about several runs.
@@ -75,8 +77,27 @@ var (
 var all []*Rule
 
 func init() {
-	all = slices.Concat(survivalRules, []*Rule{slowInput}, answerRules, callRules, recoveryRules, messageRules, lifecycleRules, featureRules,
-		streamRules, sessionRules, httpClientRules, modernRules, modernHTTPRules, catalogRules, handlerRules, effectRules, growthRules)
+	all = slices.Concat(
+		survivalRules,
+		[]*Rule{slowInput},
+		isolationRules,
+		answerRules,
+		callRules,
+		recoveryRules,
+		messageRules,
+		lifecycleRules,
+		featureRules,
+		streamRules,
+		sessionRules,
+		deliveryRules,
+		httpClientRules,
+		modernRules,
+		modernHTTPRules,
+		catalogRules,
+		handlerRules,
+		effectRules,
+		growthRules,
+	)
 }
 
 // All returns every rule.

@@ -50,7 +50,7 @@ var sessionRules = []*Rule{
 		ID: "unknown-session", Level: finding.Warning, Scope: withSessions,
 		Doc: "A server that issues session ids refuses one that it never issued.", Source: sessionManagement,
 		clauses: eachAltered(transcript.SessionHeader, ledger.Served, func(j *judge, st *stream, values []string) {
-			if len(values) == 1 && values[0] != "" && j.ID != "" && st.Verb != "DELETE" && (st.Verb == "GET" || holdsRequest(st) && st.Up[0].Method != "initialize") && j.broken(st.Accepted()) {
+			if len(values) == 1 && values[0] != "" && j.ID != "" && j.lender(values[0]) == nil && st.Verb != "DELETE" && (st.Verb == "GET" || holdsRequest(st) && st.Up[0].Method != "initialize") && j.broken(st.Accepted()) {
 				j.accuse(place(st.Verb), "%s with an invented session id gets %d", st.Verb, st.Status).at(st.Answered)
 			}
 		}),

@@ -17,7 +17,7 @@ var survivalRules = []*Rule{
 		Doc: "No input causes a panic (recovered or not), a fatal error, a data race or the death of the process.",
 	},
 	{
-		ID: "stops-serving", Level: finding.Recovery, Scope: server, symptom: true, Source: policy,
+		ID: "stops-serving", overrides: true, Level: finding.Recovery, Scope: server, symptom: true, Source: policy,
 		clauses: owes(greetings(ledger.Admitted, stopsServing)),
 		Doc:     "A server that has got through a plain handshake does so again, at the latest on a second try after a quiet wait.",
 	},

@@ -3,6 +3,8 @@ package testcase
 import (
 	"math/rand/v2"
 	"slices"
+
+	"github.com/mcpfuzz/mcpfuzz/schema"
 )
 
 // mostSteps is how long mutation lets a case grow.
@@ -38,6 +40,8 @@ func Mutate(r *rand.Rand, c, donor *Case) *Case {
 	case n == 12 && len(steps[i].Options) > 0:
 		dropped := steps[i].Options[r.IntN(len(steps[i].Options))]
 		steps[i] = steps[i].Without(func(o Option) bool { return o == dropped })
+	case n == 14 && c.Target == schema.Server && r.IntN(4) == 0:
+		steps = Interleave(r, steps)
 	case n == 13 && steps[i].Verb == Send:
 		steps[i].Method = choose(r, allMethods)
 	case n < 19:

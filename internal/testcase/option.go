@@ -40,6 +40,8 @@ const (
 	Linger   Key = "linger"
 	Inject   Key = "inject"
 	Pages    Key = "pages"
+	From     Key = "from"
+	Borrow   Key = "borrow"
 	CutAt    Key = "cut"
 	How      Key = "how"
 	HTTPVerb Key = "verb"
@@ -114,7 +116,12 @@ func asEdit(Option) string    { return Edited }
 var alike = strings.NewReplacer("mixed", "cr", "poll-retry", "poll")
 
 // The order and weights are part of the byte form.
-var optionSpecs = []optionSpec{
+var optionSpecs = slices.Concat(
+	commonOptions,
+	sessionOptions,
+)
+
+var commonOptions = []optionSpec{
 	{key: Hold, verbs: []Verb{Send, Call}, weight: [2]int{14, 8}, is: Racy},
 	{key: ID, verbs: []Verb{Send, Reply, Handshake, Cancel}, weight: [2]int{9, 8}, values: values{menu(ids...), checkID}, trait: asEdit},
 	{key: Batch, verbs: []Verb{Send, Reply}, weight: [2]int{6, 2}, trait: byKey},
@@ -131,7 +138,7 @@ var optionSpecs = []optionSpec{
 	{key: Ask, verbs: replies, weight: [2]int{0, 5}, values: oneOf("sampling", "elicitation", "roots", "state"), trait: byKey},
 	{key: NoCaps, verbs: []Verb{Send, Handshake}, weight: [2]int{3, 0}, trait: byKey},
 	{key: Skip, verbs: []Verb{Handshake}, weight: [2]int{12, 0}, values: oneOf("listen", "initialized", "all"), trait: byValue},
-	{key: Resume, verbs: []Verb{Listen}, weight: [2]int{20, 0}, values: oneOf("last", "first"), trait: byKey},
+	{key: Resume, verbs: []Verb{Listen}, weight: [2]int{20, 0}, values: oneOf("last", "first", "listening"), trait: byKey},
 	{key: Drop, verbs: framed, weight: [2]int{4, 5}, values: places, trait: asEdit},
 	{key: Nullify, verbs: framed, weight: [2]int{3, 5}, values: places, trait: asEdit},
 	{key: Retype, verbs: framed, weight: [2]int{2, 2}, values: places, trait: asEdit},

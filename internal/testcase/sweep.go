@@ -15,6 +15,8 @@ import (
 func Sweep(target schema.Side, overHTTP bool, seed uint64) []*Case {
 	w := sweeper{r: rand.New(rand.NewPCG(seed, 1)), target: target, table: tables()[sideIndex(target)], overHTTP: overHTTP}
 	w.overlaps()
+	w.sessions()
+	w.pages()
 	w.damage()
 	w.misplaced()
 	w.options()
@@ -238,7 +240,7 @@ func (w *sweeper) options() {
 // matters leaves out the options that do nothing to a step, and the large menus for all steps but the chief one.
 func matters(key Key, base Step, chief bool) bool {
 	switch exchange := base.Method == "GET" || base.Method == "DELETE" || strings.HasPrefix(base.Method, "notifications/"); {
-	case key == How || key == Linger || key == Extra || key == Recase || key == Twice:
+	case key == How || key == From || key == Borrow || key == Linger || key == Extra || key == Recase || key == Twice:
 		return false
 	case exchange:
 		return slices.Contains([]Key{Never, Delay, Repeat, Status, CutAt}, key) || base.Method == "GET" && (key == SSE || key == NoHeader || key == Split)
@@ -259,4 +261,20 @@ func variants(s Step, target schema.Side) []Step {
 		steps = append(steps, s.with(Option{Key: Forever}))
 	}
 	return steps
+}
+
+// pages gives a client a list that goes on: with cursors that do not survive being parsed or escaped, and after a page with no items.
+func (w *sweeper) pages() {
+	if w.target != schema.Client {
+		return
+	}
+	for _, list := range []string{"tools", "prompts", "resources"} {
+		page := Step{Verb: Reply, Method: list + "/list"}
+		w.add(page.with(Option{Set, `result/nextCursor="page-2"`}))
+		if list == "tools" {
+			w.addInBothEras(page.with(Option{Set, `result/nextCursor=" 02+a/b=%41&é "`}))
+			w.add(page.with(Option{Set, "result/tools=[]"}, Option{Set, `result/nextCursor="002"`}))
+			w.addIn(schema.Rev20260728, page.with(Option{Set, `result/nextCursor=""`}))
+		}
+	}
 }

@@ -136,7 +136,9 @@ func (e event) turn() Turn {
 	default:
 		return turn
 	}
-	if turn.Text = textsafe.Clip(turn.Text, lineLimit); e.role != Main {
+	if turn.Text = textsafe.Clip(turn.Text, lineLimit); e.role == Second || e.role == Third {
+		turn.Text = fmt.Sprintf("%s client: %s", e.role, turn.Text)
+	} else if e.role != Main {
 		turn.Text = fmt.Sprintf("%s session: %s", e.role, turn.Text)
 	}
 	if !e.aside {

@@ -60,6 +60,8 @@ type Message struct {
 	Progress []*Message
 	// Wait is for the answer, or for the end of the exchange.
 	Wait Wait
+	// AckWait is for the acknowledgment of a subscription.
+	AckWait Wait
 }
 
 // Answer returns the first response to a request, or nil.
@@ -242,9 +244,11 @@ func (s *Session) noteCancellation(m *Message) {
 	if m.Method != "notifications/cancelled" {
 		return
 	}
-	for _, r := range s.Messages {
-		if r.Kind == Request && r.From == m.From && !r.Cancelled.Happened() && AlikeID(r.ID, m.Params.Get("requestId")) {
-			r.Cancelled = m.Moment
+	for _, same := range append(s.Indistinct(), s) {
+		for _, r := range same.Messages {
+			if r.Kind == Request && r.From == m.From && !r.Cancelled.Happened() && AlikeID(r.ID, m.Params.Get("requestId")) {
+				r.Cancelled = m.Moment
+			}
 		}
 	}
 }
@@ -274,6 +278,17 @@ func (s *Session) reportedOn(m *Message) *Message {
 	}
 	if requests := s.Offering(1-m.From, m.Params.Get("progressToken")); len(requests) > 0 {
 		return requests[len(requests)-1]
+	}
+	return nil
+}
+
+// Acknowledgment returns the notification that acknowledges a listen request, or nil.
+func (s *Session) Acknowledgment(listen *Message) *Message {
+	for _, m := range s.Messages {
+		// One that lacks its id is another fault.
+		if id := m.Meta("subscriptionId"); m.Filter() == Acknowledgment && listen.Before(m.Moment) && (id == nil || AlikeID(id, listen.ID)) {
+			return m
+		}
 	}
 	return nil
 }

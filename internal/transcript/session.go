@@ -12,6 +12,8 @@ type Role string
 
 const (
 	Main      Role = "main"
+	Second    Role = "second" // the further clients of the steps
+	Third     Role = "third"
 	Bystander Role = "bystander" // opened before the steps, probed after them
 	Fresh     Role = "fresh"     // opened after them
 )
@@ -90,6 +92,7 @@ const (
 	StoppedReading            // the peer let the target's output pile up
 	Burst                     // many messages were sent at once
 	Throttled                 // the server asked for a pause
+	Borrowed                  // another client used the session's id
 )
 
 // NewSession adds a session.

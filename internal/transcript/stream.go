@@ -29,7 +29,7 @@ type Stream struct {
 	Ended   Moment
 	EndedBy Party
 	Broken  bool // it ended in an error, and not at the end of the body
-	// Wait is for the endpoint event of a legacy stream.
+	// Wait is for the endpoint event of a legacy stream, or for a notification on a resumed one.
 	Wait               Wait
 	Resumes, ResumedBy *Stream
 }

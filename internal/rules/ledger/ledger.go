@@ -98,6 +98,9 @@ func Of(t *transcript.Transcript, s *transcript.Session) *Ledger {
 	if t.Upstream != nil && t.Upstream.Main() != nil {
 		l.inherit(t.Upstream.Main())
 	}
+	if len(t.Sessions) > 1 {
+		l.share()
+	}
 	return l
 }
 

@@ -43,6 +43,7 @@ const (
 	Unprovoked
 	Undisputed
 	Comparable
+	Alone
 
 	// Orderly is a session in which the peer has been correct and gentle, and is still there.
 	Orderly = ValidInput | Undisturbed | Attended
@@ -113,7 +114,7 @@ func init() {
 		{Available, "an HTTP response", Entry{Unknown, "the exchange got no response, or 503"}, (*Ledger).available},
 		{
 			Unblocked, "no debt of the peer", Entry{Released, "the target was waiting for an answer from the peer"},
-			func(l *Ledger, _ *Subject) bool { return !l.IsServer() || !AwaitsPeer(l.Session) },
+			func(l *Ledger, _ *Subject) bool { return !l.IsServer() || !l.awaitsAnyClient() },
 		},
 		{Unhindered, "nothing left to wait for", Entry{Released, "the client had reason to go on waiting"}, (*Ledger).unhindered},
 		{Delivered, "certain delivery", Entry{Unknown, "the client hung up on the stream as the request went out"}, (*Ledger).delivered},
@@ -163,5 +164,6 @@ func init() {
 		{Unprovoked, "traffic that nobody asked for", Entry{Released, "the peer had asked for that much traffic"}, (*Ledger).unprovoked},
 		{Undisputed, "no reason to go on", Entry{Unknown, "the peer may have given the target reason to go on"}, (*Ledger).undisputed},
 		{Comparable, "a comparable run", Entry{Unknown, "the re-encoding may rightly change the outcome"}, (*Ledger).comparable},
+		{Alone, "no other client", Entry{Unknown, "another client may have changed the server's data"}, (*Ledger).alone},
 	}
 }

@@ -46,7 +46,7 @@ func handlers(p *profile.Profile) (cases []*testcase.Case) {
 	for _, steps := range all {
 		cases = append(cases, &testcase.Case{Target: schema.Server, Revision: p.Nearest(schema.Rev20251125), Steps: steps})
 	}
-	return cases
+	return alternate(h.clients(), cases)
 }
 
 func request(method, params string, options ...testcase.Option) testcase.Step {

@@ -55,6 +55,9 @@ func (s *Sequences) Draw(r *rand.Rand, tool *profile.Tool) []testcase.Step {
 			steps = append(steps, arguments.CallOf(r, slices.Index(tools, other), styles[r.IntN(len(styles))]))
 		}
 	}
+	if s.p.Transport != profile.Stdio && r.IntN(10) == 0 {
+		return testcase.Interleave(r, steps)
+	}
 	return steps
 }
 

@@ -29,6 +29,9 @@ func FreshWord(r *rand.Rand) string {
 // IsFresh reports whether text is a fresh word.
 func IsFresh(text string) bool { return text != "" && freshWord.FindString(text) == text }
 
+// FreshWords returns the fresh words in text.
+func FreshWords(text string) []string { return freshWord.FindAllString(text, -1) }
+
 // Traceable counts the values in params by which a call can be tied to others: fresh words and references.
 func Traceable(params string) int {
 	return len(freshWord.FindAllString(params, -1)) + 2*len(testcase.Reference.FindAllString(params, -1))

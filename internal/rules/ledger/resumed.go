@@ -1,0 +1,54 @@
+package ledger
+
+import (
+	"slices"
+	"time"
+
+	"github.com/mcpfuzz/mcpfuzz/internal/transcript"
+)
+
+// ResumesListening reports whether st is an open stream that goes on from the one which a client listens to, and the only such.
+func ResumesListening(s *transcript.Session, st *stream) bool {
+	first := st
+	for first.Resumes != nil {
+		first = first.Resumes
+	}
+	rival := func(other *stream) bool { return other != st && other.Verb == "GET" && !other.Ended.Before(st.Opened) }
+	return st.Resumes != nil && first.Verb == "GET" && st.Accepted() && !st.Ended.Before(s.Teardown) && !slices.ContainsFunc(s.Streams, rival)
+}
+
+// ExpectedAfterResuming looks for a call that was made after st had resumed the listening stream, and whose notification has not come.
+// The same call must have brought that notification each time before, and at least twice. It returns the call and one of those, or nil.
+func ExpectedAfterResuming(s *transcript.Session, st *stream) (call, earlier *message) {
+	if !ResumesListening(s, st) {
+		return nil, nil
+	}
+	var calls, notifications []*message
+	for _, m := range s.Messages {
+		switch {
+		case m.RunsHandler() && m.Succeeded():
+			calls = append(calls, m)
+		case m.Kind == transcript.Notification && m.From == transcript.Target && m.Replays == nil:
+			notifications = append(notifications, m)
+		}
+	}
+	if len(calls) < 3 || len(notifications) == 0 || !st.Answered.Before(calls[len(calls)-1].Moment) {
+		return nil, nil
+	}
+	call, earlier = calls[len(calls)-1], notifications[len(notifications)-1]
+	calls = slices.DeleteFunc(calls, func(m *message) bool { return !m.Before(st.Opened) || !sameCall(m, call) })
+	notifications = slices.DeleteFunc(notifications, func(m *message) bool { return m.Method != earlier.Method || m.Stream != st.Resumes })
+	if len(calls) < 2 || len(notifications) < len(calls) || !earlier.Before(call.Moment) {
+		return nil, nil
+	}
+	for i, m := range notifications[len(notifications)-len(calls):] {
+		if m.Before(calls[i].Moment) || m.At-calls[i].Answer().At > time.Second {
+			return nil, nil
+		}
+	}
+	return call, earlier
+}
+
+func sameCall(a, b *message) bool {
+	return a.Method == b.Method && a.Handler() == b.Handler() && a.Params.Get("arguments").Source() == b.Params.Get("arguments").Source()
+}
