@@ -31,7 +31,7 @@ call and how each target came back. FILE has lines such as:
 func matrixCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "matrix [flags] FILE", Short: "Compare how targets take the same faults", Long: matrixHelp}
 	flags := cmd.Flags()
-	dir := flags.String("out", "mcpfuzz-out", "`folder` for matrix.md, matrix.json and matrix.html")
+	dir := flags.String("out", defaultOut, "`folder` for matrix.md, matrix.json and matrix.html")
 	accepted := flags.String("baseline", "mcpfuzz-baseline.txt", "`file` of accepted findings")
 	repeat := flags.Int("repeat", 0, "play each case this `number` of times (default: as the file says, or 3)")
 	jobs := flags.Int("jobs", 2*runtime.GOMAXPROCS(0), "how many targets to run side by side")
@@ -62,6 +62,11 @@ func matrixCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
+		release, err := claimOut(*dir, "matrix.md", "matrix.json", "matrix.html")
+		if err != nil {
+			return err
+		}
+		defer release()
 		done := 0
 		m, err := plan.Run(cmd.Context(), matrix.Options{
 			Jobs:   *jobs,

@@ -36,6 +36,7 @@ func replayCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
+		target.out = opts.Out
 		subjects, cleanup, err := target.subjects(cmd, args)
 		if err != nil {
 			return err

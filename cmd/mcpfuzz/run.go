@@ -50,11 +50,12 @@ func addCampaignFlags(cmd *cobra.Command, opts *campaign.Options) {
 	flags.BoolVar(&opts.Accept, "accept", false, "add the failing findings to the baseline")
 	flags.BoolVar(&opts.RequireSuccess, "require-success", false, "fail if a tool that was called never succeeded")
 	flags.StringArray("case", nil, "also play the case, or the folder of cases, at this `path`; may be repeated")
-	flags.StringVar(&opts.Out, "out", "mcpfuzz-out", "`folder` for the reports, the cases and the corpus")
+	flags.StringVar(&opts.Out, "out", defaultOut, "`folder` for the reports, the cases and the corpus")
 	addPolicyFlags(cmd, opts)
 }
 
 func runCampaign(cmd *cobra.Command, args []string, target *targetFlags, opts campaign.Options) error {
+	target.out = opts.Out
 	subjects, cleanup, err := target.subjects(cmd, args)
 	if err != nil {
 		return err

@@ -7,15 +7,18 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/mcpfuzz/mcpfuzz/internal/report"
 	"github.com/mcpfuzz/mcpfuzz/internal/search/campaign"
 	"github.com/mcpfuzz/mcpfuzz/internal/search/gofuzz"
 	"github.com/mcpfuzz/mcpfuzz/internal/target/examples"
 	"github.com/mcpfuzz/mcpfuzz/internal/target/profile"
+	"github.com/mcpfuzz/mcpfuzz/internal/text/textsafe"
 	"github.com/mcpfuzz/mcpfuzz/internal/triage"
 	"github.com/mcpfuzz/mcpfuzz/schema"
 )
@@ -47,6 +50,8 @@ type targetFlags struct {
 	realClock     bool
 	// unguided leaves the coverage counters out of the build.
 	unguided bool
+	// out is the folder for reports, if any.
+	out string
 	// mainPackage is set if the command is built from that.
 	mainPackage string
 
@@ -101,7 +106,11 @@ func (t *targetFlags) subjects(cmd *cobra.Command, args []string) (subjects []*c
 	if err != nil {
 		return nil, nil, err
 	}
-	var cleanups []func()
+	release, err := claimOut(t.out, report.Files...) // before a build, which may fail or take long
+	if err != nil {
+		return nil, nil, err
+	}
+	cleanups := []func(){release}
 	cleanup = func() {
 		for _, do := range cleanups {
 			do()
@@ -161,6 +170,9 @@ func giveExamples(s *campaign.Subject, sets []examples.Set) {
 	s.Learned = func(ctx context.Context, triager *triage.Triager) {
 		if unused := examples.Unused(triager.Profile()); unused != "" {
 			triager.Say("%s", unused)
+		}
+		if excluded := triager.Profile().Excluded(); len(excluded) > 0 {
+			triager.Say("not calling %s, which the config file excludes; --tools NAME overrides that", textsafe.Line(strings.Join(excluded, ", ")))
 		}
 		if learned != nil {
 			learned(ctx, triager)

@@ -20,7 +20,7 @@ func unlisted(name string) bool { return name == "" || strings.HasPrefix(name, "
 // joined to the broken frames before them.
 func (s *session) safe(f frame) bool {
 	known := s.p.Profile
-	if slices.Contains(known.Allowed, "*") {
+	if known.MayCallAll() {
 		return true
 	}
 	for _, o := range f.step.Options {

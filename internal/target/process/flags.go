@@ -84,11 +84,19 @@ func (f *Flags) Target(dir string, command []string) (Options, error) {
 		if !filepath.IsAbs(path) {
 			path = filepath.Join(dir, path)
 		}
-		s, err := mcpconfig.Read(path, f.server)
+		var overridden []string
+		for _, setting := range slices.Concat(f.env, f.headers) {
+			if end := strings.IndexAny(setting, "=:"); end >= 0 {
+				setting = setting[:end]
+			}
+			overridden = append(overridden, strings.TrimSpace(setting))
+		}
+		s, err := mcpconfig.Read(path, f.server, overridden...)
 		if err != nil {
 			return t, err
 		}
 		t.Name, t.URL, t.Secrets, t.Command.Sandbox = s.Name, s.URL, s.Expanded, s.Sandbox
+		t.Command.Unset, t.Filter = s.Unset, profile.ToolFilter{Only: s.IncludeTools, Except: s.ExcludeTools}
 		if t.Command.Args, t.Command.Env, t.Command.Dir = s.Args, s.Env, cmp.Or(s.Dir, dir); s.Header != nil {
 			t.Header = s.Header
 		}

@@ -52,8 +52,9 @@ type Options struct {
 	Upstream profile.Transport
 	Proxy    bool
 
-	// Tools, Revisions and Deadline are as in profile.Profile.
+	// Tools, Filter, Revisions and Deadline are as in profile.Profile.
 	Tools     []string
+	Filter    profile.ToolFilter
 	Revisions []schema.Revision
 	Deadline  time.Duration
 	Schema    *schema.Protocol
@@ -246,7 +247,7 @@ func (s *Site) defaultName() string {
 // Base returns what is known before anything is learned.
 func (s *Site) Base() *profile.Profile {
 	p := &profile.Profile{
-		Side: s.Side(), Transport: cmp.Or(s.Upstream, s.Transport), Allowed: s.Tools, Revisions: s.Revisions,
+		Side: s.Side(), Transport: cmp.Or(s.Upstream, s.Transport), Allowed: s.Tools, Filter: s.Filter, Revisions: s.Revisions,
 		RealClock: "the target is another process", Relays: s.Proxy, Deadline: s.Deadline,
 	}
 	if seed := s.Command.Scratch; seed != nil {

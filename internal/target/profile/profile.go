@@ -37,6 +37,7 @@ type Profile struct {
 	Catalogs map[schema.Revision]*Catalog `json:",omitempty"`
 	// Allowed are the user's patterns for tools that are not read-only.
 	Allowed []string
+	Filter  ToolFilter
 	Constants
 	// RealClock says why the virtual clock cannot be used, if it cannot.
 	RealClock string
@@ -233,7 +234,7 @@ func (c *Catalog) ResourceName(uri string) string {
 // MayCall reports whether a tool is marked read-only, or allowed by the user.
 func (p *Profile) MayCall(name string) bool {
 	t := p.Tool(name)
-	return t != nil && t.ReadOnly || p.allows(name)
+	return (t != nil && t.ReadOnly || p.allows(name)) && !p.excludes(name)
 }
 
 func (p *Profile) allows(name string) bool {
@@ -254,7 +255,7 @@ func match(pattern, name string) bool {
 func (p *Profile) Callable() []*Tool {
 	p.once.Do(func() {
 		for _, t := range p.Tools {
-			if t.ReadOnly || p.allows(t.Name) {
+			if (t.ReadOnly || p.allows(t.Name)) && !p.excludes(t.Name) {
 				p.callable = append(p.callable, t)
 			}
 		}
@@ -262,11 +263,11 @@ func (p *Profile) Callable() []*Tool {
 	return p.callable
 }
 
-// Skipped returns the names of the listed tools that may not be called.
+// Skipped returns the names of the listed tools that may not be called because they are not read-only.
 func (p *Profile) Skipped() []string {
 	var names []string
 	for _, t := range p.Tools {
-		if !t.ReadOnly && !p.allows(t.Name) {
+		if !t.ReadOnly && !p.allows(t.Name) && !p.excludes(t.Name) {
 			names = append(names, t.Name)
 		}
 	}
@@ -284,7 +285,7 @@ func (p *Profile) Nearest(rev schema.Revision) schema.Revision {
 // Clone returns a copy to change while p is in use. The tools are shared.
 func (p *Profile) Clone() *Profile {
 	return &Profile{
-		Side: p.Side, Transport: p.Transport, Revisions: p.Revisions, Catalog: p.Catalog, Allowed: p.Allowed,
+		Side: p.Side, Transport: p.Transport, Revisions: p.Revisions, Catalog: p.Catalog, Allowed: p.Allowed, Filter: p.Filter,
 		Constants: p.Constants, RealClock: p.RealClock, Residue: p.Residue,
 		Latency: p.Latency, Startup: p.Startup, Undriven: p.Undriven, Relays: p.Relays, SDK: p.SDK,
 		Catalogs: p.Catalogs, Exits: p.Exits, Deadline: p.Deadline, Stateless: p.Stateless, JSONReplies: p.JSONReplies,

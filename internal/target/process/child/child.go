@@ -21,6 +21,8 @@ import (
 type Command struct {
 	Args, Env []string
 	Dir       string
+	// Unset names the variables that it does not inherit.
+	Unset []string
 	// Chatty sends the standard output to Log as well, for a command that does not speak on it.
 	Chatty bool
 	// MaxMemory is how many bytes the command and all that it starts may hold. Zero means DefaultMaxMemory.

@@ -3,6 +3,7 @@ package child
 import (
 	"os/exec"
 	"slices"
+	"strings"
 
 	"github.com/mcpfuzz/mcpfuzz/internal/target/sandbox"
 	"github.com/mcpfuzz/mcpfuzz/internal/target/scratch"
@@ -22,7 +23,11 @@ func (c Command) prepare() (cmd *exec.Cmd, folder scratch.Folder, err error) {
 	}
 	cmd = exec.Command(c.Args[0], c.Args[1:]...)
 	cmd.Dir = c.Dir
-	cmd.Env, cmd.SysProcAttr = append(cmd.Environ(), c.Env...), attributes()
+	inherited := slices.DeleteFunc(cmd.Environ(), func(setting string) bool {
+		name, _, _ := strings.Cut(setting, "=")
+		return slices.Contains(c.Unset, name)
+	})
+	cmd.Env, cmd.SysProcAttr = append(inherited, c.Env...), attributes()
 	if c.Sandbox {
 		err = sandbox.Policy{Writable: c.Writable, Loopback: c.Loopback}.Confine(cmd)
 	}
