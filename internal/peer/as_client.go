@@ -57,6 +57,7 @@ func (p *Peer) playClient(kept *session) {
 		bystander.probeServer()
 	}
 	if p.keeps(s) {
+		s.rememberOverlooked()
 		return
 	}
 	needFresh := len(p.steps) > 0 && !p.Quick || s.mayHaveHarmedOthers()

@@ -46,7 +46,7 @@ func (l *stdio) read() {
 	for lines.Scan() {
 		line := strings.TrimSuffix(lines.Text(), "\r")
 		if !p.post(func() {
-			if !l.released && s.hear() && strings.TrimSpace(line) != "" {
+			if !l.released && s.hear() && strings.TrimSpace(line) != "" && !s.answersEarlierCase(line) {
 				s.receive(s.Record(target, line, nil), nil)
 			}
 		}) {
