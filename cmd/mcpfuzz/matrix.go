@@ -11,7 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/mcpfuzz/mcpfuzz/internal/matrix"
-	"github.com/mcpfuzz/mcpfuzz/internal/report/console"
+	"github.com/mcpfuzz/mcpfuzz/internal/report/console/terminal"
 	"github.com/mcpfuzz/mcpfuzz/internal/target/process"
 	"github.com/mcpfuzz/mcpfuzz/internal/text/textsafe"
 	"github.com/mcpfuzz/mcpfuzz/internal/triage/baseline"
@@ -77,7 +77,7 @@ func matrixCommand() *cobra.Command {
 			},
 		})
 		out := cmd.OutOrStdout()
-		m.Print(out, console.Color(out))
+		m.Print(out, terminal.Color(out))
 		if writeErr := m.Write(*dir); writeErr != nil {
 			return errors.Join(err, writeErr)
 		}

@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/mcpfuzz/mcpfuzz/internal/report/console"
+	"github.com/mcpfuzz/mcpfuzz/internal/report/console/terminal"
 	"github.com/mcpfuzz/mcpfuzz/internal/search/campaign"
 	"github.com/mcpfuzz/mcpfuzz/internal/triage/finding"
 )
@@ -76,7 +77,7 @@ func runCampaign(cmd *cobra.Command, args []string, target *targetFlags, opts ca
 	}
 	r, err := campaign.Run(cmd.Context(), subjects, opts, out)
 	if r != nil {
-		r.PrintSummary(out, console.Color(out))
+		r.PrintSummary(out, terminal.Color(out))
 		_, _ = fmt.Fprintf(out, "report: %s\n", filepath.Join(opts.Out, "report.html"))
 	}
 	return verdict(r, err)

@@ -53,9 +53,9 @@ type sample struct {
 	cases int64
 }
 
-// NewStatus returns a Status that writes to w.
-func NewStatus(w io.Writer) *Status {
-	s := &Status{w: w, color: Color(w), width: func() int { return columns(w) }}
+// NewStatus returns a Status that writes to w. width is as terminal.Columns.
+func NewStatus(w io.Writer, color bool, width func(io.Writer) int) *Status {
+	s := &Status{w: w, color: color, width: func() int { return width(w) }}
 	s.shownAt = time.Now()
 	s.samples = []sample{{at: s.shownAt}}
 	return s

@@ -2,7 +2,6 @@ package console
 
 import (
 	"io"
-	"os"
 	"strings"
 	"sync"
 	"testing"
@@ -15,7 +14,7 @@ func printLine(w io.Writer, _ bool) { _, _ = io.WriteString(w, "found\n") }
 func TestPlainStatus(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var b strings.Builder
-		s := NewStatus(&b)
+		s := NewStatus(&b, false, noTerminal)
 		p := Progress{Left: time.Minute, Covered: 1200, Unit: "edges"}
 		for i := range 25 {
 			time.Sleep(time.Second)
@@ -40,7 +39,7 @@ func TestPlainStatus(t *testing.T) {
 func TestLiveStatus(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var b strings.Builder
-		s := NewStatus(&b)
+		s := NewStatus(&b, false, noTerminal)
 		s.width = func() int { return 8 }
 		s.Update(Progress{Left: 9 * time.Second})
 		s.Update(Progress{Left: 8 * time.Second})
@@ -58,7 +57,7 @@ func TestLiveStatus(t *testing.T) {
 
 func TestConcurrentUse(t *testing.T) {
 	var b strings.Builder
-	s := NewStatus(&b)
+	s := NewStatus(&b, false, noTerminal)
 	s.width = func() int { return 80 }
 	var wg sync.WaitGroup
 	for range 50 {
@@ -73,13 +72,4 @@ func TestConcurrentUse(t *testing.T) {
 	}
 }
 
-func TestNullDeviceIsNoTerminal(t *testing.T) {
-	f, err := os.Open(os.DevNull)
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer func() { _ = f.Close() }()
-	if Color(f) || Color(io.Discard) {
-		t.Error("colour is on")
-	}
-}
+func noTerminal(io.Writer) int { return 0 }

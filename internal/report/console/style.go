@@ -5,13 +5,6 @@
 package console
 
 import (
-	"cmp"
-
-	"golang.org/x/term"
-
-	"io"
-	"os"
-
 	"github.com/mcpfuzz/mcpfuzz/internal/triage/finding"
 )
 
@@ -43,22 +36,4 @@ func styleOf(f finding.Finding) Style {
 		return Bold
 	}
 	return Yellow
-}
-
-// Color reports whether w is a terminal and the user has not turned colour off.
-func Color(w io.Writer) bool {
-	return os.Getenv("NO_COLOR") == "" && columns(w) > 0
-}
-
-// columns returns the width of w, or 0 unless it is a terminal that obeys escape sequences.
-func columns(w io.Writer) int {
-	f, ok := w.(*os.File)
-	if !ok || os.Getenv("TERM") == "dumb" {
-		return 0
-	}
-	width, _, err := term.GetSize(int(f.Fd()))
-	if err != nil || !enableEscapes(f) {
-		return 0
-	}
-	return cmp.Or(width, 80) // a terminal may never have been given a size
 }

@@ -14,6 +14,7 @@ import (
 
 	"github.com/mcpfuzz/mcpfuzz/internal/report"
 	"github.com/mcpfuzz/mcpfuzz/internal/report/console"
+	"github.com/mcpfuzz/mcpfuzz/internal/report/console/terminal"
 	"github.com/mcpfuzz/mcpfuzz/internal/target/linecov"
 	"github.com/mcpfuzz/mcpfuzz/internal/target/profile"
 	"github.com/mcpfuzz/mcpfuzz/internal/target/trial"
@@ -113,7 +114,7 @@ type campaign struct {
 // Run fuzzes until the time is up or ctx ends, and writes the report either way. It
 // returns an error if a subject could not be run, with the report if there is one.
 func Run(ctx context.Context, subjects []*Subject, opts Options, out io.Writer) (*report.Report, error) {
-	c := &campaign{Options: opts, status: console.NewStatus(out)}
+	c := &campaign{Options: opts, status: console.NewStatus(out, terminal.Color(out), terminal.Columns)}
 	defer c.status.Close()
 	for _, s := range subjects {
 		defer s.Close()

@@ -11,6 +11,7 @@ import (
 
 	"github.com/mcpfuzz/mcpfuzz/internal/report"
 	"github.com/mcpfuzz/mcpfuzz/internal/report/console"
+	"github.com/mcpfuzz/mcpfuzz/internal/report/console/terminal"
 	"github.com/mcpfuzz/mcpfuzz/internal/target/trial"
 	"github.com/mcpfuzz/mcpfuzz/internal/testcase"
 	"github.com/mcpfuzz/mcpfuzz/internal/text/textsafe"
@@ -59,7 +60,7 @@ func replay(ctx context.Context, s *Subject, files []testcase.File, opts Options
 		return err
 	}
 	defer control.Close()
-	color := console.Color(out)
+	color := terminal.Color(out)
 	var barred []error
 	for _, file := range files {
 		if tool := trial.BarredTool(triager.Profile(), file.Case); tool != "" {

@@ -1,4 +1,4 @@
-package console
+package terminal
 
 import (
 	"os"
@@ -21,7 +21,7 @@ func TestColorOnATerminal(t *testing.T) {
 	} {
 		t.Setenv("TERM", tt.term)
 		t.Setenv("NO_COLOR", tt.noColor)
-		if color, live := Color(pty), columns(pty) > 0; color != tt.color || live != tt.live {
+		if color, live := Color(pty), Columns(pty) > 0; color != tt.color || live != tt.live {
 			t.Errorf("%+v: got color %t, live %t", tt, color, live)
 		}
 	}
