@@ -16,7 +16,9 @@ func Sweep(target schema.Side, overHTTP bool, seed uint64) []*Case {
 	w := sweeper{r: rand.New(rand.NewPCG(seed, 1)), target: target, table: tables()[sideIndex(target)], overHTTP: overHTTP}
 	w.overlaps()
 	w.sessions()
-	w.pages()
+	if target == schema.Client {
+		w.cases = append(w.cases, SweepPages()...)
+	}
 	w.damage()
 	w.misplaced()
 	w.options()
@@ -261,20 +263,4 @@ func variants(s Step, target schema.Side) []Step {
 		steps = append(steps, s.with(Option{Key: Forever}))
 	}
 	return steps
-}
-
-// pages gives a client a list that goes on: with cursors that do not survive being parsed or escaped, and after a page with no items.
-func (w *sweeper) pages() {
-	if w.target != schema.Client {
-		return
-	}
-	for _, list := range []string{"tools", "prompts", "resources"} {
-		page := Step{Verb: Reply, Method: list + "/list"}
-		w.add(page.with(Option{Set, `result/nextCursor="page-2"`}))
-		if list == "tools" {
-			w.addInBothEras(page.with(Option{Set, `result/nextCursor=" 02+a/b=%41&é "`}))
-			w.add(page.with(Option{Set, "result/tools=[]"}, Option{Set, `result/nextCursor="002"`}))
-			w.addIn(schema.Rev20260728, page.with(Option{Set, `result/nextCursor=""`}))
-		}
-	}
 }

@@ -21,7 +21,8 @@ func Cases(p *profile.Profile, shipped []*testcase.Case) []*testcase.Case {
 	others := slices.DeleteFunc(slices.Clone(shipped), func(c *testcase.Case) bool { return c.Target != p.Side })
 	others = append(others, testcase.Sweep(p.Side, p.Transport != profile.Stdio, seed)...)
 	if others = spread(others); p.Side != schema.Server {
-		return distinct(p, others)
+		// As for a server, what an application meets every day comes before what is odd.
+		return distinct(p, append(testcase.SweepPages(), others...))
 	}
 	own := alternate(handlers(p), alternate(calls(p), sequences(p)))
 	if p.RealClock != "" {
