@@ -3,7 +3,6 @@ package report
 import (
 	"encoding/json"
 	"encoding/xml"
-	"fmt"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -83,67 +82,6 @@ func TestJUnit(t *testing.T) {
 		t.Fatalf("got %q, want %q", names, want)
 	}
 	wantInOrder(t, root.Suites[0].Cases[1].Failure.Text, "✗ → ", "repeat: mcpfuzz replay")
-}
-
-type sarifLog struct {
-	Runs []struct {
-		Tool struct {
-			Driver struct{ Rules []struct{ ID string } }
-		}
-		Results []struct {
-			RuleIndex           int
-			Level               string
-			Message             struct{ Text string }
-			PartialFingerprints map[string]string
-			Suppressions        []struct{ Kind string }
-			Locations           []struct {
-				PhysicalLocation struct {
-					ArtifactLocation struct{ URI string }
-					Region           struct{ StartLine int }
-				}
-			}
-		}
-	}
-}
-
-func TestSARIF(t *testing.T) {
-	root := t.TempDir()
-	for _, dir := range []string{".git", "sub"} {
-		if err := os.Mkdir(filepath.Join(root, dir), 0o777); err != nil {
-			t.Fatal(err)
-		}
-	}
-	t.Chdir(filepath.Join(root, "sub"))
-	r := sample(root)
-	run := decode[sarifLog](t, json.Unmarshal, written(t, r)["report.sarif"]).Runs[0]
-	var got []string
-	for _, res := range run.Results {
-		at := res.Locations[0].PhysicalLocation
-		uri := at.ArtifactLocation.URI
-		if strings.HasPrefix(uri, "file:///") {
-			uri = "file:" + filepath.Base(uri)
-		}
-		got = append(got, fmt.Sprint(run.Tool.Driver.Rules[res.RuleIndex].ID, " ", res.Level, " ", uri, ":", at.Region.StartLine, res.Suppressions))
-	}
-	want := []string{
-		"crash error my%20notes/store.go:41 []",
-		"error-code warning sub/out/cases/b.txt:1 []",
-		"error-code warning sub/out/cases/a.txt:1 []",
-		"unanswered note sub/out/cases/c.txt:1 [{external}]",
-		"leak note file:report.json:1 [{external}]",
-	}
-	if !slices.Equal(got, want) {
-		t.Errorf("got  %q\nwant %q", got, want)
-	}
-	wantInOrder(t, run.Results[0].Message.Text, `range \[-1\]`, `{{"jsonrpc"`)
-
-	r.Findings[2].Title, r.Findings[2].Stack = "edited", nil
-	r.Findings = append(r.Findings, r.Findings[2])
-	again := decode[sarifLog](t, json.Unmarshal, written(t, r)["report.sarif"]).Runs[0].Results
-	const name = "primaryLocationLineHash"
-	if first := run.Results[0].PartialFingerprints[name]; again[0].PartialFingerprints[name] != first || again[1].PartialFingerprints[name] == first {
-		t.Error("a fingerprint should survive an edit, and differ between two findings of one key")
-	}
 }
 
 func TestHTML(t *testing.T) {

@@ -99,7 +99,7 @@ func (k Key) WithoutLine() Key {
 // comparableTo drops k's line if other has none, as when its source could not be read.
 func (k Key) comparableTo(other Key) Key {
 	if other.hasLine() {
-		return k
+		return k.withClosureOf(other)
 	}
 	return k.WithoutLine()
 }
