@@ -67,7 +67,7 @@ func (f *measureFlags) meter(cmd *cobra.Command, args []string, do func(*measure
 		return errors.New("none of the cases is for the side of a target")
 	}
 	if f.packages != nil && !s.Counts() {
-		return fmt.Errorf("no target is built from a package that matches %s", strings.Join(f.packages, ", "))
+		return fmt.Errorf("--packages: no Go fuzz function is built from a package that matches %s", strings.Join(f.packages, ", "))
 	}
 	said := time.Now()
 	s.Progress = func(done, all int) {
@@ -164,6 +164,9 @@ func coverCommand() *cobra.Command {
 	cmd.Flags().StringVar(&lcov, "lcov", "", "also write the lines of a command to this LCOV `file`")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		return flags.meter(cmd, args, func(s *measure.Meter, plays []measure.Play) error {
+			if profile != "" && !s.Counts() {
+				return errors.New("--profile needs a Go fuzz function; for a command or a main package there is --lcov")
+			}
 			r, err := coverage.Measure(cmd.Context(), s, plays)
 			if err == nil && profile != "" {
 				err = atomicfile.Write(profile, r.Profile())
