@@ -1,4 +1,6 @@
-FROM gcr.io/oss-fuzz-base/base-builder-go
+{{if not .Lite}}{{template "license"}}
+{{end -}}
+FROM gcr.io/oss-fuzz-base/base-builder-go{{if not .Lite}}:ubuntu-24-04{{end}}
 {{if .NeedsClone}}
 # Fill in a URL from which mcpfuzz can be cloned.
 ARG MCPFUZZ=

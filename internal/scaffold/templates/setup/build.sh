@@ -1,5 +1,5 @@
 #!/bin/bash -eu
-
+{{if not .Lite}}{{template "license"}}{{end}}
 cd "$SRC/{{.Name}}"{{if ne .Module "."}}/{{.Module}}{{end}}
 # The build needs all of mcpfuzz, which a vendor folder does not have.
 export GOWORK=off GOFLAGS=-mod=mod GOTOOLCHAIN=auto

@@ -7,6 +7,7 @@ homepage: ""
 main_repo: ""
 primary_contact: ""
 language: go
+base_os_version: ubuntu-24-04
 fuzzing_engines:
   - libfuzzer
 sanitizers:
