@@ -4,9 +4,6 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"fmt"
-	"net/url"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -22,9 +19,9 @@ type object = map[string]any
 const maxDescription = 1000
 
 // sarif renders SARIF 2.1.0. Code scanning wants a location for every result,
-// so one with neither a frame nor a case is placed in the file fallback.
+// so one with no other place, and no case, is put in the file fallback.
 func (r *Report) sarif(fallback string) ([]byte, error) {
-	root, err := checkoutRoot()
+	source, err := openCheckout()
 	if err != nil {
 		return nil, err
 	}
@@ -39,19 +36,22 @@ func (r *Report) sarif(fallback string) ([]byte, error) {
 	for _, rule := range r.Rules {
 		declare(rule)
 	}
-	occurrences := map[finding.Key]int{}
+	occurrences := map[string]int{}
 	for _, f := range r.Findings {
+		if !isAlert(f) {
+			continue
+		}
 		declare(Rule{ID: f.Rule, Level: f.Level})
-		occurrences[f.Key]++
-		// GitHub matches alerts by primaryLocationLineHash alone.
-		fingerprint := fmt.Sprintf("%.8x:%d", sha256.Sum256([]byte(f.Key)), occurrences[f.Key])
+		identity := f.Target + "\n" + string(f.Key)
+		occurrences[identity]++
 		result := object{
-			"ruleId":              f.Rule,
-			"ruleIndex":           index[f.Rule],
-			"level":               resultLevel(f),
-			"message":             sarifMessage(plainText(f)),
-			"locations":           []object{location(f, root, fallback)},
-			"partialFingerprints": object{"mcpfuzzKey/v1": fingerprint, "primaryLocationLineHash": fingerprint},
+			"ruleId":    f.Rule,
+			"ruleIndex": index[f.Rule],
+			"level":     resultLevel(f),
+			"message":   sarifMessage(plainText(f)),
+			"locations": []object{source.location(f, cmp.Or(f.Case, fallback))},
+			// GitHub's uploader adds primaryLocationLineHash, and warns of one that it has not computed.
+			"partialFingerprints": object{"mcpfuzzKey/v2": fmt.Sprintf("%.8x:%d", sha256.Sum256([]byte(identity)), occurrences[identity])},
 		}
 		if excuse := console.Excuse(f); excuse != "" {
 			result["suppressions"] = []object{{"kind": "external", "justification": textsafe.Line(excuse)}}
@@ -67,6 +67,12 @@ func (r *Report) sarif(fallback string) ([]byte, error) {
 			"results":     results,
 		}},
 	})
+}
+
+// isAlert is false for what the user has accepted or cannot fix, unless it fails the run.
+// Such a finding is left out, since GitHub ignores a result's suppressions.
+func isAlert(f finding.Finding) bool {
+	return f.Failing || f.Owner != finding.OwnerSDK && f.Excuse != finding.SDKFault && f.Excuse != finding.Accepted
 }
 
 func (r *Report) invocation() object {
@@ -132,43 +138,4 @@ var messageEscaper = strings.NewReplacer(`\`, `\\`, "[", `\[`, "]", `\]`, "{", "
 
 func sarifMessage(text string) object {
 	return object{"text": messageEscaper.Replace(strings.TrimSpace(text))}
-}
-
-func location(f finding.Finding, root, fallback string) object {
-	path, line := cmp.Or(f.Case, fallback), 1
-	for _, frame := range f.Stack {
-		if !frame.Library && frame.File != "" {
-			path, line = frame.File, max(frame.Line, 1)
-			break
-		}
-	}
-	return object{"physicalLocation": object{
-		"artifactLocation": object{"uri": fileURI(path, root)},
-		"region":           object{"startLine": line},
-	}}
-}
-
-// fileURI is relative for a file below root, which lets code scanning show the line.
-func fileURI(path, root string) string {
-	if abs, err := filepath.Abs(path); err == nil {
-		path = abs
-	}
-	if rel, err := filepath.Rel(root, path); err == nil && filepath.IsLocal(rel) {
-		return (&url.URL{Path: filepath.ToSlash(rel)}).String()
-	}
-	return (&url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(path), "/")}).String()
-}
-
-// checkoutRoot returns the top of the Git checkout, or else the working directory.
-func checkoutRoot() (string, error) {
-	wd, err := os.Getwd()
-	if err != nil {
-		return "", err
-	}
-	for dir := wd; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
-		if _, err := os.Stat(filepath.Join(dir, ".git")); err == nil {
-			return dir, nil
-		}
-	}
-	return wd, nil
 }
