@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/mcpfuzz/mcpfuzz/internal/rules"
@@ -38,6 +39,8 @@ type leakSearch struct {
 	suspects int
 	// took is how long the last screening did.
 	took time.Duration
+	// narrowing is set while a group that has grown is being halved, and timeUp once no further group is to be begun.
+	narrowing, timeUp atomic.Bool
 
 	mu        sync.Mutex
 	exercised map[string]int64
@@ -48,15 +51,12 @@ func withLeakSearch(f campaign.Fuzzer, start campaign.Start, site *process.Site)
 	if !site.CanMeasure() {
 		return f
 	}
-	ctx, cancel := context.WithCancel(context.Background())
+	ctx, cancel := context.WithCancel(start.Context)
 	l := &leakSearch{Fuzzer: f, start: start, runner: site.NewRunner(), cancel: cancel, exercised: map[string]int64{}}
 	l.begin = sync.OnceFunc(func() {
 		l.running.Go(func() {
 			defer l.runner.Close()
-			for _, c := range leakCases(start.Triager.Profile()) {
-				l.screen(ctx, c)
-			}
-			if ctx.Err() != nil {
+			if !l.screenAll(ctx, leakCases(start.Triager.Profile())) {
 				start.Triager.Say("the search for leaks did not get to its end")
 			}
 		})
@@ -79,10 +79,14 @@ func leakCases(p *profile.Profile) []*testcase.Case {
 		abandoned.Finds = rules.AbandonedLeakID
 		cases = append(cases, abandoned)
 	}
+	var groups []*testcase.Case
 	for group := range slices.Chunk(storelessRequests(p, plain.Revision), requestsPerGroup) {
-		cases = append(cases, plain.With(group))
+		groups = append(groups, plain.With(group))
 	}
-	return cases
+	if p.Side == schema.Server && p.Transport == profile.Stdio { // a short run may not get to the end, and the handlers are the user's own
+		return append(groups, cases...)
+	}
+	return append(cases, groups...)
 }
 
 // storelessRequests returns the quick requests after which a target has no reason to hold more than before.
@@ -116,12 +120,24 @@ func storelessRequests(p *profile.Profile, rev schema.Revision) (steps []testcas
 
 // giveWay leaves most of a timed run to the other cases, if they have to wait while a case is screened.
 func (l *leakSearch) giveWay(ctx context.Context) {
-	if l.runner.Shares() && !l.start.Check {
+	if l.runner.Shares() && !l.start.Check && !l.timeUp.Load() {
 		select {
 		case <-ctx.Done():
 		case <-time.After(max(3*l.took, time.Second)):
 		}
 	}
+}
+
+// screenAll reports whether it got to the end.
+func (l *leakSearch) screenAll(ctx context.Context, cases []*testcase.Case) bool {
+	for _, c := range cases {
+		if l.timeUp.Load() {
+			return false
+		}
+		l.screen(ctx, c)
+		l.narrowing.Store(false)
+	}
+	return ctx.Err() == nil
 }
 
 func (l *leakSearch) screen(ctx context.Context, c *testcase.Case) {
@@ -152,6 +168,7 @@ func (l *leakSearch) screen(ctx context.Context, c *testcase.Case) {
 		return
 	}
 	if half := len(c.Steps) / 2; half > 0 {
+		l.narrowing.Store(true)
 		l.screen(ctx, c.With(c.Steps[:half]))
 		l.screen(ctx, c.With(c.Steps[half:]))
 		return
@@ -189,17 +206,22 @@ func (l *leakSearch) Progress() (*trial.Tally, int) {
 	return tally, covered
 }
 
-// leakGrace bounds how long a check waits for the screening, once its other cases are played.
+// leakGrace bounds how long the screening goes on after the other cases.
 const leakGrace = time.Minute
 
-// Stop ends the screening at once, unless it is part of a check that has got to its end.
+// Stop ends the screening at once, unless it is part of a check that has got to its end, or has seen growth and is looking for the cause.
 func (l *leakSearch) Stop() error {
 	defer l.cancel()
-	grace := time.Duration(0)
-	if tally, _ := l.Fuzzer.Progress(); l.start.Check && int(tally.Checked) >= len(l.start.Pass) {
-		grace = leakGrace
+	tally, _ := l.Fuzzer.Progress()
+	checked := l.start.Check && int(tally.Checked) >= len(l.start.Pass)
+	switch l.timeUp.Store(!checked); {
+	case checked:
+	case l.narrowing.Load():
+		l.start.Triager.Say("still looking for the request that makes the process grow")
+	default:
+		l.cancel()
 	}
-	defer time.AfterFunc(grace, l.cancel).Stop()
+	defer time.AfterFunc(leakGrace, l.cancel).Stop()
 	err := l.Fuzzer.Stop()
 	l.running.Wait()
 	return err

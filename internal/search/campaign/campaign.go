@@ -63,6 +63,8 @@ type Subject struct {
 type Start struct {
 	// Options has in Cores how many the fuzzer may use while it is not paused.
 	Options
+	// Context ends when the run is interrupted, and not when its time is up.
+	Context context.Context
 	// Triager has the learned profile, and takes suspects.
 	Triager *triage.Triager
 	// Pass is the fixed pass, which comes first. Rest are the systematic cases that it has no room for.

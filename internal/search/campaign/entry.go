@@ -120,7 +120,7 @@ func (c *campaign) prepare(ctx context.Context, e *entry) error {
 	if e.control != nil {
 		e.control.Prepare(e.triager.Profile())
 	}
-	start := Start{Options: c.Options, Triager: e.triager}
+	start := Start{Options: c.Options, Context: ctx, Triager: e.triager}
 	start.Cores = c.coresEach()
 	var given []*testcase.Case
 	if !c.NoCorpus {
