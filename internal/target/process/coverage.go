@@ -197,6 +197,6 @@ func Heap(p *child.Process) (bytes int64, ok bool) {
 	if p == nil || p.Agent == nil {
 		return 0, false
 	}
-	report, answered := p.Agent.Ask(agent.Heap, 10*answerLimit)
+	report, answered := p.Agent.Ask(agent.Heap, 30*answerLimit) // Python walks all its objects
 	return report.Bytes, answered && report.Bytes > 0
 }

@@ -17,22 +17,33 @@ from types import CoroutineType, FrameType
 from mcpfuzz_coverage import Coverage, is_own
 
 
+def size_of(values: list[object]) -> int:
+    try:
+        return sum(map(sys.getsizeof, values))
+    except Exception:  # any class may define __sizeof__
+        half = len(values) // 2
+        return size_of(values[:half]) + size_of(values[half:]) if half else 0
+
+
 def heap() -> dict[str, object]:
     """Python keeps no total, so this adds up the objects that the collector knows, and all that those hold."""
     gc.collect()
     pending = gc.get_objects()
-    seen: set[int] = set()
+    seen = set(map(id, pending))
+    seen.add(id(pending))
     total = 0
     while pending:
-        value = pending.pop()
-        if id(value) in seen or value is seen or value is pending:
-            continue
-        seen.add(id(value))
-        with contextlib.suppress(Exception):  # any class may define __sizeof__
-            total += sys.getsizeof(value)
-        pending.extend(gc.get_referents(value))
-        if type(value) is dict:
-            pending.extend(value)  # keys that are strings are no referents
+        batch = pending[-1024:]  # one at a time takes several times as long
+        del pending[-1024:]
+        total += size_of(batch)
+        held = gc.get_referents(*batch)
+        for value in batch:
+            if type(value) is dict:
+                held.extend(value)  # keys that are strings are no referents
+        for value in held:
+            if (key := id(value)) not in seen:
+                seen.add(key)
+                pending.append(value)
     return {"bytes": total}
 
 
