@@ -23,7 +23,7 @@ func (b *bench) lines() table {
 		target []string
 	}{
 		{"server-memory", []string{"--env", "MEMORY_FILE_PATH={scratch}/memory.jsonl", "--", "node", public("server-memory")}},
-		{"server-filesystem", []string{"--", "node", public("server-filesystem"), "{scratch}"}},
+		{"server-filesystem", []string{"--scratch-from", filepath.Join(b.source, "seed"), "--", "node", public("server-filesystem"), "{scratch}"}},
 		{"server-sequential-thinking", []string{"--", "node", public("server-sequential-thinking")}},
 		{"ledger", []string{"--", b.python, filepath.Join(b.root, "targets", "bench", "handlers", "apps", "ledger", "main.py")}},
 	} {

@@ -17,6 +17,8 @@ import (
 type table struct {
 	heading []string
 	rows    []row
+	// alone says that its runs would slow each other down, and change the figures.
+	alone bool
 }
 
 type row struct {
@@ -40,11 +42,14 @@ func newCell(name, program string, measure func(context.Context, string) (string
 	return &cell{name, "not measured", measure}
 }
 
-// fill measures two cells at a time. A run that fails is shown as such, so that it does not waste the others.
+// fill measures two cells at a time, or one. A run that fails is shown as such, so that it does not waste the others.
 func (b *bench) fill(ctx context.Context, tables []table) error {
-	var group sync.WaitGroup
-	slots := make(chan struct{}, 2)
 	for _, t := range tables {
+		var group sync.WaitGroup
+		slots := make(chan struct{}, 2)
+		if t.alone {
+			slots = make(chan struct{}, 1)
+		}
 		for _, r := range t.rows {
 			for _, c := range r.cells {
 				if c.measure != nil && b.only.MatchString(c.name) && ctx.Err() == nil {
@@ -53,8 +58,8 @@ func (b *bench) fill(ctx context.Context, tables []table) error {
 				}
 			}
 		}
+		group.Wait()
 	}
-	group.Wait()
 	return ctx.Err()
 }
 
@@ -72,7 +77,7 @@ func (c *cell) fill(ctx context.Context, dir string) {
 }
 
 func markdown(o options, tables []table) string {
-	text := fmt.Sprintf("Runs of %g s, two at a time, on %d cores (%s/%s).\n",
+	text := fmt.Sprintf("Runs of %g s, on %d cores (%s/%s).\n",
 		o.time.Seconds(), runtime.NumCPU(), runtime.GOOS, runtime.GOARCH)
 	for _, t := range tables {
 		text += "\n| " + strings.Join(t.heading, " | ") + " |\n|" + strings.Repeat("---|", len(t.heading)) + "\n"
