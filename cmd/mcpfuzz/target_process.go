@@ -45,7 +45,8 @@ func (t *targetFlags) processPlan(cmd *cobra.Command, args []string) (plan, erro
 			return nil, nil, err
 		}
 		words := t.replayFlags(cmd, "url", "transport", "client", "proxy", "config", "server", "header", "second-header", "env",
-			"rate", "max-memory", "allow-remote", "name", "lanes", "coverage", "cover-packages")
+			"rate", "max-memory", "allow-remote", "name", "lanes", "coverage", "cover-packages",
+			"authorization-server", "oauth-client", "oauth-second-client", "oauth-scope")
 		words = slices.Concat(words, t.commandWords(cmd, args))
 		for i, word := range words {
 			words[i] = site.Hide(word)

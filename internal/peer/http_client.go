@@ -38,7 +38,9 @@ func newHTTPClient(s *session, reader responseReader) httpClient {
 // header returns what every request carries.
 func (l *httpClient) header(accept string) http.Header {
 	header := http.Header{"Host": {l.s.p.Target.URL.Host}, "Accept": {accept}}
-	maps.Copy(header, l.s.p.Target.userHeader(l.s.User))
+	own := l.s.p.Target.UserHeader(l.s.User)
+	maps.Copy(header, own)
+	l.s.p.run.SentCredentials.Add(own)
 	return header
 }
 
@@ -60,7 +62,7 @@ func (l *httpClient) post(path string, header http.Header, f frame) []*message {
 // start records the head of a request, after a step's changes to it.
 func (l *httpClient) start(verb, path string, header http.Header, step testcase.Step) *transcript.Stream {
 	s := l.s
-	altered := s.alterHeaders(header, step)
+	altered := s.alterRequest(header, step)
 	if other := step.Get(testcase.HTTPVerb); other != "" && other != verb {
 		verb, altered = other, append(altered, "verb")
 	}
@@ -153,6 +155,12 @@ const maxStreams = 30
 
 // listenStep opens streams as a step says. header makes the header of each request.
 func (l *httpClient) listenStep(step testcase.Step, header func(accept string) http.Header) {
+	if known := l.s.p.Profile.Protection; step.Has(testcase.Metadata) {
+		if known.Bearer {
+			l.s.discover(known.NamedPath, known.NamedElsewhere)
+		}
+		return
+	}
 	for range min(step.Int(testcase.Repeat, 1), maxStreams) {
 		var from *transcript.Stream
 		for _, st := range l.s.Streams {

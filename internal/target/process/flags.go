@@ -14,6 +14,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/mcpfuzz/mcpfuzz/internal/target/process/mcpconfig"
+	"github.com/mcpfuzz/mcpfuzz/internal/target/process/signin"
 	"github.com/mcpfuzz/mcpfuzz/internal/target/profile"
 )
 
@@ -27,7 +28,11 @@ type Flags struct {
 	headers, secondHeaders, env   []string
 	rate                          float64
 	allowRemote                   bool
+	signIn signin.Options
 }
+
+// secretVariables hold the client secrets of the two users. Any user of a machine can read a command line.
+var secretVariables = [2]string{"MCPFUZZ_CLIENT_SECRET", "MCPFUZZ_SECOND_CLIENT_SECRET"}
 
 // Add defines the flags.
 func (f *Flags) Add(set *pflag.FlagSet) {
@@ -39,6 +44,10 @@ func (f *Flags) Add(set *pflag.FlagSet) {
 	set.StringVar(&f.server, "server", "", "the server's `name` in that file, if it has several")
 	set.StringArrayVar(&f.headers, "header", nil, "send this `'Name: value'` to the URL; may be repeated")
 	set.StringArrayVar(&f.secondHeaders, "second-header", nil, "a second user sends this `'Name: value'` in place of all --header; may be repeated")
+	set.StringArrayVar(&f.signIn.Servers, "authorization-server", nil, "get tokens from the authorization server at this `URL`; may be repeated")
+	set.StringVar(&f.signIn.Accounts[0].ID, "oauth-client", "", "get tokens as the client with this `id`, whose secret is in "+secretVariables[0])
+	set.StringVar(&f.signIn.Accounts[1].ID, "oauth-second-client", "", "the client `id` of a second user, whose secret is in "+secretVariables[1])
+	set.StringVar(&f.signIn.Scope, "oauth-scope", "", "ask for these `scopes`, separated by spaces (default: those that the server names)")
 	set.StringArrayVar(&f.env, "env", nil, "set `NAME=value` for the command, or treat NAME's value as a secret; may be repeated")
 	set.Float64Var(&f.rate, "rate", 0, "send at most this `number` of messages a second")
 	set.StringVar(&f.maxMemory, "max-memory", "", "end a command that holds more than this `size`, as a crash; or none (default 1.5GiB)")
@@ -101,7 +110,14 @@ func (f *Flags) Target(dir string, command []string) (Options, error) {
 			t.Header = s.Header
 		}
 	}
-	t.SecondHeader = http.Header{}
+	t.SecondHeader, t.SignIn = http.Header{}, f.signIn
+	for user, variable := range secretVariables {
+		if account := &t.SignIn.Accounts[user]; account.ID != "" {
+			if account.Secret = strings.TrimSpace(os.Getenv(variable)); account.Secret == "" {
+				return t, fmt.Errorf("the secret of the client %q is missing: put it in the environment variable %s", account.ID, variable)
+			}
+		}
+	}
 	if err := cmp.Or(setHeaders(t.Header, "--header", f.headers), setHeaders(t.SecondHeader, "--second-header", f.secondHeaders)); err != nil {
 		return t, err
 	}

@@ -21,13 +21,14 @@ import (
 
 	"golang.org/x/sync/semaphore"
 
-	"github.com/mcpfuzz/mcpfuzz/internal/peer"
 	"github.com/mcpfuzz/mcpfuzz/internal/target/process/child"
 	"github.com/mcpfuzz/mcpfuzz/internal/target/process/secret"
+	"github.com/mcpfuzz/mcpfuzz/internal/target/process/signin"
 	"github.com/mcpfuzz/mcpfuzz/internal/target/profile"
 	"github.com/mcpfuzz/mcpfuzz/internal/target/sandbox"
 	"github.com/mcpfuzz/mcpfuzz/internal/target/scratch"
 	"github.com/mcpfuzz/mcpfuzz/internal/text/textsafe"
+	"github.com/mcpfuzz/mcpfuzz/internal/transcript"
 	"github.com/mcpfuzz/mcpfuzz/schema"
 )
 
@@ -48,6 +49,7 @@ type Options struct {
 	Header    http.Header
 	// SecondHeader is what a second user sends in place of Header.
 	SecondHeader http.Header
+	SignIn signin.Options
 	// Upstream is set for a client or a proxy: it is how the peer serves it.
 	Upstream profile.Transport
 	Proxy    bool
@@ -76,17 +78,15 @@ type Options struct {
 // Check reports what is wrong with the description, without starting anything.
 func (t *Options) Check() error {
 	args := t.Command.Args
-	switch {
+	switch err := t.checkCredentials(); {
+	case err != nil:
+		return err
 	case len(args) == 0 && (t.URL == "" || t.Upstream != ""):
 		return errors.New("the command is missing: give it after --")
 	case t.URL != "" && t.Upstream != "" && !t.Proxy:
 		return errors.New("a client has no --url: it is given the address of mcpfuzz")
 	case t.URL == "" && (len(t.Header) > 0 || t.Transport != ""):
 		return errors.New("--header and --transport need a URL")
-	case len(t.SecondHeader) > 0 && len(t.Header) == 0:
-		return errors.New("--second-header is for a second user: give the first user's credentials with --header")
-	case len(t.SecondHeader) > 0 && peer.SameUser(t.Header, t.SecondHeader):
-		return errors.New("--second-header has the same credentials as --header: give those of another user")
 	case len(args) == 0 && len(t.Command.Env) > 0:
 		return errors.New("--env needs a command")
 	case len(args) == 0 && (t.Command.Sandbox || t.Command.Scratch != nil):
@@ -168,6 +168,9 @@ type Site struct {
 	sideBySide bool
 	// reusable is set once a client has said that its process can be kept.
 	reusable atomic.Bool
+	// signsIn is set if the user has asked for that, or once the server has.
+	signsIn atomic.Bool
+	issuer signin.Client
 }
 
 // Open checks a target, and finds out its transport.
@@ -186,6 +189,8 @@ func Open(ctx context.Context, t Options) (*Site, error) {
 	s := &Site{Options: t}
 	s.limit.setRate(t.Rate)
 	s.collectSecrets()
+	s.issuer.Options, s.issuer.Header, s.issuer.Hide = t.SignIn, s.Header, s.hideToken
+	s.signsIn.Store(t.SignIn.Given())
 	if s.Name == "" {
 		s.Name = textsafe.Line(s.Hide(s.defaultName()))
 	}
@@ -212,8 +217,11 @@ func (s *Site) collectSecrets() {
 		}
 		s.Header.Set("Authorization", "Basic "+base64.StdEncoding.EncodeToString([]byte(u.User.Username()+":"+password)))
 	}
-	s.secrets.AddHeader(s.Header)
-	s.secrets.AddHeader(s.SecondHeader)
+	for user, header := range []http.Header{s.Header, s.SecondHeader} {
+		s.secrets.AddHeader(header)
+		s.hideToken(transcript.BearerToken(header))
+		s.secrets.Add("secret", s.SignIn.Accounts[user].Secret)
+	}
 	for _, setting := range s.Command.Env {
 		name, value, _ := strings.Cut(setting, "=")
 		s.secrets.Add(name, value)

@@ -114,11 +114,11 @@ func (l *learner) revisions(wanted []schema.Revision) error {
 			l.p.Latency, l.p.Startup = result.Latency, result.Startup
 			l.p.Stateless, l.p.JSONReplies, l.p.HasSettings = result.Stateless, result.JSONReplies, result.HasSettings
 			l.p.Exits = result.Undriven && result.Exits
-			if l.p.SecondUser = result.Access.SecondUser; result.Access.SecondRefused != 0 {
-				return fmt.Errorf("the server takes the first user's credentials, and answers HTTP %d to the second's", result.Access.SecondRefused)
-			}
 		} else {
 			l.noteCatalog(rev, result.Catalog)
+		}
+		if err := l.noteAccess(rev, result.Access); err != nil {
+			return err
 		}
 		l.p.Residue = append(slices.Clip(l.p.Residue), result.Left...)
 		if len(result.Findings) > 0 {

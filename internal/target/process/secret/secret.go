@@ -8,13 +8,17 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 )
 
 // Mask stands for a secret.
 const Mask = "REDACTED"
 
-// A Set is the values to hide. Once it is filled, it is safe for concurrent use.
-type Set struct{ values []string }
+// A Set is the values to hide. It is safe for concurrent use.
+type Set struct {
+	mu     sync.RWMutex
+	values []string
+}
 
 // Short values are settings more often than not, and hiding "1" or "true" would garble every report.
 const shortest, shortestNamed = 8, 4
@@ -117,6 +121,8 @@ func (s *Set) add(value string, least int) {
 		_ = encoder.Encode(value) // a string always encodes
 		spellings = append(spellings, quoted.String()[1:quoted.Len()-2])
 	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	for _, spelling := range spellings {
 		if !slices.Contains(s.values, spelling) {
 			s.values = append(s.values, spelling)
@@ -127,6 +133,8 @@ func (s *Set) add(value string, least int) {
 
 // Hide masks each secret in text, and the start of one where the text was clipped.
 func (s *Set) Hide(text string) string {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
 	for _, value := range s.values {
 		text = strings.ReplaceAll(text, value, Mask)
 	}
