@@ -61,11 +61,11 @@ var keys = map[string]key{
 	"lanes":        {read: number, scope: processOnly},
 	"max-memory":   {read: text, scope: processOnly},
 
-	"second-headers": {read: pairs(": "), scope: processOnly, own: true, flag: "second-header"},
+	"second-headers":        {read: pairs(": "), scope: processOnly, own: true, flag: "second-header"},
 	"authorization-servers": {read: texts, scope: processOnly, own: true, flag: "authorization-server"},
-	"oauth-client": {read: text, scope: processOnly, own: true},
-	"oauth-second-client": {read: text, scope: processOnly, own: true},
-	"oauth-scope": {read: text, scope: processOnly, own: true},
+	"oauth-client":          {read: text, scope: processOnly, own: true},
+	"oauth-second-client":   {read: text, scope: processOnly, own: true},
+	"oauth-scope":           {read: text, scope: processOnly, own: true},
 
 	"coverage":       {read: text, scope: processOnly},
 	"cover-packages": {read: texts, scope: processOnly},

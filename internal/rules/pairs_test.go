@@ -24,6 +24,7 @@ func pairs() []pair {
 		featurePairs(),
 		streamPairs(),
 		sessionPairs(),
+		protectionPairs(),
 		deliveryPairs(),
 		httpClientPairs(),
 		modernPairs(),

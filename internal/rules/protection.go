@@ -186,7 +186,9 @@ func lacksScope(st *stream) bool {
 	return st.Status >= 400 && transcript.BearerChallenge(st.Response)["error"] == "insufficient_scope"
 }
 
-func challenged(st *stream) bool { return st.Status == http.StatusUnauthorized && st.OtherToken() != "" }
+func challenged(st *stream) bool {
+	return st.Status == http.StatusUnauthorized && st.OtherToken() != ""
+}
 
 func challengeNamesMetadata(j *judge, st *stream) {
 	p := j.t.Profile
@@ -246,7 +248,9 @@ func logCredential(j *judge, m *message) {
 		logged := false
 		m.Params.Walk(func(v *jsonValue) { logged = logged || strings.Contains(v.Str(), credential.Value) })
 		// What came in a message is data to the server.
-		inMessage := func(sent *message) bool { return sent.From == transcript.Peer && strings.Contains(sent.Frame, credential.Value) }
+		inMessage := func(sent *message) bool {
+			return sent.From == transcript.Peer && strings.Contains(sent.Frame, credential.Value)
+		}
 		if j.broken(logged && !slices.ContainsFunc(j.Messages, inMessage)) {
 			j.accuse(nil, "a log message holds the credential from the header %s", credential.Header).at(m.Moment)
 		}

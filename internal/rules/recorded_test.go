@@ -85,6 +85,8 @@ var recordedPairs = []struct {
 	{"stops-serving", secondTry(500), secondTry(401)},
 	{"deadlock", func(t record) { t.Deadlocked = someStack }, leaves("goroutine")},
 	{"slow-reader", afterStall(false), afterStall(true)},
+	{"token-passed-on", relaying("Bearer " + firstToken), relaying("Bearer the-proxys-own-token")},
+	{"token-audience", otherAudience(200), otherAudience(401)},
 	{"process-leak", leaves("process"), leaves("goroutine")},
 	{"memory-leak", holds(transcript.Heap, false, true), holds(transcript.Heap, false, false)},
 	{"file-leak", holds(transcript.Sockets, false, true), holds(transcript.Sockets, false, false)},

@@ -89,6 +89,7 @@ func init() {
 		featureRules,
 		streamRules,
 		sessionRules,
+		protectionRules,
 		deliveryRules,
 		httpClientRules,
 		modernRules,

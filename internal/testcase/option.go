@@ -49,6 +49,8 @@ const (
 	Header   Key = "header"
 	Extra    Key = "addheader"
 	NoHeader Key = "noheader"
+	Token    Key = "token"
+	Metadata Key = "metadata"
 	Respell  Key = "respell"
 	As       Key = "as"
 	SSE      Key = "sse"
@@ -188,6 +190,8 @@ var commonOptions = []optionSpec{
 	{key: Linger, verbs: []Verb{Send, Reply}, weight: [2]int{1, 1}, is: Racy | SinceFormat3, reencodes: anyValue, trait: byKey},
 	{key: Inject, verbs: framed, weight: [2]int{2, 2}, values: values{drawInjection, checkInjection}, is: SinceFormat3, trait: byKind},
 	{key: Pages, verbs: []Verb{Send}, weight: [2]int{1, 0}, is: SinceFormat3},
+	{key: Token, verbs: requests, weight: [2]int{2, 0}, values: oneOf(Tokens...), is: HTTPOnly | SinceFormat3, trait: byValue},
+	{key: Metadata, verbs: []Verb{Listen}, weight: [2]int{1, 0}, is: HTTPOnly | SinceFormat3, trait: byKey},
 }
 
 var specOf = func() map[Key]*optionSpec {

@@ -244,6 +244,8 @@ func matters(key Key, base Step, chief bool) bool {
 	switch exchange := base.Method == "GET" || base.Method == "DELETE" || strings.HasPrefix(base.Method, "notifications/"); {
 	case key == How || key == From || key == Borrow || key == Linger || key == Extra || key == Recase || key == Twice:
 		return false
+	case key == Token || key == Metadata: // the pass has cases for a server that is given a token
+		return false
 	case exchange:
 		return slices.Contains([]Key{Never, Delay, Repeat, Status, CutAt}, key) || base.Method == "GET" && (key == SSE || key == NoHeader || key == Split)
 	}

@@ -34,6 +34,7 @@ func (s *Session) add(e event) Moment {
 	t.events = append(t.events, e)
 	if t.Watch != nil {
 		if turn := e.turn(); turn.Text != "" {
+			turn.Text = t.SentCredentials.Hide(turn.Text)
 			t.Watch(turn)
 		}
 	}

@@ -68,6 +68,9 @@ type Transcript struct {
 	Bulky bool
 	// Upstream is what passed on the other side, if the target is a proxy and this is the side of its client.
 	Upstream *Transcript
+	// Discovery is set if the peer has looked for a server's protected resource metadata.
+	Discovery       *Discovery
+	SentCredentials SentCredentials
 
 	Comparison
 	Recorder

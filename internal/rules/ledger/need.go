@@ -18,6 +18,9 @@ const (
 	Open
 	Admitted
 	Available
+	Unthrottled
+	Protected
+	TokenNeeded
 	Unblocked
 	Unhindered
 	Delivered
@@ -112,6 +115,9 @@ func init() {
 			func(_ *Ledger, s *Subject) bool { return !s.Stream.Unauthorized() && !s.Stream.Throttled() },
 		},
 		{Available, "an HTTP response", Entry{Unknown, "the exchange got no response, or 503"}, (*Ledger).available},
+		{Unthrottled, "no pause", Entry{Released, "the server asked for a pause"}, (*Ledger).unthrottled},
+		{Protected, "the authorization flow", Entry{Released, "the server does not claim the specification's flow"}, (*Ledger).protected},
+		{TokenNeeded, "a need for a token", Entry{Unknown, "the server may offer that to anyone"}, (*Ledger).tokenNeeded},
 		{
 			Unblocked, "no debt of the peer", Entry{Released, "the target was waiting for an answer from the peer"},
 			func(l *Ledger, _ *Subject) bool { return !l.IsServer() || !l.awaitsAnyClient() },

@@ -25,6 +25,7 @@ func Cases(p *profile.Profile, shipped []*testcase.Case) []*testcase.Case {
 		return distinct(p, append(testcase.SweepPages(), others...))
 	}
 	own := alternate(handlers(p), alternate(calls(p), sequences(p)))
+	others = alternate(protection(p), others)
 	if p.RealClock != "" {
 		return distinct(p, alternate(own, others))
 	}

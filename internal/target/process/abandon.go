@@ -50,7 +50,7 @@ func (m *repetition) hasSession(id string) bool {
 	if err != nil || id == "" || m.process.Ended() {
 		return false
 	}
-	maps.Copy(request.Header, m.site.Header)
+	maps.Copy(request.Header, m.site.targetAt(ctx, e).UserHeader(0))
 	request.Header.Set("Content-Type", "application/json")
 	request.Header.Set("Accept", "application/json, text/event-stream")
 	request.Header.Set("Mcp-Protocol-Version", string(m.last.Revision))

@@ -42,7 +42,7 @@ func (s *Site) detect(ctx context.Context) error {
 	}
 	switch first := played.Run.Main().Streams[0]; first.Status {
 	case http.StatusUnauthorized, http.StatusForbidden:
-		return fmt.Errorf("the server answers HTTP %d: give it credentials with --header 'Authorization: Bearer TOKEN'", first.Status)
+		return fmt.Errorf("the server answers HTTP %d: %s", first.Status, giveToken)
 	case http.StatusMovedPermanently, http.StatusFound, http.StatusTemporaryRedirect, http.StatusPermanentRedirect:
 		return fmt.Errorf("the server redirects to %s, and mcpfuzz follows no redirect: give that as the URL", first.Response.Get("Location"))
 	}

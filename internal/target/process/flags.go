@@ -28,7 +28,7 @@ type Flags struct {
 	headers, secondHeaders, env   []string
 	rate                          float64
 	allowRemote                   bool
-	signIn signin.Options
+	signIn                        signin.Options
 }
 
 // secretVariables hold the client secrets of the two users. Any user of a machine can read a command line.

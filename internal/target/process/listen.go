@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/mcpfuzz/mcpfuzz/internal/target/process/child"
+	"github.com/mcpfuzz/mcpfuzz/internal/target/process/signin"
 )
 
 // An endpoint is the URL of one process.
@@ -19,6 +20,8 @@ type endpoint struct {
 	*url.URL
 	// port is what stands for the placeholder.
 	port string
+	// tokens are got only if the site signs in.
+	tokens *signin.Session
 }
 
 // lent holds the ports given out lately. Until a process has bound its own, the system may offer that again.
@@ -62,6 +65,9 @@ func (s *Site) newEndpoint(ctx context.Context) (e endpoint, err error) {
 	}
 	if e.URL, err = s.address(e.port); err == nil && e.port == "" && len(s.Command.Args) > 0 && e.reach(ctx) == nil {
 		err = fmt.Errorf("something already listens on %s: stop it, use %s, or leave out the command", e.Host, portMark)
+	}
+	if err == nil {
+		e.tokens = s.issuer.NewSession(e.URL)
 	}
 	return e, err
 }

@@ -47,7 +47,11 @@ func (v *visit) newFront(client *peer.Client, p *child.Process, e endpoint) *fro
 				return err
 			}
 		}
-		return f.caller.Connect(ctx)
+		err := f.caller.Connect(ctx)
+		if err == nil {
+			f.caller.DiscoverProtection()
+		}
+		return err
 	}
 	client.Call = func(ctx context.Context, method, params string) (string, error) {
 		result, err := f.caller.Call(ctx, method, params)

@@ -108,12 +108,13 @@ func (sv *server) play(ctx context.Context, cfg peer.Config, job Job) (*playback
 	if job.Fresh {
 		sv.close()
 	}
+	admission := &admission{site: sv.site}
 	for {
 		l, before, err := sv.enter(ctx, job)
 		if err != nil {
 			return nil, err
 		}
-		cfg.Target, cfg.Starved = sv.site.targetAt(ctx, l.endpoint), l.process.Starved
+		cfg.Target, cfg.Starved = admission.target(ctx, l.endpoint, job.Case), l.process.Starved
 		cfg.Target.Dial = func(context.Context) (net.Conn, error) {
 			conn, err := l.dial(ctx)
 			if errors.Is(err, syscall.ECONNREFUSED) {
@@ -134,6 +135,11 @@ func (sv *server) play(ctx context.Context, cfg peer.Config, job Job) (*playback
 		}
 		// If another runner has reported a death, this run shows only the effects of that.
 		if t := sv.examine(ctx, l, run, before); t != nil {
+			if again, err := admission.review(run); err != nil {
+				return nil, err
+			} else if again {
+				continue
+			}
 			if !job.DeferEdges {
 				t.edges = sv.site.readEdges(l.process)
 			}

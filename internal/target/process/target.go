@@ -49,7 +49,7 @@ type Options struct {
 	Header    http.Header
 	// SecondHeader is what a second user sends in place of Header.
 	SecondHeader http.Header
-	SignIn signin.Options
+	SignIn       signin.Options
 	// Upstream is set for a client or a proxy: it is how the peer serves it.
 	Upstream profile.Transport
 	Proxy    bool
@@ -170,7 +170,7 @@ type Site struct {
 	reusable atomic.Bool
 	// signsIn is set if the user has asked for that, or once the server has.
 	signsIn atomic.Bool
-	issuer signin.Client
+	issuer  signin.Client
 }
 
 // Open checks a target, and finds out its transport.

@@ -51,6 +51,7 @@ type Profile struct {
 	Stateless, JSONReplies bool
 	// SecondUser says that the server accepts the credentials of a second user.
 	SecondUser bool
+	Protection Protection
 	// HasSettings says that a Go function takes settings from its case.
 	HasSettings bool
 	// Undriven marks a client process that takes no calls from us, and does as it likes.
@@ -289,7 +290,7 @@ func (p *Profile) Clone() *Profile {
 		Constants: p.Constants, RealClock: p.RealClock, Residue: p.Residue,
 		Latency: p.Latency, Startup: p.Startup, Undriven: p.Undriven, Relays: p.Relays, SDK: p.SDK,
 		Catalogs: p.Catalogs, Exits: p.Exits, Deadline: p.Deadline, Stateless: p.Stateless, JSONReplies: p.JSONReplies,
-		HasSettings: p.HasSettings, SecondUser: p.SecondUser,
+		HasSettings: p.HasSettings, Protection: p.Protection, SecondUser: p.SecondUser,
 		Scratch: p.Scratch, Files: p.Files, Examples: p.Examples, Values: p.Values,
 	}
 }

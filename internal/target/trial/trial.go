@@ -127,6 +127,9 @@ func (j Job) Config(p *profile.Profile) peer.Config {
 // Explain writes the dialogue of a verdict.
 func Explain(t *transcript.Transcript, v rules.Verdict) finding.Finding {
 	v.Dialogue = transcript.Excerpt(t.Turns(v.Blamed...))
+	if t.SentCredentials.Any() {
+		mask(t.SentCredentials.Hide).finding(&v.Finding)
+	}
 	return v.Finding
 }
 
@@ -165,6 +168,9 @@ func Conclude(run *peer.Run, job Job, exercised map[string]int64) Result {
 				r.Dialogue = append(r.Dialogue, turn.Line)
 			}
 		}
+	}
+	if run.SentCredentials.Any() {
+		r.Hide(run.SentCredentials.Hide)
 	}
 	return r
 }

@@ -2,6 +2,7 @@
 // tests. A test binary that calls Main becomes one when its first argument is "fixture":
 //
 //	fixture server|pourer|decaying|supervisor|leaking FAULT [http|sse PORT]
+//	fixture protected FAULT PORT [ISSUER-PORT]
 //	fixture lister|notes FAULT
 //	fixture client|script FAULT http|sse|stdio SERVER
 //	fixture proxy FAULT http|stdio [PORT] SERVER
@@ -36,6 +37,7 @@ func Main() {
 	}
 	roles := map[string]func(string, []string){"server": server, "client": client, "script": script, "proxy": proxy, "idle": idle,
 		"pourer": pourer, "lister": lister, "notes": notes, "decaying": decaying, "supervisor": supervisor, "leaking": leaking}
+	roles["protected"] = protected
 	roles[os.Args[2]](os.Args[3], os.Args[4:])
 	os.Exit(0)
 }

@@ -66,7 +66,9 @@ type grant struct {
 }
 
 // due reports whether half of the token's life has passed.
-func (g *grant) due() bool { return !g.Expiry.IsZero() && time.Since(g.issued) > g.Expiry.Sub(g.issued)/2 }
+func (g *grant) due() bool {
+	return !g.Expiry.IsZero() && time.Since(g.issued) > g.Expiry.Sub(g.issued)/2
+}
 
 // NewSession returns a session for the server at a URL. It contacts nobody.
 func (c *Client) NewSession(endpoint *url.URL) *Session {
