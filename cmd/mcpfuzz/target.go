@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -13,9 +14,11 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/mcpfuzz/mcpfuzz"
 	"github.com/mcpfuzz/mcpfuzz/internal/report"
 	"github.com/mcpfuzz/mcpfuzz/internal/search/campaign"
 	"github.com/mcpfuzz/mcpfuzz/internal/search/gofuzz"
+	"github.com/mcpfuzz/mcpfuzz/internal/search/goprogram"
 	"github.com/mcpfuzz/mcpfuzz/internal/target/examples"
 	"github.com/mcpfuzz/mcpfuzz/internal/target/profile"
 	"github.com/mcpfuzz/mcpfuzz/internal/text/textsafe"
@@ -194,7 +197,9 @@ func (t *targetFlags) goPlan(cmd *cobra.Command, args []string) (plan, error) {
 		}
 		subjects, err := gofuzz.Subjects(cmd.Context(), opts)
 		if err != nil {
-			cleanup()
+			if cleanup(); errors.Is(err, goprogram.ErrNotIsolated) && t.name == "" {
+				return nil, nil, enterSandbox([]plan{{sandbox: true, usesNetwork: true}})
+			}
 			return t.openMainInstead(cmd, args, err)
 		}
 		for _, s := range subjects {
@@ -213,7 +218,7 @@ func (t *targetFlags) goOptions(cmd *cobra.Command, args []string) (opts gofuzz.
 	opts = gofuzz.Options{
 		Patterns: args, Funcs: t.funcs, Tools: t.tools, Revisions: t.revisions, RealClock: t.realClock, Deadline: t.deadline,
 		Baseline: t.baseline, Schema: t.schema, ReplayFlags: t.replayFlags(cmd, "tags", "modfile", "race", "real-time"),
-		Dir: t.dir, ReplayByName: t.name != "", Sandbox: t.scratch.sandbox,
+		Dir: t.dir, ReplayByName: t.name != "", Sandbox: t.scratch.sandbox, Harness: mcpfuzz.Source,
 	}
 	if opts.Seed, err = t.scratch.seed(); err != nil {
 		return opts, nil, err

@@ -11,11 +11,9 @@ import (
 	"github.com/mcpfuzz/mcpfuzz/internal/gosource/harvest"
 	"github.com/mcpfuzz/mcpfuzz/internal/search/campaign"
 	"github.com/mcpfuzz/mcpfuzz/internal/search/gofuzz"
+	"github.com/mcpfuzz/mcpfuzz/internal/search/goprogram"
 	"github.com/mcpfuzz/mcpfuzz/internal/target/process/gomain"
 )
-
-// raceSettings make a race end the process as a panic does, and spare each session the detector's last second of sleep.
-const raceSettings = "halt_on_error=1 atexit_sleep_ms=0"
 
 // mainPlan returns the plan to build a main package and to run it as a command with these arguments.
 // For any other patterns the error is gomain.ErrNotMain.
@@ -63,7 +61,7 @@ func (t *targetFlags) openMain(
 		_, _ = fmt.Fprintf(cmd.ErrOrStderr(), "%s is built without coverage, so kinds of response guide it: %s\n", t.mainPackage, uncounted)
 	}
 	if t.race {
-		if err := os.Setenv("GORACE", raceSettings+" "+os.Getenv("GORACE")); err != nil {
+		if err := os.Setenv("GORACE", goprogram.RaceSettings+" "+os.Getenv("GORACE")); err != nil {
 			return nil, nil, err
 		}
 	}

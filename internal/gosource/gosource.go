@@ -7,27 +7,34 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"os"
 	"slices"
 	"strings"
 
 	"golang.org/x/tools/go/packages"
 )
 
-const harness = "github.com/mcpfuzz/mcpfuzz/fuzz"
+const (
+	harness        = "github.com/mcpfuzz/mcpfuzz/fuzz"
+	programHarness = harness + "/program"
+)
 
 // A Package is a Go package with fuzz functions that use the harness.
 type Package struct {
 	ImportPath, Dir, ModulePath string
 	// Funcs is sorted, and includes those of the external test package.
 	Funcs []string
+	// The go command finds the package if it runs in WorkDir, with Env added to its environment.
+	WorkDir string
+	Env     []string
 }
 
 // FuzzFunctions returns the packages that match patterns, as seen from dir,
-// with the Fuzz functions that reach (*fuzz.Target).Fuzz. Packages that have none
+// with the Fuzz functions that reach the harness. env is added to that of the go command. Packages that have none
 // are left out, so the result may be empty. It is an error if a pattern matches
 // no package, or if tests that import the harness do not compile.
-func FuzzFunctions(ctx context.Context, dir string, patterns, buildFlags []string) ([]Package, error) {
-	cfg := &packages.Config{Context: ctx, Dir: dir, BuildFlags: buildFlags, Tests: true}
+func FuzzFunctions(ctx context.Context, dir string, patterns, buildFlags []string, env ...string) ([]Package, error) {
+	cfg := &packages.Config{Context: ctx, Dir: dir, Env: append(os.Environ(), env...), BuildFlags: buildFlags, Tests: true}
 	tested, users, err := scanImports(cfg, patterns)
 	if err != nil || len(tested) == 0 {
 		return nil, cmp.Or(ctx.Err(), err)
@@ -48,6 +55,7 @@ func FuzzFunctions(ctx context.Context, dir string, patterns, buildFlags []strin
 			return nil, fmt.Errorf("%s does not compile:\n%w", p.ImportPath, err)
 		}
 		if p.Funcs = calls.fuzzFunctions(tests); len(p.Funcs) > 0 {
+			p.WorkDir, p.Env = dir, env
 			found = append(found, p)
 		}
 	}
@@ -65,7 +73,7 @@ func scanImports(cfg *packages.Config, patterns []string) (tested []Package, use
 	paths := map[string]bool{}
 	for p := range packages.Postorder(roots) {
 		for path, imported := range p.Imports {
-			uses[p] = uses[p] || uses[imported] || path == harness
+			uses[p] = uses[p] || uses[imported] || path == harness || path == programHarness
 		}
 		if uses[p] && len(p.GoFiles) > 0 && !strings.HasSuffix(p.ID, ".test") {
 			path := p.PkgPath

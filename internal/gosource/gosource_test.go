@@ -38,8 +38,8 @@ func TestFuzzFunctions(t *testing.T) {
 		t.Fatal(err)
 	}
 	want := []Package{
-		{"m.test/good/a", filepath.Join(dir, "good", "a"), "m.test", []string{"FuzzDirect", "FuzzExternal", "FuzzInterface", "FuzzLocalHelper", "FuzzTable"}},
-		{"m.test/good/tagged", filepath.Join(dir, "good", "tagged"), "m.test", []string{"FuzzTagged"}},
+		{"m.test/good/a", filepath.Join(dir, "good", "a"), "m.test", []string{"FuzzDirect", "FuzzExternal", "FuzzInterface", "FuzzLocalHelper", "FuzzTable"}, dir, nil},
+		{"m.test/good/tagged", filepath.Join(dir, "good", "tagged"), "m.test", []string{"FuzzTagged"}, dir, nil},
 	}
 	if !reflect.DeepEqual(got, want) {
 		t.Errorf("got  %v\nwant %v", got, want)

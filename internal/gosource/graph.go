@@ -11,7 +11,7 @@ import (
 	"golang.org/x/tools/go/packages"
 )
 
-const entry = "(*" + harness + ".Target).Fuzz"
+var entries = []string{"(*" + harness + ".Target).Fuzz", "(" + programHarness + ".Server).Fuzz"}
 
 // A graph says which functions and package variables each one mentions. Nodes
 // are names, because a package and its test variant have different objects.
@@ -21,7 +21,7 @@ type graph map[string][]string
 func anyMethod(name string) string { return "(interface)." + name }
 
 func newGraph(pkgs []*packages.Package) graph {
-	g := graph{anyMethod("Fuzz"): {entry}}
+	g := graph{anyMethod("Fuzz"): slices.Clone(entries)}
 	for _, p := range pkgs {
 		for _, file := range p.Syntax {
 			ast.Inspect(file, func(n ast.Node) bool {
@@ -77,7 +77,7 @@ func (g graph) reaches(from string, seen map[string]bool) bool {
 		return false
 	}
 	seen[from] = true
-	return from == entry || slices.ContainsFunc(g[from], func(to string) bool { return g.reaches(to, seen) })
+	return slices.Contains(entries, from) || slices.ContainsFunc(g[from], func(to string) bool { return g.reaches(to, seen) })
 }
 
 // fuzzFunctions returns the fuzz functions of test packages that reach the harness.

@@ -78,17 +78,25 @@ func (c *change) withCopies(copies map[string]string, edit func(overlay string) 
 	return nil
 }
 
-// compile builds the tests of a package as they will be, without linking or running them.
-func (c *change) compile(ctx context.Context, importPath string) error {
+// compile builds the tests of a package as they will be. It links them only if it is given a path for the binary.
+func (c *change) compile(ctx context.Context, importPath, binary string) error {
 	overlay, err := c.overlay(nil)
 	if err != nil {
 		return err
 	}
-	_, err = runGo(ctx, c.root, nil, "list", "-mod=readonly", "-buildvcs=false", overlay, "-export", "-test", importPath)
-	if err != nil {
+	if err := compile(ctx, c.root, nil, importPath, binary, "-mod=readonly", overlay); err != nil {
 		return errors.New(overlayFolder.ReplaceAllString(err.Error(), ""))
 	}
 	return nil
+}
+
+func compile(ctx context.Context, dir string, env []string, importPath, binary string, flags ...string) error {
+	verb := []string{"test", "-c", "-vet=off", "-ldflags=-s -w", "-o", binary}
+	if binary == "" {
+		verb = []string{"list", "-export", "-test"}
+	}
+	_, err := runGo(ctx, dir, env, slices.Concat(verb, flags, []string{"-buildvcs=false", importPath})...)
+	return err
 }
 
 // overlayFolder matches what the compiler puts before the name of a file that exists only in an overlay.
@@ -106,6 +114,9 @@ func (c *change) commit(test string) (changed []string, err error) {
 		}
 	}()
 	if text, isNew := c.files[test]; isNew {
+		if err := os.MkdirAll(filepath.Dir(test), 0o777); err != nil {
+			return nil, err
+		}
 		// Claiming the name settles a race with whoever else might create it.
 		f, err := os.OpenFile(test, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
 		if err != nil {

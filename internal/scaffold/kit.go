@@ -3,6 +3,7 @@ package scaffold
 import (
 	"fmt"
 	"go/types"
+	"path"
 	"slices"
 	"strings"
 )
@@ -23,16 +24,20 @@ type kit struct {
 	creator   string
 	// bare is the creator's arguments for a subject with no options; %s is the name of pkg.
 	bare string
+	// transport is set if the subject is tied to one. It is the type in which the test passes its own.
+	transport string
 }
 
 var (
-	mcpGoClient = &kit{"mcp-go", "client", mcpGo, mcpGo + "/client", "Client", "NewClient", ""}
+	mcpGoClient  = &kit{"mcp-go", "client", mcpGo, mcpGo + "/client", "Client", "NewClient", "", mcpGoTransport + ".Interface"}
+	goSDKSession = &kit{"go-sdk", "client", goSDK, goSDK + "/mcp", "ClientSession", "NewClient", "", goSDK + "/mcp.Transport"}
 
 	// Servers come first: a module with both mostly has the client to try the server out.
 	kits = []*kit{
-		{"go-sdk", "server", goSDK, goSDK + "/mcp", "Server", "NewServer", `&%s.Implementation{Name: "mcpfuzz", Version: "0.0.0"}, nil`},
-		{"mcp-go", "server", mcpGo, mcpGo + "/server", "MCPServer", "NewMCPServer", `"mcpfuzz", "0.0.0", %s.WithToolCapabilities(true)`},
-		{"go-sdk", "client", goSDK, goSDK + "/mcp", "Client", "NewClient", ""},
+		{"go-sdk", "server", goSDK, goSDK + "/mcp", "Server", "NewServer", `&%s.Implementation{Name: "mcpfuzz", Version: "0.0.0"}, nil`, ""},
+		{"mcp-go", "server", mcpGo, mcpGo + "/server", "MCPServer", "NewMCPServer", `"mcpfuzz", "0.0.0", %s.WithToolCapabilities(true)`, ""},
+		{"go-sdk", "client", goSDK, goSDK + "/mcp", "Client", "NewClient", `&%s.Implementation{Name: "mcpfuzz", Version: "0.0.0"}, nil`, ""},
+		goSDKSession,
 		mcpGoClient,
 	}
 )
@@ -113,11 +118,11 @@ func (k *kit) isHandler(sig *types.Signature) bool {
 
 // advice says what to write so that the next attempt succeeds.
 func (k *kit) advice() string {
-	pkg, params := k.pkg[strings.LastIndexByte(k.pkg, '/')+1:], ""
-	if k == mcpGoClient {
-		params = "t transport.Interface"
+	pkg, params := path.Base(k.pkg), ""
+	if k.transport != "" {
+		params = "t " + path.Base(k.transport)
 	}
-	return fmt.Sprintf("Write a function that builds the %s with its handlers and does not run it, then run mcpfuzz init again:\n\n\tfunc new%s(%s) *%s.%s",
+	return fmt.Sprintf("Write a function that builds the %s with its handlers and does not run it, then run mcpfuzz init again:\n\n\tfunc New%s(%s) *%s.%s",
 		k.side, k.title(), params, pkg, k.subject)
 }
 

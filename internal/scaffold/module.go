@@ -22,13 +22,6 @@ type module struct {
 }
 
 func findModule(ctx context.Context, dir string) (*module, error) {
-	dir, err := filepath.Abs(dir)
-	if err != nil {
-		return nil, err
-	}
-	if info, err := os.Stat(dir); err != nil || !info.IsDir() {
-		return nil, fmt.Errorf("%s is not a folder", dir)
-	}
 	out, err := runGo(ctx, dir, nil, "env", "-json", "GOMOD", "GOWORK")
 	if err != nil {
 		return nil, err

@@ -101,7 +101,7 @@ func (n *names) useAs(importPath, want string) string {
 	return name
 }
 
-// adopt repeats an import of the user's, for statements that are copied.
+// adopt repeats an import of the user's, for an expression that is repeated.
 func (n *names) adopt(name, importPath string) {
 	n.imports[name], n.taken[name] = importPath, true
 }

@@ -1,6 +1,7 @@
 package scaffold
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"go/ast"
@@ -25,6 +26,20 @@ type project struct {
 	funcs []*types.Func
 	// broken holds the packages that do not compile, which are not in pkgs.
 	broken []*packages.Package
+	// apart is the package of the test, if that is to be in a separate module.
+	apart *packages.Package
+}
+
+// hostFor returns the package in which a test of from goes.
+func (p *project) hostFor(from *packages.Package) *packages.Package { return cmp.Or(p.apart, from) }
+
+// canName reports whether a file of host may name obj.
+func (p *project) canName(host *packages.Package, obj types.Object) bool {
+	if obj.Pkg() == nil || obj.Pkg() == host.Types {
+		return true
+	}
+	// Fields and methods have no scope, and need no import.
+	return obj.Exported() && (obj.Parent() == nil || p.canImport(host, obj.Pkg()))
 }
 
 func load(ctx context.Context, root string) (*project, error) {
@@ -121,11 +136,15 @@ func (p *project) nothingFound(dir string) error {
 	for _, k := range kits {
 		for _, pkg := range p.pkgs {
 			if within(dir, pkg.Dir) && pkg.Imports[k.pkg] != nil {
-				return fmt.Errorf("%s uses %s, but nothing in %s builds a server or client that a test can use.\n\n%s", pkg.PkgPath, k.sdk, dir, k.advice())
+				reach := "a test can use"
+				if p.apart != nil {
+					reach = "a test in another module can use. Without --separate the test can also call what is not exported"
+				}
+				return fmt.Errorf("%s uses %s, but nothing in %s builds a server or client that %s.\n\n%s", pkg.PkgPath, k.sdk, dir, reach, k.advice())
 			}
 		}
 	}
-	return fmt.Errorf(`no package in %s uses %s or %s.
+	return noSDKError{fmt.Errorf(`no package in %s uses %s or %s.
 
 For a server on another SDK, write this in a _test.go file, with %s/fuzz imported:
 
@@ -135,8 +154,11 @@ For a server on another SDK, write this in a _test.go file, with %s/fuzz importe
 		}).Fuzz(f)
 	}
 
-Or fuzz the built program, which needs no code: mcpfuzz run -- ./server`, dir, goSDK, mcpGo, harnessModule)
+Or fuzz the built program, which needs no code: mcpfuzz run -- ./server`, dir, goSDK, mcpGo, harnessModule)}
 }
+
+// A noSDKError leaves open that the server is in another language.
+type noSDKError struct{ error }
 
 func within(dir, path string) bool {
 	rel, err := filepath.Rel(dir, path)

@@ -12,14 +12,16 @@ import (
 )
 
 // A recipe is the body of a test's function that builds the subject. The
-// function has ctx in scope, and returns the subject and an error.
+// function has ctx in scope, and returns the subject and an error. A recipe
+// of the kind launched has no body: its test runs the program.
 type recipe struct {
 	*project
-	kit    *kit
-	host   *packages.Package
-	kind   kind
-	origin string
-	names  *names
+	kit *kit
+	// from is the package that has the subject, and host the one that has the test.
+	from, host *packages.Package
+	kind       kind
+	origin     string
+	names      *names
 
 	lines  []string
 	result string
@@ -44,18 +46,19 @@ type kind int
 const (
 	called kind = iota
 	variable
-	copied
+	launched
 	assembled
 )
 
-// transportParam names the builder's extra parameter for an mcp-go client.
+// transportParam names the builder's extra parameter for a subject that is tied to its transport.
 const transportParam = "fuzzTransport"
 
-func (p *project) newRecipe(k *kit, host *packages.Package, kind kind, origin string) *recipe {
-	r := &recipe{project: p, kit: k, host: host, kind: kind, origin: origin, names: newNames(host), err: "err"}
+func (p *project) newRecipe(k *kit, from *packages.Package, kind kind, origin string) *recipe {
+	host := p.hostFor(from)
+	r := &recipe{project: p, kit: k, from: from, host: host, kind: kind, origin: origin, names: newNames(host), err: "err"}
 	r.have = map[string]string{"context.Context": "ctx"}
-	if k == mcpGoClient {
-		r.have[mcpGoTransport+".Interface"] = transportParam
+	if k.transport != "" {
+		r.have[k.transport] = transportParam
 	}
 	return r
 }
@@ -64,11 +67,14 @@ func (p *project) newRecipe(k *kit, host *packages.Package, kind kind, origin st
 func (p *project) recipes(dir string) []*recipe {
 	var all []*recipe
 	for _, k := range kits {
-		for _, host := range p.pkgs {
-			if within(dir, host.Dir) {
-				constructors := p.constructors(k, host)
-				all = slices.Concat(all, constructors, p.variables(k, host), p.copies(k, host, constructors), p.assembly(k, host))
+		for _, from := range p.pkgs {
+			if !within(dir, from.Dir) {
+				continue
 			}
+			if host := p.hostFor(from); host == from || p.canImport(host, from.Types) {
+				all = slices.Concat(all, p.constructors(k, from), p.variables(k, from), p.assembly(k, from))
+			}
+			all = slices.Concat(all, p.programs(k, from), p.newClients(k, from))
 		}
 	}
 	for _, r := range all {
@@ -110,13 +116,7 @@ func (r *recipe) printf(format string, args ...any) {
 }
 
 // visible reports whether the test may name obj.
-func (r *recipe) visible(obj types.Object) bool {
-	if obj.Pkg() == nil || obj.Pkg() == r.host.Types {
-		return true
-	}
-	// Fields and methods have no scope, and need no import.
-	return obj.Exported() && (obj.Parent() == nil || r.canImport(r.host, obj.Pkg()))
-}
+func (r *recipe) visible(obj types.Object) bool { return r.canName(r.host, obj) }
 
 // qualified spells a package-level name.
 func (r *recipe) qualified(obj types.Object) string {

@@ -5,10 +5,14 @@ import (
 	"fmt"
 	"go/format"
 	"go/types"
+	"maps"
+	"slices"
 	"strings"
 	"text/template"
 
 	"golang.org/x/tools/go/packages"
+
+	"github.com/mcpfuzz/mcpfuzz/internal/target/profile"
 )
 
 //go:embed templates
@@ -39,21 +43,53 @@ var clientFuncs = [][]string{
 }
 
 // render returns the test file and the names of its fuzz functions. Call it once.
-func (r *recipe) render() (text []byte, funcs []string, err error) {
+func (r *recipe) render(shippedOnly bool) (text []byte, funcs []string, err error) {
 	sdk := r.sdkPackage()
-	hasStdio := r.kit.module != goSDK || sdk.Scope().Lookup("IOTransport") != nil
-	if !hasStdio {
-		r.notes = append(r.notes, "This version of go-sdk has no IOTransport, so only HTTP is fuzzed.")
+	transports := r.transports(sdk, shippedOnly)
+	data := map[string]any{
+		"Side": r.kit.side, "Builder": "newFuzz" + r.kit.title(), "Origin": r.origin, "Gaps": r.gaps,
+		"Subject": "*" + r.names.qualifier(sdk) + "." + r.kit.subject, "Lines": r.lines, "Result": r.result, "Shared": r.shared,
+		"Stdio": slices.Contains(transports, profile.Stdio), "HTTP": slices.Contains(transports, profile.HTTP), "Calls": r.clientCalls(sdk),
 	}
-	hasHTTP := r.kit.pkg != mcpGo+"/server" || sdk.Scope().Lookup("NewStreamableHTTPServer") != nil
-	if !hasHTTP {
-		r.notes = append(r.notes, "This version of mcp-go has no Streamable HTTP server, so only stdio is fuzzed.")
+	if dot := strings.LastIndex(r.kit.transport, "."); dot > 0 {
+		data["Transport"] = transportParam + " " + r.names.use(r.kit.transport[:dot]) + r.kit.transport[dot:]
 	}
+	return r.execute(r.kit.sdk+"-"+r.kit.side+".tmpl", data)
+}
+
+// transports returns those to write a fuzz function for, and notes what is left out or not shipped.
+func (r *recipe) transports(sdk *types.Package, shippedOnly bool) []profile.Transport {
+	all := []profile.Transport{profile.Stdio, profile.HTTP}
+	if r.kit.module == goSDK && sdk.Scope().Lookup("IOTransport") == nil {
+		all, r.notes = all[1:], append(r.notes, "This version of go-sdk has no IOTransport, so only HTTP is fuzzed.")
+	} else if r.kit.pkg == mcpGo+"/server" && sdk.Scope().Lookup("NewStreamableHTTPServer") == nil {
+		all, r.notes = all[:1], append(r.notes, "This version of mcp-go has no Streamable HTTP server, so only stdio is fuzzed.")
+	}
+	shipped := r.kit.shipped(maps.Values(r.info.Uses))
+	kept := slices.DeleteFunc(slices.Clone(all), func(t profile.Transport) bool { return !slices.Contains(shipped, t) })
+	others := slices.DeleteFunc(slices.Clone(all), func(t profile.Transport) bool { return slices.Contains(shipped, t) })
+	note := fmt.Sprintf("Your module uses %s, and does not ship %s", titles(shipped), titles(others))
+	switch {
+	case len(shipped) == 0 || len(others) == 0: // a library leaves the choice to its users
+	case len(kept) == 0:
+		r.notes = append(r.notes, note+". The test reaches your handlers through those all the same.")
+	case shippedOnly:
+		r.notes = append(r.notes, note+", which the test leaves out.")
+		return kept
+	default:
+		r.notes = append(r.notes, note+". The test fuzzes that too: delete its function, or give init --shipped-only.")
+	}
+	return all
+}
+
+func (r *recipe) execute(name string, data any) (text []byte, funcs []string, err error) {
 	declared := map[string]string{}
 	t, err := template.New("").Funcs(template.FuncMap{
-		"pkg":  r.names.use,
-		"fuzz": func() string { return r.names.use(harnessModule + "/fuzz") },
-		"sdk":  func(pkg string) string { return r.names.use(r.kit.module + "/" + pkg) },
+		"pkg":     r.names.use,
+		"program": func() string { return r.names.use(harnessModule + "/fuzz/program") },
+		"list":    goList,
+		"fuzz":    func() string { return r.names.use(harnessModule + "/fuzz") },
+		"sdk":     func(pkg string) string { return r.names.use(r.kit.module + "/" + pkg) },
 		"name": func(want string) string {
 			if declared[want] == "" {
 				declared[want] = r.names.global(want)
@@ -68,18 +104,14 @@ func (r *recipe) render() (text []byte, funcs []string, err error) {
 		return nil, nil, err
 	}
 	var body strings.Builder
-	err = t.ExecuteTemplate(&body, r.kit.sdk+"-"+r.kit.side+".tmpl", map[string]any{
-		"Side": r.kit.side, "Builder": "newFuzz" + r.kit.title(), "Origin": r.origin, "Gaps": r.gaps,
-		"Subject": "*" + r.names.qualifier(sdk) + "." + r.kit.subject, "Lines": r.lines, "Result": r.result,
-		"Shared": r.shared, "Stdio": hasStdio, "HTTP": hasHTTP,
-		"Transport": r.have[mcpGoTransport+".Interface"], "Calls": r.clientCalls(sdk),
-	})
-	if err != nil {
+	if err := t.ExecuteTemplate(&body, name, data); err != nil {
 		return nil, nil, err
 	}
 	text, err = format.Source(fmt.Appendf(nil, "package %s\n\n%s\n%s", r.host.Name, r.names.importBlock(), &body))
 	return text, funcs, err
 }
+
+func goList(words []string) string { return fmt.Sprintf("%#v", append([]string{}, words...)) }
 
 // sdkPackage returns the package of the subject, as the user's version has it.
 // A package that imports it directly has it complete.

@@ -1,9 +1,7 @@
-// Package scaffold adds a first fuzz test to a user's module.
+// Package scaffold sets a project up for mcpfuzz: a Go module gets a first fuzz test, and a Node or Python project an mcpfuzz.toml.
 //
-// It finds the ways in which the module builds its server or client (recipes),
-// ranks them by how many handlers they reach, and takes the best one whose test
-// compiles. It runs none of the user's code. Every change is tried in an overlay
-// first, and reaches the module only when all of them work.
+// It starts what it has written, in a scratch folder, as far as a handshake and the list of tools. It calls no tool.
+// Nothing reaches the project before all of it is ready.
 package scaffold
 
 import (
@@ -11,47 +9,50 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 )
 
-const (
-	testFile = "mcpfuzz_test.go"
-	// maxAttempts bounds the compiler runs when the fault lies in the user's own tests.
-	maxAttempts = 4
-)
-
-// Options says where to write, and where this harness is.
+// Options says what to write, and where.
 type Options struct {
-	// Dir is a folder of the user's module. Packages in it and below it are searched.
+	// Dir is a folder of the user's project. The server is looked for in it and below it.
 	Dir string
+	// Separate puts a Go test in a module of its own, which is built with the source in Harness.
+	Separate bool
+	Harness  fs.FS
 	// Source is a clone of this harness. If it is empty, the running binary's own is used.
 	Source string
-	// OSSFuzz and ClusterFuzzLite also write the set-up for each, around a test that may exist already.
-	OSSFuzz, ClusterFuzzLite bool
+	// ShippedOnly leaves out the fuzz functions for transports that the module does not use.
+	ShippedOnly bool
+	// Workflow also writes a GitHub workflow, and OSSFuzz and ClusterFuzzLite the set-up for each. The test may then exist already.
+	Workflow, OSSFuzz, ClusterFuzzLite bool
 }
+
+func (o Options) forLibFuzzer() bool { return o.OSSFuzz || o.ClusterFuzzLite }
 
 // A Result says what Init did.
 type Result struct {
-	// SDK is "go-sdk" or "mcp-go", and Side is "server" or "client".
+	// SDK is "go-sdk", "mcp-go", "Node" or "Python", and Side is "server" or "client".
 	SDK, Side string
-	// Origin completes "the server comes from", as in "NewServer (server.go:12)".
+	// Origin completes "the server comes from", as in "NewServer (server.go:12)". It is empty if File was kept.
 	Origin string
-	// File is the new test, in the package ImportPath, with the fuzz functions Funcs.
-	File, ImportPath string
-	Funcs            []string
+	// File is the new test, with the fuzz functions Funcs, or else mcpfuzz.toml.
+	File  string
+	Funcs []string
 	// Kept is set if File was there already.
 	Kept bool
 	// Changed lists the other paths written: go.mod, go.sum, go.work, vendor, and the set-ups.
 	Changed []string
+	Trials  []Trial
 	// Notes are sentences that the user should read.
 	Notes []string
+	// Pattern is what to give mcpfuzz run in the folder Root. It is empty for mcpfuzz.toml.
+	Root, Pattern string
 }
 
-// Init writes a fuzz test for the server of the module, or else for its client,
-// and makes the module require this harness. It replaces no file of the user's
-// but to edit the module's own records, and writes nothing if it fails.
+// Init sets up the project in a folder. It replaces no file of the user's but to edit
+// a module's own records. If it fails it writes nothing; a target that does not start is no failure.
 func Init(ctx context.Context, opts Options) (Result, error) {
 	result, err := initialize(ctx, opts)
 	if err != nil {
@@ -60,93 +61,43 @@ func Init(ctx context.Context, opts Options) (Result, error) {
 	return result, nil
 }
 
-func initialize(ctx context.Context, opts Options) (Result, error) {
-	m, err := findModule(ctx, opts.Dir)
-	if err != nil {
+func initialize(ctx context.Context, opts Options) (result Result, err error) {
+	if opts.Dir, err = filepath.Abs(opts.Dir); err != nil {
 		return Result{}, err
 	}
-	src, err := m.source(opts.Source)
-	if err != nil {
-		return Result{}, err
+	if info, err := os.Stat(opts.Dir); err != nil || !info.IsDir() {
+		return Result{}, fmt.Errorf("%s is not a folder", opts.Dir)
 	}
-	p, err := load(ctx, m.root)
-	if err != nil {
-		return Result{}, err
-	}
-	recipes := p.recipes(m.dir)
-	if len(recipes) == 0 {
-		return Result{}, p.nothingFound(m.dir)
-	}
-	scratch, err := os.MkdirTemp("", "mcpfuzz-init-")
-	if err != nil {
-		return Result{}, err
-	}
-	defer func() { _ = os.RemoveAll(scratch) }()
-
-	var first error
-	for _, r := range recipes[:min(len(recipes), maxAttempts)] {
-		c := &change{module: m, scratch: scratch, files: map[string][]byte{}}
-		result, err := c.prepare(ctx, r, src, opts.OSSFuzz || opts.ClusterFuzzLite)
-		if errors.Is(err, errCompile) {
-			first = cmp.Or(first, fmt.Errorf("%w\n\n%s", err, r.kit.advice()))
-			continue
+	// A Go project may have a package.json for its web page or its npm launcher.
+	var goErr error
+	if goFiles, _ := filepath.Glob(filepath.Join(opts.Dir, "*.go")); len(goFiles) > 0 || exists(opts.Dir, "go.mod") {
+		if result, goErr = initGo(ctx, opts); !errors.As(goErr, new(noSDKError)) {
+			return result, goErr
 		}
-		if err != nil {
-			return Result{}, err
-		}
-		if first != nil {
-			result.Notes = append(result.Notes, fmt.Sprintf("A test built on %s did not compile, so this one may lack some handlers.", recipes[0].origin))
-		}
-		result.Notes = append(result.Notes, otherPackages(r, recipes, m.dir)...)
-		notes, err := c.addSetUps(opts, r.host.Dir)
-		if err != nil {
-			return Result{}, err
-		}
-		result.Notes = append(result.Notes, notes...)
-		result.Changed, err = c.commit(result.File)
-		return result, err
 	}
-	return Result{}, first
+	script, err := findScript(opts.Dir)
+	switch {
+	case err != nil:
+		return Result{}, cmp.Or(goErr, err)
+	case script != nil:
+		return script.initialize(ctx, opts)
+	case goErr != nil:
+		return Result{}, goErr
+	}
+	for dir := opts.Dir; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+		if exists(dir, "go.mod") {
+			return initGo(ctx, opts)
+		}
+	}
+	return Result{}, fmt.Errorf("%s is not in a Go module, and has no Node or Python server that init knows.\n"+
+		"Run mcpfuzz init beside your go.mod, package.json or pyproject.toml. Or give any server's command: mcpfuzz check -- ./server", opts.Dir)
 }
 
-// prepare fills c with all that a test from r needs, and checks that it compiles.
-func (c *change) prepare(ctx context.Context, r *recipe, src source, mayExist bool) (Result, error) {
-	path := filepath.Join(r.host.Dir, testFile)
-	if _, err := os.Lstat(path); err == nil && mayExist {
-		return Result{SDK: r.kit.sdk, Side: r.kit.side, Origin: r.origin, File: path, ImportPath: r.host.PkgPath, Kept: true}, nil
-	} else if err == nil {
-		return Result{}, fmt.Errorf("%s already exists: remove it to have a new one written", path)
-	}
-	text, funcs, err := r.render()
-	if err != nil {
-		return Result{}, fmt.Errorf("a test built on %s %w: %w", r.origin, errCompile, err)
-	}
-	c.files[path] = text
-	notes, err := c.wire(ctx, src, r.kit.module)
-	if err != nil {
-		return Result{}, err
-	}
-	if err := c.compile(ctx, r.host.PkgPath); err != nil {
-		return Result{}, fmt.Errorf("a test built on %s %w:\n%w", r.origin, errCompile, err)
-	}
-	return Result{
-		SDK: r.kit.sdk, Side: r.kit.side, Origin: r.origin, File: path, ImportPath: r.host.PkgPath,
-		Funcs: funcs, Notes: slices.Concat(r.gaps, r.notes, notes),
-	}, c.revendor(ctx)
+func exists(path ...string) bool {
+	_, err := os.Stat(filepath.Join(path...))
+	return err == nil
 }
 
-var errCompile = errors.New("does not compile")
-
-// otherPackages points out the programs that the chosen recipe leaves untested.
-func otherPackages(chosen *recipe, all []*recipe, dir string) []string {
-	var notes []string
-	seen := map[string]bool{chosen.host.Dir: true}
-	for _, r := range all {
-		if !seen[r.host.Dir] && r.host.Name == "main" && (r.kit != chosen.kit || !chosen.includes(r)) {
-			seen[r.host.Dir] = true
-			rel, _ := filepath.Rel(dir, r.host.Dir)
-			notes = append(notes, fmt.Sprintf("%s builds a %s too: run mcpfuzz init there to fuzz it.", rel, r.kit.side))
-		}
-	}
-	return notes
+func existsError(path string) error {
+	return fmt.Errorf("%s already exists: remove it to have a new one written", path)
 }

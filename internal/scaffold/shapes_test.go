@@ -11,6 +11,7 @@ import (
 	"golang.org/x/tools/txtar"
 
 	"github.com/mcpfuzz/mcpfuzz/internal/target/gofunc/testbin"
+	"github.com/mcpfuzz/mcpfuzz/internal/target/profile"
 	"github.com/mcpfuzz/mcpfuzz/internal/target/trial"
 	"github.com/mcpfuzz/mcpfuzz/internal/testcase"
 	"github.com/mcpfuzz/mcpfuzz/internal/triage"
@@ -86,7 +87,11 @@ func TestShapes(t *testing.T) {
 		if len(recipes) == 0 {
 			t.Fatalf("%s: no recipe", pkg.Name)
 		}
-		text, names, err := recipes[0].render()
+		if pkg.Name == "main" {
+			checkProgram(t, recipes[0])
+			continue
+		}
+		text, names, err := recipes[0].render(false)
 		if err != nil || len(names) != 2 || len(recipes[0].gaps) > 0 {
 			t.Fatalf("%s: got %v, gaps %q, %v", pkg.Name, names, recipes[0].gaps, err)
 		}
@@ -103,33 +108,59 @@ func TestShapes(t *testing.T) {
 	}
 	extract(t, root, "-- all_test.go --\npackage all\nimport \"testing\"\n"+imports+funcs)
 	binary := filepath.Join(root, "all.exe")
-	goCommand(t, root, "test", "-c", "-mod=mod", "-vet=off", "-o", binary)
+	goCommand(t, root, "test", "-c", "-mod=mod", "-vet=off", "-ldflags=-s -w", "-o", binary)
 	for name, session := range want {
-		if got := converse(t, binary, name); got != session {
+		runner := &testbin.Runner{Binary: binary, Func: name}
+		settings, err := runner.Settings(t.Context())
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got := converse(t, runner, settings.Profile); got != session {
 			t.Errorf("%s: got %q, want %q", name, got, session)
 		}
+		runner.Close()
+	}
+}
+
+// checkProgram checks that a recipe runs a program, and that it finds the ways to start it.
+func checkProgram(t *testing.T, r *recipe) {
+	t.Helper()
+	want, _, _ := strings.Cut(strings.TrimPrefix(read(t, r.from.Dir, "a.go"), "// "), "\n")
+	if r.kind != launched {
+		t.Errorf("%s: the test is built on %s, want main", r.from.PkgPath, r.origin)
+	}
+	if want == "not started" {
+		return
+	}
+	s, err := r.starter(t.Context(), t.TempDir())
+	if err != nil {
+		t.Fatal(err)
+	}
+	started, _ := s.startEach(t.Context())
+	var got []string
+	for _, a := range started {
+		if got = append(got, strings.Join(slices.Concat([]string{string(a.transport)}, a.Args, a.Env), " ")); len(a.tools) == 0 {
+			t.Errorf("%s: no tools over %s: %v", r.from.PkgPath, a.transport, a.err)
+		}
+	}
+	if got := strings.Join(got, "; "); got != want {
+		t.Errorf("%s: got %q, want %q", r.from.PkgPath, got, want)
 	}
 }
 
 // converse says what a fuzz function's target does: the text of each tool, or what a client offers and sends.
-func converse(t *testing.T, binary, function string) string {
+func converse(t *testing.T, runner trial.Runner, base *profile.Profile) string {
 	t.Helper()
-	runner := &testbin.Runner{Binary: binary, Func: function}
-	defer runner.Close()
-	settings, err := runner.Settings(t.Context())
-	if err != nil {
+	base.Allowed, base.Revisions = []string{"*"}, []schema.Revision{schema.Rev20250618}
+	triager := &triage.Triager{Runner: runner, Say: t.Logf}
+	if err := triager.Learn(t.Context(), base); err != nil {
 		t.Fatal(err)
 	}
-	settings.Profile.Allowed, settings.Profile.Revisions = []string{"*"}, []schema.Revision{schema.Rev20250618}
-	triager := &triage.Triager{Runner: runner, Say: t.Logf}
-	if err := triager.Learn(t.Context(), settings.Profile); err != nil {
-		t.Fatalf("%s: %v", function, err)
-	}
 	said := func(steps ...testcase.Step) (messages []*jsontree.Value) {
-		c := &testcase.Case{Target: settings.Profile.Side, Revision: schema.Rev20250618, Steps: steps}
+		c := &testcase.Case{Target: base.Side, Revision: schema.Rev20250618, Steps: steps}
 		result, err := triager.Run(t.Context(), trial.Job{Case: c, Capture: true, Quick: true, Patient: true})
 		if err != nil {
-			t.Fatalf("%s: %v", function, err)
+			t.Fatal(err)
 		}
 		for _, e := range result.Capture {
 			if v, err := jsontree.Parse(e.Text); err == nil && e.From == "target" {
@@ -151,7 +182,7 @@ func converse(t *testing.T, binary, function string) string {
 		}
 		got = append(got, text)
 	}
-	if settings.Profile.Side == schema.Client {
+	if base.Side == schema.Client {
 		for _, m := range said(testcase.Step{Verb: testcase.Call, Method: "ping"}, call(testcase.Call, "echo")) {
 			if method := m.Get("method").Str(); m.Get("params", "capabilities", "sampling") != nil {
 				got = append(got, "sampling")

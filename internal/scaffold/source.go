@@ -59,7 +59,8 @@ func ownSource(file string, info *debug.BuildInfo) (source, error) {
 	if info != nil && info.Main.Path == harnessModule && info.Main.Sum != "" {
 		return source{version: info.Main.Version, goVersion: oldestGo}, nil
 	}
-	return source{}, errors.New("the source of this mcpfuzz binary is not where it was built: pass --source with the folder of your clone")
+	return source{}, errors.New("go.mod would have to name a clone of mcpfuzz, and this command knows of none: " +
+		"use --separate, which needs no clone, or pass --source with the folder of yours")
 }
 
 func sourceIn(dir string) (source, error) {

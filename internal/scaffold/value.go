@@ -99,7 +99,7 @@ func (r *recipe) invent(t types.Type, name string, depth int) string {
 		return "make(chan " + r.spell(u.Elem()) + ", 1024)"
 	case *types.Slice:
 		if isFolderList(t, name) {
-			return r.spell(t) + "{" + r.folder() + "}"
+			return r.spell(t) + `{"."}` // the scratch folder, in which relative paths name something
 		}
 		return "nil"
 	case *types.Signature:

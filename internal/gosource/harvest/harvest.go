@@ -31,7 +31,12 @@ const (
 // nearer packages. Strings that look like a host, an absolute path or a shell
 // command are left out, since they would reach real handlers.
 func Constants(dir string, buildFlags ...string) (profile.Constants, error) {
-	pkgs, err := ownPackages(dir, buildFlags...)
+	return ConstantsWith(nil, dir, buildFlags...)
+}
+
+// ConstantsWith is Constants for a package that the go command finds only with more settings in its environment.
+func ConstantsWith(env []string, dir string, buildFlags ...string) (profile.Constants, error) {
+	pkgs, err := ownPackages(env, dir, buildFlags...)
 	if err != nil {
 		return profile.Constants{}, err
 	}

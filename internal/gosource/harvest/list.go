@@ -48,8 +48,8 @@ func (p listed) imports() []string {
 
 // ownPackages returns the package in dir and those of main modules that it
 // imports, nearest first.
-func ownPackages(dir string, flags ...string) ([]listed, error) {
-	all, err := list(dir, flags)
+func ownPackages(env []string, dir string, flags ...string) ([]listed, error) {
+	all, err := list(env, dir, flags)
 	if err != nil {
 		return nil, fmt.Errorf("listing the packages of %s: %w", dir, err)
 	}
@@ -63,7 +63,7 @@ func ownPackages(dir string, flags ...string) ([]listed, error) {
 	}
 	unseen := map[string]listed{}
 	for _, p := range all {
-		if p.DepOnly && p.Module.Main && p.ImportPath != harness && p.ImportPath != root.ImportPath {
+		if p.DepOnly && p.Module.Main && !strings.HasPrefix(p.ImportPath+"/", harness+"/") && p.ImportPath != root.ImportPath {
 			unseen[p.ImportPath] = p
 		}
 	}
@@ -79,10 +79,11 @@ func ownPackages(dir string, flags ...string) ([]listed, error) {
 	return own, nil
 }
 
-func list(dir string, flags []string) ([]listed, error) {
+func list(env []string, dir string, flags []string) ([]listed, error) {
 	args := slices.Concat([]string{"list", "-e", "-deps", "-test", "-buildvcs=false", "-json=" + fields}, tagFlags(), flags, []string{"."})
 	cmd := exec.Command("go", args...)
 	cmd.Dir = dir
+	cmd.Env = append(cmd.Environ(), env...)
 	var stderr bytes.Buffer
 	cmd.Stderr = &stderr
 	out, err := cmd.Output()

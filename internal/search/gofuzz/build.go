@@ -22,6 +22,7 @@ import (
 	"github.com/mcpfuzz/mcpfuzz/internal/gosource/harvest"
 	"github.com/mcpfuzz/mcpfuzz/internal/search"
 	"github.com/mcpfuzz/mcpfuzz/internal/search/campaign"
+	"github.com/mcpfuzz/mcpfuzz/internal/search/goprogram"
 	"github.com/mcpfuzz/mcpfuzz/internal/target/gofunc/counters"
 	"github.com/mcpfuzz/mcpfuzz/internal/target/gofunc/testbin"
 	"github.com/mcpfuzz/mcpfuzz/internal/target/profile"
@@ -47,6 +48,8 @@ type Options struct {
 	Instrument func(packages []string) []string
 	// Scratch is a folder for the binaries, which the caller removes.
 	Scratch string
+	// Harness is the source of this module, for the tests that are in a module of their own.
+	Harness fs.FS
 
 	// These add to, or override, the options in the source.
 	Tools     []string
@@ -70,7 +73,7 @@ var ErrNoFunction = errors.New("no fuzz function")
 
 // Find returns the packages with the fuzz functions that the options pick.
 func Find(ctx context.Context, opts Options) ([]gosource.Package, error) {
-	packages, err := gosource.FuzzFunctions(ctx, opts.Dir, opts.Patterns, opts.BuildFlags)
+	packages, err := findAll(ctx, opts)
 	if err != nil {
 		return nil, err
 	}
@@ -89,14 +92,15 @@ func Find(ctx context.Context, opts Options) ([]gosource.Package, error) {
 // Build compiles a package's tests with more flags, and returns the binary.
 func Build(ctx context.Context, opts Options, pkg gosource.Package, flags ...string) (string, error) {
 	binary := filepath.Join(opts.Scratch, strings.ReplaceAll(pkg.ImportPath, "/", "_")+".test.exe")
-	_, err := goTool(ctx, opts.Dir, slices.Concat([]string{"test", "-c", "-vet=off", "-o", binary}, opts.BuildFlags, flags, []string{pkg.ImportPath}))
+	_, err := goTool(ctx, pkg, slices.Concat([]string{"test", "-c", "-vet=off", "-o", binary}, opts.BuildFlags, flags, []string{pkg.ImportPath}))
 	return binary, err
 }
 
-func goTool(ctx context.Context, dir string, args []string) (string, error) {
+func goTool(ctx context.Context, pkg gosource.Package, args []string) (string, error) {
 	var stderr bytes.Buffer
 	cmd := exec.CommandContext(ctx, "go", args...)
-	cmd.Dir, cmd.Stderr = dir, &stderr
+	cmd.Dir, cmd.Stderr = pkg.WorkDir, &stderr
+	cmd.Env = append(cmd.Environ(), pkg.Env...)
 	out, err := cmd.Output()
 	if err != nil {
 		return "", fmt.Errorf("go %s: %w\n%s", args[0], err, textsafe.Block(stderr.String()))
@@ -108,7 +112,7 @@ func goTool(ctx context.Context, dir string, args []string) (string, error) {
 // import, less the standard library, the harness, and what only the harness needs.
 func TargetPackages(ctx context.Context, opts Options, pkg gosource.Package) ([]string, error) {
 	const format = "{{if not .Standard}}{{.ImportPath}}{{range .Imports}},{{.}}{{end}}{{end}}"
-	out, err := goTool(ctx, opts.Dir, slices.Concat([]string{"list", "-deps", "-test", "-f", format}, opts.BuildFlags, []string{pkg.ImportPath}))
+	out, err := goTool(ctx, pkg, slices.Concat([]string{"list", "-deps", "-test", "-f", format}, opts.BuildFlags, []string{pkg.ImportPath}))
 	if err != nil {
 		return nil, err
 	}
@@ -134,7 +138,7 @@ func TargetPackages(ctx context.Context, opts Options, pkg gosource.Package) ([]
 
 var (
 	testVariant = regexp.MustCompile(` \[[^\]]*\]`)
-	harness     = regexp.MustCompile(`^github.com/mcpfuzz/mcpfuzz/(fuzz|schema|corpus)$`)
+	harness     = regexp.MustCompile(`^github.com/mcpfuzz/mcpfuzz/(fuzz|fuzz/program|schema|corpus)$`)
 	// Codecs have thousands of branches that any odd string reaches. Counting those
 	// would fill the corpus with inputs that are new to nothing else.
 	codec = regexp.MustCompile(`^(golang\.org/x/|github\.com/(segmentio|goccy|bytedance|json-iterator|mailru|buger|google/uuid|spf13/cast|santhosh-tekuri|dlclark|yosida95)|go\.yaml\.in|gopkg\.in/yaml)`)
@@ -167,13 +171,15 @@ func Subjects(ctx context.Context, opts Options) (subjects []*campaign.Subject, 
 		if err != nil {
 			return subjects, err
 		}
-		constants, _ := harvest.Constants(pkg.Dir) // fuzzing works without them
+		constants, _ := harvest.ConstantsWith(pkg.Env, pkg.Dir) // fuzzing works without them
 		for _, function := range pkg.Funcs {
-			s, err := NewSubject(ctx, opts, pkg, &testbin.Runner{Binary: binary, Dir: pkg.Dir, Func: function})
+			s, err := NewSubject(ctx, opts, pkg, &testbin.Runner{Binary: binary, Dir: pkg.Dir, Func: function, Env: slices.Clip(pkg.Env)})
 			if err != nil {
 				return subjects, err
 			}
-			s.Base.Constants = constants
+			if !s.IsProcess { // a program has its own
+				s.Base.Constants = constants
+			}
 			subjects = append(subjects, s)
 			qualify(s, pkg, packages)
 		}
@@ -228,19 +234,50 @@ func NewSubject(ctx context.Context, opts Options, pkg gosource.Package, runner 
 	if !opts.ReplayByName {
 		replayWords = append(replayWords, relative(pkg))
 	}
+	s, err := subjectOf(ctx, opts, pkg, runner, settings)
+	if err != nil {
+		return nil, err
+	}
+	s.Baseline = opts.Baseline
+	s.Replay = func(casePath string) string {
+		return textsafe.Command(append([]string{"mcpfuzz", "replay", "--case", casePath}, replayWords...)...)
+	}
+	if s.Baseline == "" {
+		if s.Baseline = settings.Baseline; !filepath.IsAbs(s.Baseline) {
+			s.Baseline = filepath.Join(pkg.Dir, s.Baseline)
+		}
+	}
+	if s.Saved, err = testcase.ReadPath(filepath.Join(pkg.Dir, gotest.DataDir, runner.Func)); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		s.Close()
+		return nil, err
+	}
+	return s, nil
+}
+
+// subjectOf returns the function's own target, or else the program that it names.
+func subjectOf(
+	ctx context.Context, opts Options, pkg gosource.Package, runner *testbin.Runner, settings testbin.Settings,
+) (_ *campaign.Subject, err error) {
+	if settings.Program != nil {
+		runner.Close()
+		program := goprogram.Options{Name: runner.Func, BuildFlags: opts.BuildFlags, Seed: opts.Seed, Sandbox: opts.Sandbox}
+		if opts.Schema != "" {
+			if program.Schema, err = schema.Load(opts.Schema); err != nil {
+				return nil, err
+			}
+		}
+		return goprogram.Open(ctx, settings, program)
+	}
 	s := &campaign.Subject{
 		Name: runner.Func, Section: runner.Func, Runner: runner, Close: runner.Close,
-		Base: base, Strict: settings.Strict, Baseline: opts.Baseline, Unit: "edges", SharesCode: true,
+		Base: settings.Profile, Strict: settings.Strict, Unit: "edges", SharesCode: true,
 		NewRunner: func() trial.RunCloser { return another(runner) },
-		Replay: func(casePath string) string {
-			return textsafe.Command(append([]string{"mcpfuzz", "replay", "--case", casePath}, replayWords...)...)
-		},
 	}
 	s.FindControl = func(_ context.Context, target *profile.Profile) (string, *control.Control, error) {
 		if target.SDK == "" {
 			return "", nil, nil
 		}
-		return target.SDK, gocontrol.ForFunction(pkg.Dir, opts.BuildFlags), nil
+		return target.SDK, gocontrol.ForFunction(pkg.Dir, opts.BuildFlags, pkg.Env...), nil
 	}
 	s.Fuzz = func(start campaign.Start) (campaign.Fuzzer, error) {
 		opts := search.Options{Workers: start.Cores, NewRunner: func() trial.RunCloser { return another(runner, testbin.WorkerEnv()...) }}
@@ -250,15 +287,6 @@ func NewSubject(ctx context.Context, opts Options, pkg gosource.Package, runner 
 			opts.Workers *= checkWorkers
 		}
 		return search.Start(start, opts), nil
-	}
-	if s.Baseline == "" {
-		if s.Baseline = settings.Baseline; !filepath.IsAbs(s.Baseline) {
-			s.Baseline = filepath.Join(pkg.Dir, s.Baseline)
-		}
-	}
-	if s.Saved, err = testcase.ReadPath(filepath.Join(pkg.Dir, gotest.DataDir, runner.Func)); err != nil && !errors.Is(err, fs.ErrNotExist) {
-		runner.Close()
-		return nil, err
 	}
 	return s, nil
 }

@@ -38,7 +38,7 @@ type Executor struct {
 
 	goroutineCount goroutineCount
 	sdk            sdkSpy
-	// exhausted is set once a goroutine is left that may hold a lock or a core.
+	// exhausted is set once a goroutine is left that may hold a lock or a core, or the scratch folder has lost its files.
 	exhausted bool
 	firstHeap uint64
 	// fileSeries counts the cases that were repeated because they left a file open.
@@ -206,7 +206,7 @@ func (s *Executor) perform(cfg peer.Config, job trial.Job) *peer.Run {
 	sc.mu.Unlock()
 	run.Leaks = append(sc.heldBodies(), left.leaks...)
 	run.Spinning, run.Deadlocked = left.spinning, left.deadlocked
-	s.exhausted = left.spinning != nil || left.deadlocked != nil
+	s.exhausted = left.spinning != nil || left.deadlocked != nil || sc.lostFolder
 	if run.Busy || run.Flood.Happened() {
 		run.Leaks = nil
 	}

@@ -19,6 +19,7 @@ import (
 	"github.com/mcpfuzz/mcpfuzz/internal/peer"
 	"github.com/mcpfuzz/mcpfuzz/internal/target/gofunc/gostack"
 	"github.com/mcpfuzz/mcpfuzz/internal/target/profile"
+	"github.com/mcpfuzz/mcpfuzz/internal/target/scratch"
 	"github.com/mcpfuzz/mcpfuzz/internal/transcript"
 	"github.com/mcpfuzz/mcpfuzz/internal/wire"
 	"github.com/mcpfuzz/mcpfuzz/schema"
@@ -67,6 +68,8 @@ type scenario struct {
 	// spy is called on the target's goroutines as they touch the wire, if it is set.
 	spy      func()
 	cleanups []func()
+	// lostFolder is set if the target has removed its scratch folder.
+	lostFolder bool
 
 	mu      sync.Mutex
 	crashes []transcript.Crash
@@ -138,8 +141,12 @@ func (s *scenario) pipes() (*peer.Pipes, io.ReadCloser, io.WriteCloser) {
 	return &peer.Pipes{In: toTarget, Out: fromTarget}, in, out
 }
 
+// mendFolder lets a server start, whatever an earlier session has deleted.
+func (s *scenario) mendFolder() { s.lostFolder = scratch.Mend() || s.lostFolder }
+
 func (s *scenario) spawn() (*peer.Pipes, error) {
 	mcpgoChannel().renew()
+	s.mendFolder()
 	pipes, in, out := s.pipes()
 	ctx, kill := context.WithCancel(s.ctx)
 	exited := make(chan string, 1)
@@ -159,6 +166,7 @@ func (s *scenario) listen() (peer.Connector, error) {
 	if len(s.SecondHeader) > 0 && (len(s.Header) == 0 || peer.SameUser(s.Header, s.SecondHeader)) {
 		return peer.Connector{}, errors.New("fuzz.SecondHeader needs a fuzz.Header with the credentials of another user")
 	}
+	s.mendFolder()
 	var handler http.Handler
 	err := s.guard(func() (err error) {
 		handler, err = s.Handler(s.ctx)

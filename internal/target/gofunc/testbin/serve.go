@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net/http"
 	"os"
 	"slices"
 	"sync"
@@ -36,6 +37,16 @@ type Settings struct {
 	Strict   bool
 	// Seed is the folder that a scratch folder is a copy of, if any.
 	Seed string
+	// Program is set if the function has no target of its own, but names a main package.
+	Program *Program `json:",omitempty"`
+}
+
+// A Program says how to start a main package.
+type Program struct {
+	Dir       string
+	Args, Env []string
+	URL       string
+	Header    http.Header
 }
 
 type request struct {
@@ -70,6 +81,12 @@ type notice struct {
 
 // IsChild reports whether a Runner started this process.
 func IsChild() bool { return os.Getenv(roleEnv) != "" }
+
+// Describe is the child for a program: it only tells the parent its settings.
+func Describe(settings Settings) {
+	line, _ := json.Marshal(notice{Hello: &settings})
+	fmt.Printf("\n%s%s\n", marker, line)
+}
 
 // Serve is the child: it plays jobs from stdin until that ends.
 func Serve(executor *inproc.Executor, settings Settings) error {

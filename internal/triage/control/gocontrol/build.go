@@ -13,8 +13,6 @@ import (
 	"slices"
 	"strings"
 
-	"golang.org/x/sync/semaphore"
-
 	"github.com/mcpfuzz/mcpfuzz/internal/target/profile"
 )
 
@@ -23,14 +21,14 @@ type request struct {
 	// dirs are folders that may be in the target's module, whose path is mainModule if that is set.
 	dirs       []string
 	mainModule string
-	flags      []string
+	flags, env []string
 	modules    []*debug.Module
 	// function asks for a test binary with a fuzz function, and not for a program.
 	function bool
 }
 
 // building is held for each build, so that the targets of a run which need the same control do not each compile it.
-var building = semaphore.NewWeighted(1)
+var building = make(chan struct{}, 1)
 
 // build returns the path of the control's executable, which is in the cache.
 func (r request) build(ctx context.Context, target *profile.Profile) (string, error) {
@@ -39,10 +37,12 @@ func (r request) build(ctx context.Context, target *profile.Profile) (string, er
 	if s == nil {
 		return "", errors.New("the target runs on no known SDK")
 	}
-	if err := building.Acquire(ctx, 1); err != nil {
-		return "", err
+	select {
+	case building <- struct{}{}:
+		defer func() { <-building }()
+	case <-ctx.Done():
+		return "", ctx.Err()
 	}
-	defer building.Release(1)
 	scratch, err := os.MkdirTemp("", "mcpfuzz-control-")
 	if err != nil {
 		return "", err

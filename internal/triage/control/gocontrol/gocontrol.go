@@ -16,10 +16,10 @@ import (
 	"github.com/mcpfuzz/mcpfuzz/schema"
 )
 
-// ForFunction returns the control for a fuzz function of the package in dir, which was built with flags.
+// ForFunction returns the control for a fuzz function of the package in dir, which was built with flags and env.
 // The SDK is the one in the profile that the control is given; a profile that has none has no control.
-func ForFunction(dir string, flags []string) *control.Control {
-	return forFunction(request{dirs: []string{dir}, flags: flags})
+func ForFunction(dir string, flags []string, env ...string) *control.Control {
+	return forFunction(request{dirs: []string{dir}, flags: flags, env: env})
 }
 
 // ForRunningTest is ForFunction for the test binary that calls it, which knows some of its flags and modules.

@@ -62,7 +62,7 @@ func (m module) list(ctx context.Context, packages ...string) ([]listed, error) 
 // The user's own module is best, since it has their replacements, workspace and vendor folder.
 func (r request) locate(ctx context.Context, scratch, path, version string, packages []string) (module, []listed, error) {
 	for _, dir := range r.dirs {
-		own := module{dir: dir, flags: r.flags, env: []string{readOnly()}}
+		own := module{dir: dir, flags: r.flags, env: append([]string{readOnly()}, r.env...)}
 		if r.mainModule != "" && !own.holds(ctx, r.mainModule) {
 			continue
 		}
@@ -117,7 +117,7 @@ func (r request) scratchModule(ctx context.Context, dir, path, version string) (
 		fmt.Fprintf(&b, "require %s %s\n", m.Path, m.Version)
 	}
 	if r.function {
-		own := module{dir: r.dirs[0], env: []string{readOnly()}}
+		own := module{dir: r.dirs[0], env: append([]string{readOnly()}, r.env...)}
 		out, err := own.run(ctx, "list", "-m", "-f", "{{.Dir}}", harnessModule)
 		if err != nil {
 			return module{}, err
