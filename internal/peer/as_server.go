@@ -16,6 +16,7 @@ import (
 
 // playServer plays a case against a client.
 func (p *Peer) playServer() {
+	p.redirectOAuth()
 	if p.main = p.accept(transcript.Main); p.main == nil {
 		return
 	}
@@ -114,28 +115,37 @@ func (s *session) begin(method, params string, timeout time.Duration, do func(co
 func (s *session) usable() bool {
 	p := s.p
 	for !s.connected.Returned.Happened() && len(s.withheld) > 0 && !p.Profile.Undriven {
-		in := s.withheld[0]
-		next := -1
-		for i, step := range slices.Backward(p.steps) {
-			if step.Verb == testcase.Reply && !p.played[i] && i != p.run.Step && s.wants(step.Method, in) {
-				next = i
-			}
-		}
-		if next < 0 {
+		if !s.playAhead(s.withheld[0]) {
 			break
 		}
-		p.playStep(next)
 	}
 	return s.connected.Returned.Happened() && !s.connected.Failed && !p.Profile.Undriven && !s.Teardown.Happened() &&
 		!slices.ContainsFunc(s.Calls, func(c *transcript.Call) bool { return c.Method == transcript.Close })
 }
 
-// call has the client call a method, and waits until the call is on the wire.
-func (s *session) call(step testcase.Step) *transcript.Call {
+// playAhead plays the later step for which something is withheld, and reports whether there is one.
+func (s *session) playAhead(in *inbound) bool {
+	p := s.p
+	for i, step := range p.steps {
+		if step.Verb == testcase.Reply && !p.played[i] && i != p.run.Step && s.wants(step.Method, in) {
+			p.playStep(i)
+			return true
+		}
+	}
+	return false
+}
+
+// start has the client call a method.
+func (s *session) start(step testcase.Step) *transcript.Call {
 	p, params := s.p, s.payload(step).String()
-	c := s.begin(step.Method, params, p.capped(step.Duration(testcase.Timeout, p.Pace.Call)), func(ctx context.Context) (string, error) {
+	return s.begin(step.Method, params, p.capped(step.Duration(testcase.Timeout, p.Pace.Call)), func(ctx context.Context) (string, error) {
 		return s.client.Call(ctx, step.Method, params)
 	})
+}
+
+// call is start, and waits until the call is on the wire.
+func (s *session) call(step testcase.Step) *transcript.Call {
+	p, c := s.p, s.start(step)
 	if step.Has(testcase.Hold) {
 		s.holding = append(s.holding, c)
 	}

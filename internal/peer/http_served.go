@@ -28,6 +28,8 @@ type served struct {
 	midEvent bool
 	// stalled is set when the response has stopped in the middle, for good.
 	stalled bool
+	// oauth is set, in place of Stream, for a request that is part of a sign-in.
+	oauth *transcript.OAuthExchange
 }
 
 // respond records the head of the response, and returns it for writing. A length below zero makes it chunked.
@@ -43,6 +45,9 @@ func (x *served) respond(status int, mediaType string, length int, step testcase
 	}
 	if x.Altered = s.alterHeaders(header, step); len(x.Altered) > 0 {
 		s.Spoil(transcript.BadHTTP)
+	}
+	if slices.Contains(x.Altered, "Www-Authenticate") {
+		s.oauth.confineHeaders(header, []string{"Www-Authenticate"})
 	}
 	if other := step.Int(testcase.Status, status); other != status {
 		status, x.Altered = other, append(x.Altered, "status")
@@ -61,6 +66,7 @@ func (x *served) respond(status int, mediaType string, length int, step testcase
 		header.Set("Connection", "close")
 	}
 	s.Respond(self, x.Stream, status, header)
+	s.oauth.running = s.oauth.running || x.Unauthorized() && s.p.Profile.SignIn != ""
 	s.showSpelling(header, step)
 	return head(fmt.Sprintf("HTTP/1.1 %d %s", status, http.StatusText(status)), header, step)
 }

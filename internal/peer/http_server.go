@@ -47,6 +47,7 @@ type responder interface {
 
 func (l *httpServer) start(s *session, listener net.Listener, r responder) {
 	l.s, l.listener, l.responder, l.conns = s, listener, r, map[net.Conn]bool{}
+	s.oauth = newOAuthServer(s, "http://"+listener.Addr().String())
 	go func() {
 		for {
 			conn, err := listener.Accept()
@@ -64,12 +65,18 @@ func (l *httpServer) start(s *session, listener net.Listener, r responder) {
 	}()
 }
 
+// tlsHandshake is the first byte of a TLS connection.
+const tlsHandshake = "\x16"
+
 // serve reads requests by hand, so that steps can answer in ways that net/http's server would not.
 func (l *httpServer) serve(conn net.Conn) {
 	s, in, out := l.s, newHeadReader(conn), wire.NewOutbox(conn)
 	var current *served
 	for {
 		lift := in.limitHead()
+		if first, _ := in.Peek(1); string(first) == tlsHandshake {
+			break // in memory an https URL leads here too, and the client would wait for ever
+		}
 		r, err := http.ReadRequest(in.Reader)
 		lift()
 		var body strings.Builder
@@ -85,7 +92,7 @@ func (l *httpServer) serve(conn net.Conn) {
 		x := &served{l: l, conn: conn, out: out}
 		current = x
 		s.p.post(func() {
-			if !l.released && s.hear() {
+			if !l.released && s.hear() && !s.oauth.takes(x, r, body.String()) {
 				x.Stream = s.Open(target, r.Method, r.URL.RequestURI(), r.Header, nil)
 				l.exchanges = append(l.exchanges, x)
 				l.route(x, body.String())

@@ -46,6 +46,10 @@ func (l *sseServer) statusComing(method string) bool {
 
 // acknowledge gives a POST a body, as most servers do.
 func (l *sseServer) acknowledge(x *served, step testcase.Step) {
+	if x.oauth != nil {
+		l.s.oauth.answer(x, step)
+		return
+	}
 	x.acknowledge(step, "Accepted", &sse.Event{Type: "endpoint", Data: LegacyEndpoint})
 }
 

@@ -47,6 +47,8 @@ func (l *streamableServer) takes(x *served, _ []*message) bool {
 
 func (l *streamableServer) acknowledge(x *served, step testcase.Step) {
 	switch {
+	case x.oauth != nil:
+		l.s.oauth.answer(x, step)
 	case x.Done():
 	case x.Verb == "GET" && l.s.Modern() && len(step.Options) == 0:
 		x.refuse(http.StatusMethodNotAllowed)

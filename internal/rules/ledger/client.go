@@ -127,5 +127,5 @@ func (l *Ledger) unhindered(*Subject) bool {
 		ended := st.Ended.Before(l.Teardown)
 		return !listens && !ended || st.Unauthorized() || st.Throttled()
 	}
-	return !slices.ContainsFunc(l.Said, pending) && !slices.ContainsFunc(l.Streams, holdsUp)
+	return !slices.ContainsFunc(l.Said, pending) && !slices.ContainsFunc(l.Streams, holdsUp) && !l.signingIn()
 }

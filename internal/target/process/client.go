@@ -139,6 +139,9 @@ func (v *visit) start() (*peer.Client, error) {
 		}
 		command := v.site.command(e.port, address)
 		command.Env = append(command.Env, "MCPFUZZ_TIMEOUT_MS="+strconv.FormatInt(v.connectLimit().Milliseconds(), 10))
+		if v.site.Upstream != profile.Stdio && !v.site.Proxy {
+			command.Env = append(command.Env, conformanceEnv(command.Env, v.cfg.Profile.Nearest(v.job.Case.Revision))...)
+		}
 		if v.keep {
 			command.Env = append(command.Env, "MCPFUZZ_REUSE=1")
 		}
@@ -179,7 +182,7 @@ func (v *visit) serve(client *peer.Client) (address string, hangUp func(), err e
 	if v.site.Upstream != profile.Stdio {
 		listener, port, err := listenLocally()
 		path := map[profile.Transport]string{profile.HTTP: "mcp", profile.SSE: "sse"}[v.site.Upstream]
-		client.Listener = listener
+		client.Listener, client.Path = listener, "/"+path
 		return fmt.Sprintf("http://127.0.0.1:%d/%s", port, path), func() { _ = listener.Close() }, err
 	}
 	station, err := relay.Open()

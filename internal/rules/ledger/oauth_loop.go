@@ -1,0 +1,76 @@
+package ledger
+
+import (
+	"slices"
+	"time"
+
+	"github.com/mcpfuzz/mcpfuzz/internal/testcase"
+	"github.com/mcpfuzz/mcpfuzz/internal/transcript"
+)
+
+// LoopSize is how many requests for one endpoint make a loop, for each thing that the client has to send.
+// The specification allows "a few" tries.
+const LoopSize = 25
+
+const (
+	// suspectSize is enough in a hasty run on the real clock, if the client's time ran out in the middle.
+	suspectSize = 6
+	// loopPause between two requests shows a backoff.
+	loopPause = 500 * time.Millisecond
+)
+
+// SignInLoop returns the requests for the earliest endpoint to which a client keeps going back, with no MCP request getting
+// through in between, and the method of the refusal that keeps it going, if there is one. It returns nil if there is no loop.
+func (l *Ledger) SignInLoop() (rounds []*oauthExchange, refusal string) {
+	for _, method := range []string{
+		testcase.OAuthRegister, testcase.OAuthAuthorize, testcase.OAuthToken, testcase.OAuthRefresh,
+		testcase.OAuthMetadata, testcase.OAuthResource, testcase.OAuthStepUp, testcase.OAuthChallenge,
+	} {
+		// In one round a client may try several places for a document.
+		runs, refusal := map[string][]*oauthExchange{}, ""
+		for _, x := range l.OAuth.Exchanges {
+			if x.Is(transcript.OAuthAdmitted) && !l.refusedInside(x) {
+				clear(runs)
+			} else if x.Is(testcase.OAuthChallenge, testcase.OAuthStepUp) {
+				refusal = x.Method
+			}
+			if !x.Is(method) {
+				continue
+			}
+			run := runs[x.Path]
+			if len(run) > 0 && x.Opened.At-run[len(run)-1].Opened.At >= loopPause {
+				run = nil
+			}
+			run = append(run, x)
+			if runs[x.Path] = run; l.isLoop(run) {
+				return run, refusal
+			}
+		}
+	}
+	return nil, ""
+}
+
+func (l *Ledger) isLoop(run []*oauthExchange) bool {
+	if len(run) < suspectSize {
+		return false
+	}
+	from, to := run[0].Opened, run[len(run)-1].Opened
+	// What the client may have been trying to send: its answers to the peer, and its calls.
+	errands, outOfTime := len(l.Asked), false
+	for _, c := range l.Calls {
+		if c.Started.Before(to) && !c.Returned.Before(from) {
+			errands++
+			outOfTime = outOfTime || c.Failed && c.Returned.At-c.Started.At >= c.Timeout/2 && c.Returned.At-to.At < loopPause
+		}
+	}
+	if l.Case.Hasty && !l.Case.Virtual && outOfTime {
+		return len(run) >= suspectSize*max(errands, 1)
+	}
+	return len(run) >= LoopSize*max(errands, 1)
+}
+
+// refusedInside reports whether a request that had a good token got 401 or 403 from a step all the same.
+func (l *Ledger) refusedInside(x *oauthExchange) bool {
+	i, _ := slices.BinarySearchFunc(l.Streams, x.Opened.Seq, func(st *stream, seq int) int { return st.Opened.Seq - seq })
+	return i < len(l.Streams) && l.Streams[i].Unauthorized()
+}
