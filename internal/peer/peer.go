@@ -52,6 +52,7 @@ type Pipes struct {
 type Client struct {
 	Pipes    *Pipes       // on stdio
 	Listener net.Listener // on HTTP
+	Path     string       // of the URL that the client is given
 
 	Connect func(context.Context) error
 	// Call returns the result as JSON. params is "" for none.
@@ -213,6 +214,10 @@ func (p *Peer) playStep(i int) {
 	step = p.applicable(step)
 	if step.Verb != testcase.Send && step.Verb != testcase.Reply {
 		s.flush()
+	}
+	if step.IsOAuth() {
+		s.replyOAuth(i, step)
+		return
 	}
 	if step.Verb == testcase.Reply {
 		s.reply(i, step) // which stays unplayed while it waits for its request

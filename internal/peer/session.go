@@ -101,6 +101,8 @@ type session struct {
 	holding   []*transcript.Call
 	// catching is the method that a reply step is waiting for.
 	catching string
+	// oauth is nil on stdio.
+	oauth *oauthServer
 }
 
 func (p *Peer) newSession(role transcript.Role) *session {

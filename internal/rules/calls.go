@@ -125,6 +125,9 @@ func stopsShort(j *judge) {
 
 // outstanding names what the peer owes a client. A hang has a few such causes, and very many triggers.
 func (j *judge) outstanding() string {
+	if method := j.awaitedOAuth(); method != "" {
+		return "awaiting-" + method
+	}
 	for _, st := range slices.Backward(j.Streams) {
 		if st.Verb != "POST" && !st.Answered.Happened() {
 			return "awaiting-" + st.Verb

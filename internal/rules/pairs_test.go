@@ -27,6 +27,7 @@ func pairs() []pair {
 		protectionPairs(),
 		deliveryPairs(),
 		httpClientPairs(),
+		oauthPairs(),
 		modernPairs(),
 		handlerPairs(),
 		catalogPairs(),

@@ -92,6 +92,7 @@ func init() {
 		protectionRules,
 		deliveryRules,
 		httpClientRules,
+		oauthRules,
 		modernRules,
 		modernHTTPRules,
 		catalogRules,

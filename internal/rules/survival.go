@@ -39,6 +39,7 @@ var survivalRules = []*Rule{
 			}
 		},
 	},
+	oauthLoop,
 	{
 		ID: endlessTrafficID, Level: finding.Hang, symptom: true, Source: policy,
 		clauses: owes(session(ledger.Unprovoked, endlessTraffic), session(always, followsOneCursor).on(client)),

@@ -134,6 +134,9 @@ func (pl *plan) draw(r *rand.Rand) *testcase.Case {
 		if len(pl.profile.Callable()) > 0 && r.IntN(6) == 0 {
 			c.Steps = pl.sequence(r)
 		}
+		if pl.profile.SignIn != "" && r.IntN(2) == 0 {
+			c = testcase.WithOAuth(r, c)
+		}
 		return c
 	}
 	parent := pl.corpus.pick(r)

@@ -87,7 +87,7 @@ func SameSteps(a, b []Step) bool {
 func (c *Case) PlainHandshake() bool {
 	opening := []string{"initialize", "server/discover", "notifications/initialized", "GET", "subscriptions/listen"}
 	return !c.Settings.Given() && !slices.ContainsFunc(c.Steps, func(s Step) bool {
-		return s.Verb == Handshake || s.Verb == Reply && slices.Contains(opening, s.Method)
+		return s.Verb == Handshake || s.IsOAuth() || s.Verb == Reply && slices.Contains(opening, s.Method)
 	})
 }
 

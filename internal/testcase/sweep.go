@@ -160,7 +160,7 @@ func (w *sweeper) damage() {
 	const places, perCase = 6, 4
 	for _, verb := range []Verb{Send, Reply} {
 		for _, method := range slices.Compact(slices.Sorted(slices.Values(w.methods[verb]))) {
-			if method == AnyMethod || method == "GET" || method == "DELETE" || slices.Contains(strangers, method) {
+			if method == AnyMethod || method == "GET" || method == "DELETE" || slices.Contains(strangers, method) || slices.Contains(oauthMethods, method) {
 				continue
 			}
 			plain := Step{Verb: verb, Method: method}

@@ -30,7 +30,7 @@ var tables = sync.OnceValue(func() [2]*table {
 			Send: slices.Concat(times(3, askRequests...), times(2, "ping"), sharedNotifications, serverNotifications, taskRequests[:1], strangers),
 			Reply: slices.Concat(times(4, "tools/call", AnyMethod), times(3, "tools/list", "GET", "initialize"), clientRequests,
 				taskRequests[:1], []string{"DELETE", "notifications/initialized", "server/discover"},
-				[]string{"notifications/cancelled", "notifications/roots/list_changed"}),
+				[]string{"notifications/cancelled", "notifications/roots/list_changed"}, oauthMethods),
 			Call: slices.Concat(times(5, "tools/call"), clientRequests, taskRequests, []string{"notifications/roots/list_changed", "notifications/progress"}),
 		},
 	}

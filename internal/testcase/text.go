@@ -27,7 +27,7 @@ func (c *Case) format() int {
 
 func (s Step) needsFormat3() bool {
 	refers := s.Form == JSON && strings.Contains(s.Data, "${") && (Reference.MatchString(s.Data) || strings.Contains(s.Data, Counter))
-	return refers || s.Verb == Expect || s.Any(SinceFormat3) || s.Is(Resume, "listening")
+	return refers || s.Verb == Expect || s.IsOAuth() || s.Any(SinceFormat3) || s.Is(Resume, "listening")
 }
 
 // Text returns the stored form of the case.

@@ -53,6 +53,8 @@ type Session struct {
 	Probe     *Probe
 	// Idle counts the connections that a client had open when it was dismissed.
 	Idle int
+	// OAuth is how a client signed in.
+	OAuth OAuth
 
 	index
 }

@@ -51,6 +51,7 @@ type Subject struct {
 	Stream *stream
 	Call   *transcript.Call
 	Probe  *transcript.Probe
+	OAuth  *transcript.OAuthExchange
 
 	// began is when the subject came up, and settled the moment up to which the peer's conduct bears on it.
 	began, settled moment
@@ -68,6 +69,7 @@ const (
 	Calls                 // uses of a client
 	Probes                // the probe
 	Greetings             // the plain handshake
+	SignIns               // a client's requests as it signs in, and those that need its token
 	Whole                 // the session
 	kinds
 )
@@ -158,6 +160,10 @@ func (l *Ledger) list(kind Kind) []Subject {
 		all = appendProbe(all, l.Probe)
 	case Greetings:
 		all = appendProbe(all, l.Greeting)
+	case SignIns:
+		for _, x := range l.OAuth.Exchanges {
+			all = append(all, Subject{OAuth: x, began: x.Opened, settled: x.Opened})
+		}
 	case Whole:
 		all = append(all, Subject{began: l.Teardown, settled: l.Teardown})
 	}

@@ -47,6 +47,9 @@ const (
 	Undisputed
 	Comparable
 	Alone
+	SoundSignIn
+	Unrushed
+	HoldsToken
 
 	// Orderly is a session in which the peer has been correct and gentle, and is still there.
 	Orderly = ValidInput | Undisturbed | Attended
@@ -171,5 +174,8 @@ func init() {
 		{Undisputed, "no reason to go on", Entry{Unknown, "the peer may have given the target reason to go on"}, (*Ledger).undisputed},
 		{Comparable, "a comparable run", Entry{Unknown, "the re-encoding may rightly change the outcome"}, (*Ledger).comparable},
 		{Alone, "no other client", Entry{Unknown, "another client may have changed the server's data"}, (*Ledger).alone},
+		{SoundSignIn, "a sound sign-in", Entry{Released, "an answer in the sign-in was wrong, late or missing"}, (*Ledger).soundSignIn},
+		{Unrushed, "time to sign in", Entry{Unknown, "the client may have run out of time as it signed in"}, (*Ledger).unrushed},
+		{HoldsToken, "a token in hand", Entry{Released, "the client had no token yet, or that may have expired"}, (*Ledger).holdsToken},
 	}
 }

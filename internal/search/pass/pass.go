@@ -22,7 +22,7 @@ func Cases(p *profile.Profile, shipped []*testcase.Case) []*testcase.Case {
 	others = append(others, testcase.Sweep(p.Side, p.Transport != profile.Stdio, seed)...)
 	if others = spread(others); p.Side != schema.Server {
 		// As for a server, what an application meets every day comes before what is odd.
-		return distinct(p, append(testcase.SweepPages(), others...))
+		return distinct(p, withOAuth(p, append(testcase.SweepPages(), others...)))
 	}
 	own := alternate(handlers(p), alternate(calls(p), sequences(p)))
 	others = alternate(protection(p), others)

@@ -58,6 +58,8 @@ type Profile struct {
 	Undriven bool
 	// Exits says that such a client ends by itself in a plain session.
 	Exits bool
+	// SignIn says when a client signs in with OAuth. It is empty for one that does not.
+	SignIn SignIn `json:",omitempty"`
 	// Relays marks a proxy, which may pass on whatever it is given.
 	Relays bool
 	// SDK is the target's SDK as module@version, if it is known.
@@ -291,6 +293,7 @@ func (p *Profile) Clone() *Profile {
 		Latency: p.Latency, Startup: p.Startup, Undriven: p.Undriven, Relays: p.Relays, SDK: p.SDK,
 		Catalogs: p.Catalogs, Exits: p.Exits, Deadline: p.Deadline, Stateless: p.Stateless, JSONReplies: p.JSONReplies,
 		HasSettings: p.HasSettings, Protection: p.Protection, SecondUser: p.SecondUser,
+		SignIn:  p.SignIn,
 		Scratch: p.Scratch, Files: p.Files, Examples: p.Examples, Values: p.Values,
 	}
 }

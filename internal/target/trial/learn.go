@@ -33,7 +33,14 @@ func Learn(ctx context.Context, r Runner, base *profile.Profile) (*profile.Profi
 			return base.Transport == profile.SSE && rev >= schema.Rev20260728 // which has no legacy transport
 		})
 	}
-	if err := l.revisions(wanted); err != nil {
+	if err := l.revisions(wanted); err != nil && l.seeksSignIn && base.SignIn == "" {
+		again := base.Clone()
+		again.SignIn = profile.SignsInAlways
+		return Learn(ctx, r, again)
+	} else if err != nil {
+		return nil, nil, err
+	}
+	if err := l.signIn(); err != nil {
 		return nil, nil, err
 	}
 	if err := l.tools(); err != nil {
@@ -59,10 +66,13 @@ type learner struct {
 	tries int
 	// losses counts, by tool, the processes that those cases have cost.
 	losses map[string]int
+	// seeksSignIn is set once a client has asked for an endpoint of OAuth.
+	seeksSignIn bool
 }
 
 func (l *learner) run(job Job) (Result, error) {
 	result, err := l.runner.Run(l.ctx, l.p, job)
+	l.seeksSignIn = l.seeksSignIn || result.SeeksSignIn
 	if job.Case.Steps == nil || result.Frozen != "" {
 		l.p = l.p.Clone() // a runner may keep the profile that it was given
 	}

@@ -54,6 +54,7 @@ func (r *Result) observe(s *transcript.Session) {
 		flaws := append(s.FlawClasses(), "")
 		kind("probe", string(s.Probe.Outcome), flaws[0])
 	}
+	r.observeOAuth(s)
 	r.Exits = s.Closed.Before(s.Teardown)
 	slices.Sort(r.Kinds)
 	r.Kinds = slices.Compact(r.Kinds)

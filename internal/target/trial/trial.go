@@ -113,6 +113,8 @@ type Sighting struct {
 	// Unauthorized is set if a plain handshake or probe got 401 or 403, and no later one got through.
 	Unauthorized bool
 	Access       Access
+	// SeeksSignIn is set if a client asked for an endpoint of OAuth, and SignedIn if it got a token.
+	SeeksSignIn, SignedIn bool
 	// These are as in profile.Profile.
 	Undriven, Exits, Stateless, JSONReplies, HasSettings bool
 }

@@ -211,7 +211,7 @@ func (s *scenario) start() (*peer.Client, error) {
 			DialContext:        func(ctx context.Context, _, _ string) (net.Conn, error) { return network.Dial(ctx) },
 			DisableCompression: true,
 		}
-		client.Listener = network
+		client.Listener, client.Path = network, s.Path
 		s.cleanups = append(s.cleanups, transport.CloseIdleConnections)
 		hc := &http.Client{Transport: &tracker{transport, s}}
 		connect = func(ctx context.Context) (Session, error) { return s.ConnectHTTP(ctx, hc, origin+s.Path) }
