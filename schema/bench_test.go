@@ -6,7 +6,7 @@ import "testing"
 func BenchmarkFirstUse(b *testing.B) {
 	g := Generator{Source: seeded(1)}
 	for b.Loop() {
-		p := describe(Rev20251125)
+		p := describe(Rev20251125, editionOf(Rev20251125))
 		for _, name := range []string{"initialize", "tools/list", "tools/call", "ping"} {
 			m := p.Method(Client, name)
 			if m.CheckParams(g.Valid(m.Params())) != nil || m.CheckResult(g.Valid(m.Result())) != nil {

@@ -70,6 +70,9 @@ func (m *Method) findParams() *Schema {
 			both.AllOf = append(both.AllOf, def.compiled.Properties["params"])
 		}
 	}
+	if m.protocol.extension && !m.Notification {
+		both.AllOf = append(both.AllOf, m.protocol.Definition("RequestParams").compiled)
+	}
 	return m.protocol.doc.schema(both)
 }
 
@@ -120,6 +123,9 @@ func (m *Method) CheckResult(result []byte) error {
 		if input := m.protocol.Definition("InputRequiredResult"); input != nil {
 			if kind == resultInputRequired {
 				return input.check(v)
+			}
+			if kind == resultTask {
+				return Tasks().Definition("CreateTaskResult").check(v)
 			}
 			if base := m.protocol.Definition("Result"); base != nil {
 				return base.check(v)

@@ -36,7 +36,9 @@ type tree = map[string]any
 type entry struct{ marks, body string }
 
 // entries only splits the description. Most processes parse a small part of it.
-var entries = sync.OnceValue(func() map[string]entry {
+var entries = sync.OnceValue(func() map[string]entry { return split(description) })
+
+func split(description string) map[string]entry {
 	all := make(map[string]entry, 256)
 	var name string
 	for line := range strings.Lines(description) {
@@ -52,30 +54,46 @@ var entries = sync.OnceValue(func() map[string]entry {
 		}
 	}
 	return all
-})
+}
 
-// An edition reads the description as one revision. It is that revision's letter.
-type edition byte
+// An edition reads the description as one revision.
+type edition struct {
+	letter byte
+	// extension holds entries that come before those of the description. It may be nil.
+	extension map[string]entry
+}
 
-func editionOf(rev Revision) edition { return edition('A' + slices.Index(Revisions(), rev)) }
+func editionOf(rev Revision) edition {
+	return edition{letter: byte('A' + slices.Index(Revisions(), rev))}
+}
+
+func (e edition) lookup(name string) (entry, bool) {
+	if ent, ok := e.extension[name]; ok {
+		return ent, true
+	}
+	ent, ok := entries()[name]
+	return ent, ok
+}
 
 func (e edition) in(marks string) bool {
-	return marks == "" || strings.IndexByte(marks, byte(e)) >= 0
+	return marks == "" || strings.IndexByte(marks, e.letter) >= 0
 }
 
 func (e edition) defines(name string) bool {
-	ent, ok := entries()[name]
+	ent, ok := e.lookup(name)
 	return ok && unicode.IsUpper(rune(name[0])) && e.in(ent.marks)
 }
 
 func (e edition) names() []string {
-	return slices.DeleteFunc(slices.Sorted(maps.Keys(entries())), func(name string) bool { return !e.defines(name) })
+	all := maps.Clone(entries())
+	maps.Copy(all, e.extension)
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(all)), func(name string) bool { return !e.defines(name) })
 }
 
 // parse returns a fresh JSON Schema for the entry. A mistake in the
 // description panics; the tests parse all of it.
 func (e edition) parse(name string) tree {
-	ent, ok := entries()[name]
+	ent, ok := e.lookup(name)
 	if !ok {
 		panic("schema: protocol.txt has no entry " + name)
 	}

@@ -58,6 +58,8 @@ type Protocol struct {
 	compile  func(name string) *jsonschema.Schema // called with mu held, for names that source knows
 	whole    func() tree
 	methods  [2]func() []*Method
+	// extension says that the requests leave out the _meta that the revision requires of them all.
+	extension bool
 
 	mu          sync.Mutex
 	definitions map[string]*Schema
@@ -74,7 +76,7 @@ func newProtocol(rev Revision, doc *document) *Protocol {
 var builtIn = sync.OnceValue(func() map[Revision]*Protocol {
 	all := map[Revision]*Protocol{}
 	for _, rev := range Revisions() {
-		all[rev] = describe(rev)
+		all[rev] = describe(rev, editionOf(rev))
 	}
 	return all
 })
@@ -83,8 +85,9 @@ var builtIn = sync.OnceValue(func() map[Revision]*Protocol {
 func For(rev Revision) *Protocol { return builtIn()[rev] }
 
 // describe returns a protocol that reads the embedded description as needed.
-func describe(rev Revision) *Protocol {
-	e, p := editionOf(rev), newProtocol(rev, newDocument())
+func describe(rev Revision, e edition) *Protocol {
+	p := newProtocol(rev, newDocument())
+	p.extension = e.extension != nil
 	p.source = func(name string) tree {
 		if !e.defines(name) {
 			return nil
@@ -169,7 +172,9 @@ func (p *Protocol) narrow(name string, s *jsonschema.Schema) {
 	}
 	suggest("protocolVersion", versions...)
 	suggest("io.modelcontextprotocol/protocolVersion", versions...)
-	pin("resultType", resultComplete)
+	if kind := s.Properties["resultType"]; kind != nil && len(kind.Constant) == 0 {
+		pin("resultType", resultComplete)
+	}
 	switch name {
 	case "InitializeRequest":
 		if params := s.Properties["params"]; params != nil {

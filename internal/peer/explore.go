@@ -15,6 +15,7 @@ const maxPages, maxListed = 2000, 20_000
 func (s *session) explore() {
 	catalog := &s.p.run.Catalog
 	catalog.Cursors, catalog.ListErrors = map[string]string{}, map[string]string{}
+	catalog.Tasks = s.declaresTasks()
 	// A name listed twice is read-only only if both entries say so.
 	tools := map[string]*profile.Tool{}
 	s.list("tools/list", "tools", func(item *jsontree.Value) {
@@ -27,6 +28,7 @@ func (s *session) explore() {
 			Name: name, ReadOnly: readOnly, Idempotent: item.Get("annotations", "idempotentHint").Source() == "true",
 			Description: textsafe.Clip(item.Get("description").Str(), 2000),
 			Input:       []byte(item.Get("inputSchema").Source()), Output: []byte(item.Get("outputSchema").Source()),
+			TaskSupport: profile.ParseTaskSupport(item.Get("execution", "taskSupport").Str()),
 		}
 		catalog.Tools = append(catalog.Tools, tools[name])
 	})

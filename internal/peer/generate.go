@@ -1,6 +1,7 @@
 package peer
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"sync"
@@ -74,7 +75,7 @@ func (s *session) definition(from transcript.Party, method string) *schema.Metho
 			}
 		}
 	}
-	return nil
+	return cmp.Or(schema.Tasks().Method(schema.Client, method), schema.Tasks().Method(schema.Server, method))
 }
 
 func generate(g *schema.Generator, from *schema.Schema, form testcase.Form) *jsontree.Value {
@@ -326,6 +327,11 @@ func (s *session) someTool(selector string) *profile.Tool {
 	tools := ownCatalog.Tools
 	if s.asClient() {
 		tools = s.p.Profile.Callable()
+	}
+	if selector == testcase.TaskTool && len(tools) > 0 {
+		tools = slices.Clone(tools)
+		profile.SortForTasks(tools)
+		return tools[0]
 	}
 	fits := map[string]func(*profile.Tool) bool{
 		"$slow-tool":   func(t *profile.Tool) bool { return t.Slow() && t.Asks == "" && !t.Unfinished },

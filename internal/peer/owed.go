@@ -35,6 +35,7 @@ const maxRestarts = 3
 
 // awaitAnswers waits until each message is settled or has had its time.
 func (s *session) awaitAnswers() {
+	s.awaitTasks()
 	p, open := s.p, s.unsettled()
 	if len(open) == 0 {
 		return
@@ -74,6 +75,8 @@ func (s *session) timeLeft(open []*message, since time.Duration) (left time.Dura
 			limit = p.Pace.Step
 		case p.Pace.Virtual: // outlast does the rest
 			limit = p.Pace.Patience
+		case !known && m.Task != nil: // awaitTasks has given it its time
+			limit = 0
 		case !known:
 			limit = min(p.Pace.Patience, longShot)
 		}

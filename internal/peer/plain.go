@@ -31,10 +31,12 @@ func (s *session) capabilities(step testcase.Step) string {
 	switch {
 	case s.noCaps || step.Has(testcase.NoCaps):
 		return "{}"
-	case s.Modern():
+	case s.Modern() && step.Is(testcase.Task, testcase.TaskNone):
 		return `{"roots":{},"sampling":{"tools":{}},"elicitation":{"form":{},"url":{}}}`
+	case s.Modern():
+		return `{"roots":{},"sampling":{"tools":{}},"elicitation":{"form":{},"url":{}},` + tasksExtension + "}"
 	case s.Revision == schema.Rev20251125:
-		return `{"roots":{"listChanged":true},"sampling":{"tools":{}},"elicitation":{"form":{},"url":{}}}`
+		return `{"roots":{"listChanged":true},"sampling":{"tools":{}},"elicitation":{"form":{},"url":{}},` + clientTasks + "}"
 	case s.Revision == schema.Rev20250618:
 		return `{"roots":{"listChanged":true},"sampling":{},"elicitation":{}}`
 	}
@@ -53,6 +55,7 @@ var plainParams = map[string]string{
 	"tasks/get":              `{"taskId":"$task"}`,
 	"tasks/result":           `{"taskId":"$task"}`,
 	"tasks/cancel":           `{"taskId":"$task"}`,
+	"tasks/update":           `{"taskId":"$task","inputResponses":{}}`,
 	"sampling/createMessage": `{"messages":[{"role":"user","content":{"type":"text","text":"hello"}}],"maxTokens":10}`,
 	"elicitation/create":     `{"message":"name?","requestedSchema":{"type":"object","properties":{"name":{"type":"string"}}}}`,
 
@@ -63,11 +66,25 @@ var plainParams = map[string]string{
 	"notifications/elicitation/complete":       `{"elicitationId":"e1"}`,
 	"notifications/subscriptions/acknowledged": `{"notifications":{}}`,
 	"notifications/tasks/status":               plainTask,
+	"notifications/tasks":                      `{"taskId":"$task","status":"working",` + taskTimes + `,"ttlMs":null}`,
 }
 
-const plainTask = `{"taskId":"$task","status":"completed","createdAt":"2026-01-01T00:00:00Z","lastUpdatedAt":"2026-01-01T00:00:00Z","ttl":null}`
+const (
+	taskTimes = `"createdAt":"2026-01-01T00:00:00Z","lastUpdatedAt":"2026-01-01T00:00:00Z"`
+	plainTask = `{"taskId":"$task","status":"completed",` + taskTimes + `,"ttl":null}`
+)
 
-const serverCapabilities = `{"tools":{"listChanged":true},"prompts":{"listChanged":true},"resources":{"listChanged":true,"subscribe":true},"logging":{},"completions":{}}`
+func serverCapabilities(rev schema.Revision) string {
+	const features = `{"tools":{"listChanged":true},"prompts":{"listChanged":true},"resources":{"listChanged":true,"subscribe":true},` +
+		`"logging":{},"completions":{}`
+	switch {
+	case rev >= schema.Rev20260728:
+		return features + "," + tasksExtension + "}"
+	case rev == schema.Rev20251125:
+		return features + "," + serverTasks + "}"
+	}
+	return features + "}"
+}
 
 // plainResults give way to a tag at each %s.
 var plainResults = map[string]string{
@@ -104,9 +121,11 @@ func (s *session) plainResult(in *inbound, step testcase.Step) *jsontree.Value {
 	text := plainResults[in.method]
 	switch {
 	case in.method == "initialize" && !s.asClient():
-		text = fmt.Sprintf(`{"protocolVersion":%q,"capabilities":%s,"serverInfo":%s}`, s.offer(params), serverCapabilities, identity)
+		rev := s.offer(params)
+		text = fmt.Sprintf(`{"protocolVersion":%q,"capabilities":%s,"serverInfo":%s}`, rev, serverCapabilities(rev), identity)
 	case in.method == "server/discover" && s.Modern():
-		text = fmt.Sprintf(`{"supportedVersions":[%q],"capabilities":%s,"_meta":{"%sserverInfo":%s}}`, s.Revision, serverCapabilities, transcript.MetaPrefix, identity)
+		text = fmt.Sprintf(`{"supportedVersions":[%q],"capabilities":%s,"_meta":{"%sserverInfo":%s}}`,
+			s.Revision, serverCapabilities(s.Revision), transcript.MetaPrefix, identity)
 	case in.method == "elicitation/create" && s.asClient():
 		text = `{"action":"accept"}`
 		if form := compiled(params.Get("requestedSchema").Source()); form != nil {
@@ -121,6 +140,9 @@ func (s *session) plainResult(in *inbound, step testcase.Step) *jsontree.Value {
 	}
 	v := jsontree.MustParse(text)
 	s.expand(v, in.method)
+	if tools := v.Get("tools").List(); len(tools) > 0 && s.Revision == schema.Rev20251125 {
+		tools[0].Default("execution", `{"taskSupport":"optional"}`)
+	}
 	return v
 }
 
@@ -184,13 +206,7 @@ func (s *session) supplyInput(answer *message) {
 	}
 	params, responses := jsontree.MustParse(request.Params.Text), &jsontree.Value{Kind: jsontree.Object}
 	for name, ask := range answer.Result.Get("inputRequests").Members() {
-		in := &inbound{method: ask.Get("method").Str()}
-		if in.method == "elicitation/create" {
-			in.request = &message{Params: ask.Get("params")}
-		}
-		if result := s.inputResponse(in); result != nil {
-			responses.Add(name, result)
-		}
+		s.addInputResponse(responses, name, ask)
 	}
 	params.Delete("requestState")
 	if state := answer.Result.Get("requestState"); state != nil {
@@ -199,6 +215,16 @@ func (s *session) supplyInput(answer *message) {
 	params.Set("inputResponses", responses)
 	params.Get("_meta").Delete("progressToken")
 	s.request(request.Method, params)
+}
+
+func (s *session) addInputResponse(responses *jsontree.Value, name string, ask *jsontree.Value) {
+	in := &inbound{method: ask.Get("method").Str()}
+	if in.method == "elicitation/create" {
+		in.request = &message{Params: ask.Get("params")}
+	}
+	if result := s.inputResponse(in); result != nil {
+		responses.Add(name, result)
+	}
 }
 
 // inputResponse lets a reply step stand in for the ordinary answer to an input request.

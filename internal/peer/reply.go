@@ -2,6 +2,7 @@ package peer
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/mcpfuzz/mcpfuzz/internal/testcase"
 	"github.com/mcpfuzz/mcpfuzz/internal/transcript"
@@ -99,6 +100,9 @@ func (s *session) awaitEffect(in *inbound, step testcase.Step) {
 
 // answer replies to in at once, as a step says; a bare step gives the ordinary answer.
 func (s *session) answer(in *inbound, step testcase.Step) {
+	if s.asksFirst(in) {
+		return
+	}
 	step = s.resolveResult(step, in)
 	s.deliver(in, step, s.replyFrames(in, &step))
 }
@@ -126,7 +130,7 @@ func (s *session) deliver(in *inbound, step testcase.Step, frames []frame) {
 	}
 }
 
-func departs(o testcase.Option) bool { return o.Key != testcase.Delay }
+func departs(o testcase.Option) bool { return o.Key != testcase.Delay && o.Key != testcase.AsTask }
 
 // replyFrames builds the answer to in. An answer under another id is followed by
 // the real one, as it would be after a mix-up.
@@ -154,12 +158,21 @@ func (s *session) replyFrames(in *inbound, step *testcase.Step) []frame {
 
 func (s *session) response(in *inbound, step testcase.Step, id *jsontree.Value) *jsontree.Value {
 	v, result := envelope(id), s.payload(step)
+	var failure *jsontree.Value
 	if result == nil {
-		result = s.plainResult(in, step)
+		if result, failure = s.serveTask(in, step); result == nil && failure == nil {
+			result = s.plainResult(in, step)
+		}
 	}
-	if code := step.Get(testcase.Error); code != "" || result == nil {
-		v.Add("error", s.plainError(step))
+	if step.Has(testcase.Error) || result == nil && failure == nil {
+		failure = s.plainError(step)
+	}
+	if failure != nil {
+		v.Add("error", failure)
 		return v
+	}
+	if result = s.asTask(in, step, result); in.request != nil && in.request.RelatedTask() != "" && !strings.HasPrefix(in.method, "tasks/") {
+		relate(result, in.request.RelatedTask())
 	}
 	if s.Modern() && !s.asClient() && in.method != "initialize" {
 		completeResult(in.method, result)

@@ -27,6 +27,7 @@ func (s *session) compose(step testcase.Step, params *jsontree.Value) *jsontree.
 	}
 	v := envelope(s.chooseID(step.Get(testcase.ID), id))
 	v.Add("method", jsontree.NewString(step.Method))
+	s.askForTask(step, params)
 	if params = s.addMeta(step, id, params); params != nil {
 		v.Add("params", params)
 	}
@@ -212,7 +213,7 @@ func (s *session) placeholder(name, method string) string {
 	case "$tag":
 		return jsontree.Quote(s.p.newTag())
 	case "$token", "$task", "$state":
-		return jsontree.Quote("no-such-" + name[1:])
+		return jsontree.Quote(testcase.NoSuch + name[1:])
 	}
 	return ""
 }
@@ -245,7 +246,7 @@ func (s *session) addMeta(step testcase.Step, id, params *jsontree.Value) *jsont
 
 // subscribed reports whether a notification belongs on a stream that a client listens to.
 func subscribed(method string) bool {
-	return strings.HasSuffix(method, "/list_changed") || strings.HasSuffix(method, "/updated") || strings.HasSuffix(method, "/acknowledged")
+	return (&message{Method: method}).Filter() != ""
 }
 
 // listening returns the client's open subscriptions/listen request, or nil.

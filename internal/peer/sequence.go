@@ -29,7 +29,7 @@ func (s *session) noteAnswer(m *message) {
 		call.Source = m.Handler()
 	}
 	if call.Error, _ = m.ErrorText(); m.Succeeded() {
-		call.Result = m.Outcome()
+		call.Result = m.FinalResult()
 	}
 	s.history = append(s.history[max(0, len(s.history)-maxHistory):], call)
 }
@@ -131,4 +131,5 @@ func (s *session) awaitHandlers() {
 	s.p.await(s.p.Pace.Patience, s.allSettled(slices.DeleteFunc(s.unsettled(), func(m *message) bool {
 		return m.Step < 0 || s.p.steps[m.Step].Has(testcase.Hold) || s.blocked()
 	})))
+	s.p.await(s.p.Pace.Patience, func() bool { return s.tasksSettled() || s.blocked() })
 }

@@ -84,6 +84,10 @@ type session struct {
 	// notBefore is when a server's Retry-After runs out.
 	notBefore time.Time
 
+	// followers see the target's tasks through, and ownTasks are those that the peer runs.
+	followers []*follower
+	ownTasks  []*ownTask
+
 	// Against a server:
 	noCaps, shaken bool
 	rounds         int
@@ -199,17 +203,20 @@ func (s *session) receive(messages []*message, exchange *served) {
 			s.noteCarryingOn(m)
 			s.arrive(&inbound{m.Method, m, exchange}, s.attribute(m))
 		case m.Kind == transcript.Response && m.Request != nil:
-			s.noteAnswer(m.Request)
-			s.remember("$cursor", m.Result.Get("nextCursor"))
-			if id := m.CreatedTask(); id != "" {
-				s.said["$task"] = jsontree.Quote(id)
+			if m.Task == nil {
+				s.noteAnswer(m.Request)
 			}
+			s.remember("$cursor", m.Result.Get("nextCursor"))
+			s.noteTaskInput(m)
 			s.remember("$state", m.Result.Get("requestState"))
 			if s.asClient() && m.Result.Get("resultType").Str() == "input_required" {
 				s.supplyInput(m)
 			}
 		case m.Method == "notifications/initialized" && !s.asClient():
 			s.Once(&s.Ready)
+		}
+		if m.Task != nil && m.Kind != transcript.Request {
+			s.noteTask(m)
 		}
 	}
 }
@@ -346,6 +353,7 @@ func (s *session) awaitReaction(sent []*message) {
 	if s.rounds > 0 {
 		p.await(p.Pace.Step, s.allSettled(s.unsettled()))
 	}
+	p.await(p.Pace.Step, func() bool { return s.tasksSettled() || len(s.withheld) > held })
 }
 
 func (s *session) acknowledged(m *message) bool {
@@ -353,6 +361,9 @@ func (s *session) acknowledged(m *message) bool {
 }
 
 func (s *session) cancel(step testcase.Step) {
+	if !step.Has(testcase.ID) && s.cancelTask() {
+		return
+	}
 	if !s.asClient() {
 		s.cancelCall()
 		return

@@ -142,8 +142,8 @@ func progressStops(j *judge, m *message, offering []*message) {
 func (j *judge) catalog() *profile.Catalog { return j.t.Profile.CatalogIn(j.Revision) }
 
 func toolOutputSchema(j *judge, m *message) {
-	result, tool := m.Outcome(), j.catalog().Tool(m.Params.Get("name").Str())
-	if result == nil || tool == nil || result.Get("isError").Source() == "true" || result.Get("task") != nil || result.Get("resultType").Str() == "input_required" {
+	result, tool := m.FinalResult(), j.catalog().Tool(m.Params.Get("name").Str())
+	if result == nil || tool == nil || result.Get("isError").Source() == "true" || result.Get("resultType").Str() == "input_required" {
 		return
 	}
 	_, output := tool.Schemas()
@@ -151,9 +151,9 @@ func toolOutputSchema(j *judge, m *message) {
 		return
 	}
 	if content := result.Get("structuredContent"); j.broken(content == nil) {
-		j.accuse(place(j.toolOf(m), "missing"), "%s has an outputSchema, but gives no structuredContent", tool.Name).at(m.Answer().Moment)
+		j.accuse(place(j.toolOf(m), "missing"), "%s has an outputSchema, but gives no structuredContent", tool.Name).at(m.Final().Moment)
 	} else if err := output.Validate([]byte(content.Text)); err != nil {
-		j.accuse(place(j.toolOf(m)), "the output of %s does not fit its schema: %v", tool.Name, err).at(m.Answer().Moment)
+		j.accuse(place(j.toolOf(m)), "the output of %s does not fit its schema: %v", tool.Name, err).at(m.Final().Moment)
 	}
 }
 

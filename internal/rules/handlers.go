@@ -62,7 +62,7 @@ var handlerRules = []*Rule{
 	},
 }
 
-func answeredHandlers(m *message) bool { return m.RunsHandler() && answered(m) }
+func answeredHandlers(m *message) bool { return m.RunsHandler() && m.Final() != nil }
 
 // handlerOf names a tool, prompt or resource for a key. A URI goes by its template, since it may hold a random id.
 func (j *judge) handlerOf(m *message) string {
@@ -118,7 +118,7 @@ func (j *judge) accuseOfException(m *message, e exception.Exception, text string
 		where = place(j.handlerOf(m), "invalid-arguments")
 	}
 	text = strings.Join(strings.Fields(text), " ")
-	a := j.accuse(where, "%s fails inside: %s", m.Handler(), text).at(m.Answer().Moment).softly(doubtful)
+	a := j.accuse(where, "%s fails inside: %s", m.Handler(), text).at(m.Final().Moment).softly(doubtful)
 	if _, line := exception.InLog(j.t.Logged); strings.Contains(line, e.Sign) {
 		a.v.Stack = j.t.LoggedStack
 	}
@@ -146,7 +146,7 @@ func invalidArgumentsAccepted(j *judge, m *message) {
 		return
 	}
 	if j.broken(m.Succeeded()) {
-		j.accuse(place(j.handlerOf(m)), "%s accepts arguments that break its schema: %v", m.Handler(), invalid).at(m.Answer().Moment)
+		j.accuse(place(j.handlerOf(m)), "%s accepts arguments that break its schema: %v", m.Handler(), invalid).at(m.Final().Moment)
 	}
 }
 
@@ -175,19 +175,19 @@ func excusable(values *jsonValue, tool *profile.Tool, invalid *schema.Invalid) b
 func resultEncoding(j *judge, m *message) {
 	var parts []*jsonValue
 	for _, member := range []string{"content", "contents", "resources", "messages"} {
-		for _, item := range m.Outcome().Get(member).List() {
+		for _, item := range m.FinalResult().Get(member).List() {
 			parts = append(parts, item, item.Get("resource"), item.Get("content"), item.Get("content", "resource"))
 		}
 	}
 	for _, part := range parts {
 		data, uri := cmp.Or(part.Get("blob"), part.Get("data")).Str(), part.Get("uri")
 		if data != "" && j.broken(!isBase64(data) && !j.supplied(data)) {
-			j.accuse(place(j.handlerOf(m), "base64"), "%s gives data that is not base64: %.40q", cmp.Or(m.Handler(), m.Method), data).at(m.Answer().Moment)
+			j.accuse(place(j.handlerOf(m), "base64"), "%s gives data that is not base64: %.40q", cmp.Or(m.Handler(), m.Method), data).at(m.Final().Moment)
 		}
 		schemeless := !uriScheme.MatchString(uri.Str())
 		if uri.Is(jsontree.String) && j.broken((schemeless || notInURI.MatchString(uri.Str())) && !j.supplied(uri.Str())) {
 			a := j.accuse(place(j.handlerOf(m), "uri"), "%s gives a URI that is not valid: %.80q", cmp.Or(m.Handler(), m.Method), uri.Str())
-			a.at(m.Answer().Moment).softly(!schemeless)
+			a.at(m.Final().Moment).softly(!schemeless)
 		}
 	}
 }
@@ -223,7 +223,7 @@ func listedResourceReadable(j *judge, m *message) {
 // overlapsCall reports whether a tool was at work at any time while m was.
 func (j *judge) overlapsCall(m *message) bool {
 	return slices.ContainsFunc(j.Asked, func(other *message) bool {
-		return other != m && other.Method == "tools/call" && other.Seq < m.Answer().Seq && (!answered(other) || other.Answer().Seq > m.Seq)
+		return other != m && other.Method == "tools/call" && other.Seq < m.Answer().Seq && (other.Final() == nil || other.Final().Seq > m.Seq)
 	})
 }
 
@@ -237,8 +237,8 @@ func expectations(j *judge) {
 			where = append(where, place(fmt.Sprintf("step:%08x", crc32.ChecksumIEEE([]byte(e.Name))))...)
 		}
 		a := j.accuse(where, "%s does not pass your check: %s", cmp.Or(m.Handler(), m.Method), e.Unmet).at(m.Moment)
-		if answered(m) {
-			a.at(m.Answer().Moment).got(m.Answer().Value.Source())
+		if answer := cmp.Or(m.Final(), m.Answer()); answer != nil {
+			a.at(answer.Moment).got(answer.Value.Source())
 		}
 	}
 }

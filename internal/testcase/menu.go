@@ -114,14 +114,14 @@ var (
 		"resources/list", "resources/templates/list", "resources/subscribe", "resources/unsubscribe", "logging/setLevel",
 		"subscriptions/listen", "server/discover",
 	}
-	taskRequests = []string{"tasks/get", "tasks/result", "tasks/cancel", "tasks/list"}
+	taskRequests = []string{"tasks/get", "tasks/result", "tasks/cancel", "tasks/list", "tasks/update"}
 	askRequests  = []string{"sampling/createMessage", "elicitation/create", "roots/list"}
 
 	sharedNotifications = []string{"notifications/cancelled", "notifications/progress", "notifications/tasks/status"}
 	serverNotifications = []string{
 		"notifications/message", "notifications/tools/list_changed", "notifications/prompts/list_changed",
 		"notifications/resources/list_changed", "notifications/resources/updated", "notifications/elicitation/complete",
-		"notifications/subscriptions/acknowledged",
+		"notifications/subscriptions/acknowledged", "notifications/tasks",
 	}
 	strangers = []string{"unknown/method", PlainNotification}
 

@@ -21,7 +21,7 @@ var tables = sync.OnceValue(func() [2]*table {
 		methods: map[Verb][]string{
 			Send: slices.Concat(times(26, "tools/call"), clientRequests, clientRequests[2:6], taskRequests, sharedNotifications,
 				[]string{"initialize", "notifications/initialized", "notifications/roots/list_changed", "roots/list"}, strangers),
-			Reply: slices.Concat(times(2, AnyMethod), times(2, askRequests...), []string{"ping"}),
+			Reply: slices.Concat(times(2, AnyMethod), times(2, askRequests...), []string{"ping"}, taskRequests[:2]),
 		},
 	}
 	client := &table{
@@ -29,7 +29,7 @@ var tables = sync.OnceValue(func() [2]*table {
 		methods: map[Verb][]string{
 			Send: slices.Concat(times(3, askRequests...), times(2, "ping"), sharedNotifications, serverNotifications, taskRequests[:1], strangers),
 			Reply: slices.Concat(times(4, "tools/call", AnyMethod), times(3, "tools/list", "GET", "initialize"), clientRequests,
-				taskRequests[:1], []string{"DELETE", "notifications/initialized", "server/discover"},
+				taskRequests[:2], []string{"DELETE", "notifications/initialized", "server/discover"},
 				[]string{"notifications/cancelled", "notifications/roots/list_changed"}),
 			Call: slices.Concat(times(5, "tools/call"), clientRequests, taskRequests, []string{"notifications/roots/list_changed", "notifications/progress"}),
 		},

@@ -43,7 +43,7 @@ func (s *Session) negotiated(m *Message) bool {
 		return true
 	case m.Kind == Request:
 		// A server that lists tools has them, and capability-declared reports that it does not say so.
-		listed := Capability(m.Method) == "tools" && len(s.t.Profile.Tools) > 0 && m.Params.Get("task") == nil
+		listed := Capability(m.Method) == "tools" && len(s.t.Profile.Tools) > 0
 		return listed || s.mayAsk(s.Capabilities(own.Other()), m.Method, m.Params)
 	case m.Method == "notifications/message":
 		return s.Declares(own, "logging")
@@ -58,8 +58,10 @@ func (s *Session) mayAsk(capabilities *jsontree.Value, method string, params *js
 	feature := Capability(method)
 	has := func(path ...string) bool { return declared(capabilities, path...) }
 	switch {
-	case params.Get("task") != nil && !has("tasks"):
-		return false
+	case method == "tasks/list" || method == "tasks/cancel":
+		return has(strings.Split(method, "/")...)
+	case feature == "tasks": // a side that only asks for tasks may declare the capability too
+		return has(feature, "requests")
 	case feature == "" || feature == "completions" && s.Revision == schema.Rev20241105:
 		return true
 	case method == "resources/subscribe" || method == "resources/unsubscribe":
@@ -87,7 +89,7 @@ func (s *Session) requested(m *Message) bool {
 		}
 		return slices.ContainsFunc(s.Requests(Peer, m.Params.Get("requestId")), func(r *Message) bool { return r.Method != "initialize" })
 	case "notifications/tasks/status":
-		return s.sent(Peer, func(r *Message) bool { return SameID(r.Result.Get("task", "taskId"), m.Params.Get("taskId")) })
+		return s.TaskOf(Peer, m.Params.Get("taskId").Str()) != nil
 	case "notifications/elicitation/complete":
 		return s.sent(Peer, func(r *Message) bool {
 			return r.Kind == Request && SameID(r.Params.Get("elicitationId"), m.Params.Get("elicitationId"))
@@ -126,6 +128,8 @@ func (m *Message) Filter() string {
 		return strings.Split(m.Method, "/")[1] + "ListChanged"
 	case "notifications/resources/updated":
 		return resourceFilter
+	case "notifications/tasks":
+		return "taskIds"
 	case "notifications/subscriptions/acknowledged":
 		return Acknowledgment
 	}

@@ -65,10 +65,19 @@ func (t *Transcript) sideOf(p Party) schema.Side {
 
 // Method returns the definition of a method that a party sends, or nil.
 func (s *Session) Method(from Party, name string) *schema.Method {
-	return s.t.Protocol(s.Revision).Method(s.t.sideOf(from), name)
+	return s.methodIn(s.Revision, from, name)
+}
+
+func (s *Session) methodIn(rev schema.Revision, from Party, name string) *schema.Method {
+	def := s.t.Protocol(rev).Method(s.t.sideOf(from), name)
+	if def == nil && s.TasksExtension && rev >= schema.Rev20260728 {
+		return schema.Tasks().Method(s.t.sideOf(from), name)
+	}
+	return def
 }
 
 func (s *Session) classify(m *Message) {
+	s.noteExtension(m)
 	if m.Flaw, m.Why = s.envelopeFlaw(m); m.Flaw != Intact {
 		return
 	}
@@ -107,7 +116,7 @@ func (s *Session) definition(m *Message) *schema.Method {
 			rev = schema.Rev20260728
 		}
 	}
-	return s.t.Protocol(rev).Method(s.t.sideOf(m.From), m.Method)
+	return s.methodIn(rev, m.From, m.Method)
 }
 
 func (s *Session) envelopeFlaw(m *Message) (Flaw, string) {

@@ -33,7 +33,9 @@ var proofs = []proof{
 	{(*Session).inRevision, OtherVersion},
 	{(*Session).fitsSchema, BadParams},
 	{(*Session).negotiated, Unnegotiated},
+	{(*Session).taskNegotiated, Unnegotiated},
 	{(*Session).requested, Unrequested},
+	{func(_ *Session, m *Message) bool { return relatedTaskFits(m) }, Unrequested},
 	{(*Session).tokenIsFree, ReusedToken},
 }
 
@@ -152,7 +154,9 @@ func (s *Session) tokenIsFree(m *Message) bool {
 	if m.Kind != Request || m.Token() == nil {
 		return true
 	}
-	return !slices.ContainsFunc(s.Offering(Peer, m.Token()), func(r *Message) bool { return r.Answer() == nil })
+	return !slices.ContainsFunc(s.Offering(Peer, m.Token()), func(r *Message) bool {
+		return r.Answer() == nil || r.Task != nil && r.Task.End() == nil
+	})
 }
 
 // OrderMatters reports whether a message has, at any depth, two members of which a decoder may keep only the last.

@@ -22,6 +22,12 @@ func MediaType(header http.Header) string {
 	return strings.ToLower(strings.TrimSpace(media))
 }
 
+// namingMembers says, by method, which of the params goes in Mcp-Name.
+var namingMembers = map[string]string{
+	"tools/call": "name", "prompts/get": "name", "resources/read": "uri",
+	"tasks/get": "taskId", "tasks/update": "taskId", "tasks/cancel": "taskId",
+}
+
 // Mirrored returns the headers that 2026-07-28 derives from the body of a request,
 // not yet encoded. input is the schema of the tool that it calls, or nil.
 func Mirrored(request, input *jsontree.Value) map[string]string {
@@ -33,7 +39,7 @@ func Mirrored(request, input *jsontree.Value) map[string]string {
 	if version := params.Get("_meta", MetaPrefix+"protocolVersion"); version.Is(jsontree.String) {
 		headers[VersionHeader] = version.Str()
 	}
-	member := map[string]string{"tools/call": "name", "prompts/get": "name", "resources/read": "uri"}[method]
+	member := namingMembers[method]
 	if name := params.Get(member); member != "" && name.Is(jsontree.String) {
 		headers[NameHeader] = name.Str()
 	}

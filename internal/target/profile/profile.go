@@ -118,6 +118,8 @@ type Catalog struct {
 	Cursors map[string]string
 	// ListErrors holds, by method, why a list that the server declares could not be had.
 	ListErrors map[string]string
+	// Tasks says that the server runs tool calls as tasks, in the form of the revision.
+	Tasks bool `json:",omitempty"`
 }
 
 // A Prompt is a prompt and the names of its arguments.
@@ -148,6 +150,7 @@ type Tool struct {
 	Description          string `json:",omitempty"`
 	ReadOnly, Idempotent bool
 	Input, Output        json.RawMessage `json:",omitempty"`
+	TaskSupport          TaskSupport     `json:",omitempty"`
 	// Takes is how long a plain call took, and Asks the method of its request to the client.
 	Takes time.Duration
 	Asks  string
@@ -193,6 +196,7 @@ func (t *Tool) Clone() *Tool {
 	return &Tool{
 		Name: t.Name, Description: t.Description, ReadOnly: t.ReadOnly, Idempotent: t.Idempotent, Input: t.Input, Output: t.Output,
 		Takes: t.Takes, Asks: t.Asks, PlainArguments: t.PlainArguments, Unfinished: t.Unfinished, Recipe: t.Recipe, Alternatives: t.Alternatives,
+		TaskSupport: t.TaskSupport,
 	}
 }
 
