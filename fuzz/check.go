@@ -28,8 +28,8 @@ func Check(check func(Call) error) Option {
 			var calls []Call
 			for _, m := range answered {
 				call := Call{Method: m.Method, Name: m.Handler(), Failed: !m.Succeeded(), Earlier: slices.Clip(calls)}
-				if call.Arguments = json.RawMessage(cmp.Or(m.Params.Get("arguments").Source(), "{}")); m.Outcome() != nil {
-					call.Result = json.RawMessage(m.Outcome().Text)
+				if call.Arguments = json.RawMessage(cmp.Or(m.Params.Get("arguments").Source(), "{}")); m.FinalResult() != nil {
+					call.Result = json.RawMessage(m.FinalResult().Text)
 				}
 				calls, errs = append(calls, call), append(errs, check(call))
 			}

@@ -20,11 +20,11 @@ func (s *session) expect(step testcase.Step) {
 		s.p.run.Err = fmt.Errorf("%s has no request before it that was sent", textsafe.Line(step.String()))
 		return
 	}
-	s.p.await(s.p.Profile.CallDeadline(), func() bool { return m.Answer() != nil || s.settled(m) })
+	s.p.await(s.p.Profile.CallDeadline(), func() bool { return (m.Answer() != nil || s.settled(m)) && s.followed(m) })
 	_, failed := m.ErrorText()
 	met := map[string]bool{testcase.ExpectOK: m.Succeeded(), testcase.ExpectError: failed}[step.Method]
-	if step.Form != testcase.Plain && m.Answer() != nil {
-		met = s.answerHas(m.Answer(), step) == (step.Method == testcase.ExpectHas)
+	if step.Form != testcase.Plain && m.Final() != nil {
+		met = s.answerHas(m.Final(), step) == (step.Method == testcase.ExpectHas)
 	}
 	e := transcript.Expectation{Request: m, Name: step.String()}
 	if !met {

@@ -13,11 +13,10 @@ import (
 // keeps reports whether the session can serve the next case: nothing of this one may be left in it.
 func (p *Peer) keeps(s *session) bool {
 	return p.Reuse && p.Profile.Transport == profile.Stdio && s.Probe.Passed() && !s.Over() && s.unsafe == "" &&
-		!s.Disrupted().Happened() && !p.flooded() && !p.run.Case.Uses(testcase.Handshake) &&
+		!s.Disrupted().Happened() && !p.flooded() && !p.run.Case.Uses(testcase.Handshake) && s.tasksEnded() &&
 		s.latest(func(m *message) bool {
 			return m.Kind == transcript.Request && m.Answer() == nil && !s.overlooked(m) ||
-				m.From == self && m.Flaw != transcript.Intact && m.Kind != transcript.Request ||
-				m.From == self && m.Result.Get("task") != nil || m.Params.Get("task") != nil
+				m.From == self && m.Flaw != transcript.Intact && m.Kind != transcript.Request
 		}) == nil
 }
 

@@ -75,7 +75,8 @@ func succeeded(c *call) bool {
 }
 
 func gotFinalReply(c *call) bool {
-	return returned(c) && c.Step >= 0 && c.LastRequest().Outcome().Get("resultType").Str() != "input_required"
+	goesOn := c.LastRequest().Outcome().Get("resultType").Str() == "input_required" || c.LastRequest().Answer().CreatedTask() != ""
+	return returned(c) && c.Step >= 0 && !goesOn
 }
 
 // gotOrdinaryResult leaves out the calls whose params may ask for another kind of result.
@@ -155,7 +156,8 @@ func ownResult(j *judge, c *call) {
 		reply := j.Messages[i]
 		own := slices.ContainsFunc(c.Requests, func(m *message) bool { return transcript.AlikeID(m.ID, reply.ID) })
 		cached := reply.Request != nil && reply.Request.Method == c.Method && transcript.Cacheable(c.Method)
-		if j.broken(!own && !cached) {
+		ofOwnTask := reply.Task != nil && slices.Contains(c.Requests, reply.Task.Origin())
+		if j.broken(!own && !cached && !ofOwnTask) {
 			j.accuse(nil, "%s returns the response to id %s, and not to its own", c.Method, reply.ID.Text).at(reply.Moment, c.Returned)
 		}
 	}
@@ -184,7 +186,7 @@ func longTextDelivered(j *judge, c *call) {
 }
 
 func replyDelivered(j *judge, c *call) {
-	if j.broken(c.TimedOut() && c.LastRequest().Outcome().Get("task") == nil) {
+	if j.broken(c.TimedOut()) {
 		j.undelivered(c)
 	}
 }

@@ -52,7 +52,7 @@ func sameRequest(a, b *message) bool {
 // inTurn reports whether each request was answered before the next was sent.
 func inTurn(requests []*message) bool {
 	for i, m := range requests {
-		if !answered(m) || i+1 < len(requests) && requests[i+1].Seq < m.Answer().Seq {
+		if m.Final() == nil || i+1 < len(requests) && requests[i+1].Seq < m.Final().Seq {
 			return false
 		}
 	}

@@ -77,7 +77,7 @@ func headerMismatch(j *judge, st *stream, values []string) {
 }
 
 func headersMirrorBody(j *judge, m *message) {
-	if m.Meta("protocolVersion") == nil {
+	if m.Meta("protocolVersion") == nil || strings.HasPrefix(m.Method, "tasks/") && !j.TasksExtension {
 		return
 	}
 	for name, want := range transcript.Mirrored(m.Value, nil) {

@@ -29,6 +29,7 @@ func pairs() []pair {
 		httpClientPairs(),
 		oauthPairs(),
 		modernPairs(),
+		taskPairs(),
 		handlerPairs(),
 		catalogPairs(),
 		effectPairs(),

@@ -95,6 +95,7 @@ func init() {
 		oauthRules,
 		modernRules,
 		modernHTTPRules,
+		taskRules,
 		catalogRules,
 		handlerRules,
 		effectRules,

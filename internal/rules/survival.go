@@ -98,7 +98,11 @@ func crashes(j *judge) {
 	for _, s := range j.t.Sessions {
 		for _, m := range s.Messages {
 			if text := recoveredPanic(s, m); text != "" {
-				v := j.accuse(place(transcript.CrashKind(text), topic(m), j.toolOf(m.Request)), "the target recovered from a panic: %s", text).at(m.Moment).v
+				where := place(transcript.CrashKind(text), topic(m), j.toolOf(m.Request))
+				if m.Task != nil && topic(m) == "tasks/result" {
+					where = place(transcript.CrashKind(text), m.Task.Origin().Method, j.toolOf(m.Task.Origin()))
+				}
+				v := j.accuse(where, "the target recovered from a panic: %s", text).at(m.Moment).v
 				v.Detail = "The SDK turned the panic into an error, and kept no stack."
 				return
 			}

@@ -109,6 +109,7 @@ func storelessRequests(p *profile.Profile, rev schema.Revision) (steps []testcas
 	for _, tool := range p.Callable() {
 		switch {
 		case !tool.ReadOnly || tool.Slow() || tool.Unfinished || tool.Asks != "":
+		case p.MayBecomeTask(tool, rev): // a server keeps its tasks
 		case len(tool.Recipe) == 1: // a call that is known to succeed by itself
 			send("tools/call", tool.Recipe[0])
 		default:

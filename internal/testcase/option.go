@@ -192,6 +192,7 @@ var commonOptions = []optionSpec{
 	{key: Pages, verbs: []Verb{Send}, weight: [2]int{1, 0}, is: SinceFormat3},
 	{key: Token, verbs: requests, weight: [2]int{2, 0}, values: oneOf(Tokens...), is: HTTPOnly | SinceFormat3, trait: byValue},
 	{key: Metadata, verbs: []Verb{Listen}, weight: [2]int{1, 0}, is: HTTPOnly | SinceFormat3, trait: byKey},
+	taskOption, asTaskOption,
 }
 
 var specOf = func() map[Key]*optionSpec {

@@ -47,6 +47,8 @@ func randomSteps(r *rand.Rand, target schema.Side) []Step {
 		}
 		again := Step{Verb: Call, Method: []string{list.Method, "tools/call"}[r.IntN(2)], Form: Valid, Data: string(randomBytes(r, 12))}
 		steps = append(steps, list, again)
+	case n == 4 || n == 5:
+		steps = randomTask(r, target)
 	case target == schema.Client:
 	case n < 3: // a client that declares nothing
 		steps = append(steps, Step{Verb: Handshake, Options: []Option{{Key: NoCaps}}})

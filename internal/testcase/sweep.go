@@ -23,6 +23,7 @@ func Sweep(target schema.Side, overHTTP bool, seed uint64) []*Case {
 	w.misplaced()
 	w.options()
 	w.text()
+	w.tasks()
 	return w.cases
 }
 
@@ -246,6 +247,8 @@ func matters(key Key, base Step, chief bool) bool {
 		return false
 	case key == Token || key == Metadata: // the pass has cases for a server that is given a token
 		return false
+	case key == Task || key == AsTask:
+		return chief
 	case exchange:
 		return slices.Contains([]Key{Never, Delay, Repeat, Status, CutAt}, key) || base.Method == "GET" && (key == SSE || key == NoHeader || key == Split)
 	}

@@ -1,6 +1,9 @@
 package transcript
 
-import "github.com/mcpfuzz/mcpfuzz/internal/transcript/exception"
+import (
+	"github.com/mcpfuzz/mcpfuzz/internal/transcript/exception"
+	"github.com/mcpfuzz/mcpfuzz/internal/wire/jsontree"
+)
 
 // This file reads the requests that run a server's own handlers: calls of tools, prompts and resources.
 
@@ -13,7 +16,7 @@ const (
 	Rejected     Ending = "rejected"
 	FailedInside Ending = "failed"
 	Unanswered   Ending = "unanswered"
-	// Unfinished is a request that was given up, or that goes on as a task or with further input.
+	// Unfinished is a request that was given up, or that goes on with further input, or as a task that has given no result.
 	Unfinished Ending = ""
 )
 
@@ -30,16 +33,35 @@ func (m *Message) Handler() string {
 	return m.Params.Get("name").Str()
 }
 
+// Final returns the response to a request or, if that is a task, the response that the task ended with. It may be nil.
+func (m *Message) Final() *Message {
+	if answer := m.Answer(); answer == nil || answer.createdTask() == nil {
+		return answer
+	}
+	if m.Task == nil { // the task has no id
+		return nil
+	}
+	return m.Task.Final()
+}
+
+// FinalResult returns the result in Final, or nil.
+func (m *Message) FinalResult() *jsontree.Value {
+	if final := m.Final(); final != nil {
+		return final.Result
+	}
+	return nil
+}
+
 // Succeeded reports whether a request has a final result that is no error.
 func (m *Message) Succeeded() bool {
-	result := m.Outcome()
-	goesOn := result.Get("task") != nil || result.Get("resultType").Str() == "input_required"
+	result := m.FinalResult()
+	goesOn := result.Get("resultType").Str() == "input_required"
 	return result != nil && !goesOn && result.Get("isError").Source() != "true"
 }
 
 // ErrorText returns the message of an error response, or the text of a result with isError. It reports whether the answer is either.
 func (m *Message) ErrorText() (string, bool) {
-	switch answer := m.Answer(); {
+	switch answer := m.Final(); {
 	case answer == nil:
 		return "", false
 	case answer.Error != nil:
@@ -47,7 +69,7 @@ func (m *Message) ErrorText() (string, bool) {
 	case answer.Result.Get("isError").Source() != "true":
 		return "", false
 	}
-	for _, block := range m.Outcome().Get("content").List() {
+	for _, block := range m.FinalResult().Get("content").List() {
 		if text := block.Get("text").Str(); text != "" {
 			return text, true
 		}
@@ -60,7 +82,7 @@ func (m *Message) Ending() (Ending, string) {
 	switch text, failed := m.ErrorText(); {
 	case m.Succeeded():
 		return Succeeded, ""
-	case failed && (m.Answer().Code() == "-32603" || exception.InMessage(text).Kind != ""):
+	case failed && (m.Final().Code() == "-32603" || exception.InMessage(text).Kind != ""):
 		return FailedInside, text
 	case failed:
 		return Rejected, text

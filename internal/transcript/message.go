@@ -58,6 +58,8 @@ type Message struct {
 	Plain bool
 	// Progress holds the notifications that named the request's token.
 	Progress []*Message
+	// Task is the one that the message began, names or answers about.
+	Task *Task
 	// Wait is for the answer, or for the end of the exchange.
 	Wait Wait
 	// AckWait is for the acknowledgment of a subscription.
@@ -184,6 +186,7 @@ func (s *Session) record(from Party, frame string, st *Stream, eventID string, u
 			s.noteCancellation(m)
 			s.noteProgress(m)
 			s.noteHandshake(m)
+			s.noteTask(m)
 		}
 		messages = append(messages, m)
 		if s.weigh(m); s.t.bulk > s.t.Room {

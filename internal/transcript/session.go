@@ -33,6 +33,10 @@ type Session struct {
 	// Handshakes are the initialize and server/discover requests that got a result.
 	Handshakes []*Message
 
+	Tasks []*Task
+	// TasksExtension says that the target has shown to have that extension of 2026-07-28.
+	TasksExtension bool
+
 	Walks        []*Walk
 	Expectations []Expectation
 	// BadInputs and Disruptions are all that the peer did which a correct and gentle peer would not.

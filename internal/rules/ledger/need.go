@@ -50,6 +50,9 @@ const (
 	SoundSignIn
 	Unrushed
 	HoldsToken
+	TaskKept
+	PlainTasks
+	Considered
 
 	// Orderly is a session in which the peer has been correct and gentle, and is still there.
 	Orderly = ValidInput | Undisturbed | Attended
@@ -177,5 +180,8 @@ func init() {
 		{SoundSignIn, "a sound sign-in", Entry{Released, "an answer in the sign-in was wrong, late or missing"}, (*Ledger).soundSignIn},
 		{Unrushed, "time to sign in", Entry{Unknown, "the client may have run out of time as it signed in"}, (*Ledger).unrushed},
 		{HoldsToken, "a token in hand", Entry{Released, "the client had no token yet, or that may have expired"}, (*Ledger).holdsToken},
+		{TaskKept, "a task that is kept", Entry{Released, "the task may have expired, or was cancelled"}, (*Ledger).taskKept},
+		{PlainTasks, "ordinary tasks", Entry{Unknown, "the peer may have misled the target about a task"}, (*Ledger).plainTasks},
+		{Considered, "no refusal for load", Entry{Unknown, "the error may be about load, and not the request"}, (*Ledger).considered},
 	}
 }

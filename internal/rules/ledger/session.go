@@ -58,7 +58,7 @@ func (l *Ledger) available(s *Subject) bool {
 
 // AwaitsPeer reports whether a request of the target has no proper answer from the peer.
 func AwaitsPeer(s *transcript.Session) bool {
-	return slices.ContainsFunc(s.Messages, func(m *message) bool {
+	return mayAwaitTask(s) || slices.ContainsFunc(s.Messages, func(m *message) bool {
 		if m.From != transcript.Target || m.Kind != transcript.Request || m.Replays != nil || cancelled(m) {
 			return false
 		}

@@ -46,6 +46,10 @@ func Allowance(t *transcript.Transcript, m *message) (time.Duration, bool) {
 	if !RunsHandler(m) || t.Profile.Side != schema.Server {
 		return t.Patience, true
 	}
+	if task := awaitedTask(t, m); task != nil { // a task is meant to outlast any deadline, so only years of virtual time show that it is stuck
+		allowance, known := TaskAllowance(t, task)
+		return allowance, known && t.Virtual
+	}
 	// Virtual time costs nothing, so there a number may even count hours.
 	unit, longest := time.Second, t.Profile.CallDeadline()
 	if t.Virtual {
@@ -54,7 +58,7 @@ func Allowance(t *transcript.Transcript, m *message) (time.Duration, bool) {
 	allowance, asked := Deadline(t), margin*largestAsk(t, m)*float64(unit)
 	if tool := t.Profile.Tool(m.Params.Get("name").Str()); tool != nil && m.Method == "tools/call" {
 		allowance = max(allowance, slowdown*tool.Takes)
-		if tool.Takes > 0 && m.Params.Get("task") == nil && m.Params.Get("arguments").String() == tool.PlainArguments {
+		if tool.Takes > 0 && m.Params.Get("arguments").String() == tool.PlainArguments {
 			asked = 0 // this very call was timed
 		}
 	}

@@ -16,7 +16,7 @@ func (l *Ledger) unprovoked(*Subject) bool {
 	repeats := l.hasTrait("repeat")
 	long := func(m *message) bool { return m.From == transcript.Peer && strings.Count(m.Frame, "\n") > manyLines }
 	switch {
-	case l.pages():
+	case l.pages() || mayAwaitTask(l.Session):
 		return false
 	case !l.Case.Flood.Happened():
 		return !repeats

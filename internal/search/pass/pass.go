@@ -24,8 +24,8 @@ func Cases(p *profile.Profile, shipped []*testcase.Case) []*testcase.Case {
 		// As for a server, what an application meets every day comes before what is odd.
 		return distinct(p, withOAuth(p, append(testcase.SweepPages(), others...)))
 	}
-	own := alternate(handlers(p), alternate(calls(p), sequences(p)))
 	others = alternate(protection(p), others)
+	own := alternate(alternate(handlers(p), alternate(calls(p), sequences(p))), tasks(p))
 	if p.RealClock != "" {
 		return distinct(p, alternate(own, others))
 	}

@@ -29,9 +29,9 @@ func (r *Result) observe(s *transcript.Session) {
 		case m.From == transcript.Peer && m.Kind == transcript.Request && reply != nil:
 			r.Longest = max(r.Longest, reply.At-m.At)
 			kind(known(s, m.From, m.Method), m.Flaw.Class(), reply.Code(), shape(reply))
-			if m.Method == "tools/call" && r.Takes == 0 {
-				r.Takes = max(reply.At-m.At, time.Nanosecond)
-			} else if m.Plain {
+			if m.Method == "tools/call" && r.Takes == 0 && m.Final() != nil {
+				r.Takes = max(m.Final().At-m.At, time.Nanosecond)
+			} else if m.Plain && m.Task == nil {
 				latencies = append(latencies, reply.At-m.At)
 			}
 		}
