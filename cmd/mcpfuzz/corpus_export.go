@@ -149,6 +149,10 @@ func (f *exportFlags) ossFuzz(cmd *cobra.Command, args []string, cases []*testca
 			defer s.Close()
 		}
 		for _, s := range subjects {
+			if s.IsProcess {
+				return fmt.Errorf("%s runs a program, which libFuzzer cannot: write a function that builds the server, "+
+					"or leave this one out with --func", s.Name)
+			}
 			name := export.FuzzerName(pkg.ImportPath, s.Section)
 			if other, clash := taken[name]; clash {
 				return fmt.Errorf("%s and %s.%s would both be called %s: rename one", other, pkg.ImportPath, s.Section, name)
