@@ -20,6 +20,8 @@ const (
 	// A screening ends after screeningTime or screeningRepeats. A proof, which a patient job asks for, gets proofTime.
 	screeningTime, proofTime = time.Second, 15 * time.Second
 	screeningRepeats         = 1500
+	// longestProof is how many times its time a proof gets if that would decide it, since a Python server answers slowly.
+	longestProof = 3
 	// leastRepeats gives the readings that a verdict needs, however long they take.
 	leastRepeats = 16
 	// If a reading of the heap takes longer than slowReading, as in Python, a screening takes only
@@ -136,7 +138,8 @@ func (m *repetition) repeat() error {
 		skipsHeap := m.sparse() && m.repeats != warmedUp
 		m.read(!skipsHeap, func(s *growth.Series, amount int64) { s.Add(m.repeats, amount) })
 		// A loaded machine gets more time, so that it comes to the same verdict.
-		late := spent > limit+min(starved, 3*limit)
+		allowed := limit + min(starved, 3*limit)
+		late := spent > allowed && !m.nearsProof(float64(longestProof*allowed)/float64(spent))
 		if m.broken || m.swollen || m.settled() || m.repeats >= leastRepeats && late {
 			if skipsHeap {
 				heap, collected := Heap(m.process)
@@ -146,6 +149,12 @@ func (m *repetition) repeat() error {
 			return nil
 		}
 	}
+}
+
+// nearsProof reports whether so many times the repeats would turn a warning into a leak.
+func (m *repetition) nearsProof(times float64) bool {
+	return m.job.Patient && !m.abandons() && times > 1 &&
+		slices.ContainsFunc(m.sought(), func(s *growth.Series) bool { return s.WouldBeUnbounded(times) })
 }
 
 func (m *repetition) sparse() bool {
