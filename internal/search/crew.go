@@ -1,6 +1,8 @@
 package search
 
 import (
+	"slices"
+
 	"github.com/mcpfuzz/mcpfuzz/internal/search/pass"
 	"github.com/mcpfuzz/mcpfuzz/internal/target/profile"
 	"github.com/mcpfuzz/mcpfuzz/internal/testcase"
@@ -19,7 +21,8 @@ type crew struct {
 
 func newCrew(opts Options, p *profile.Profile) crew {
 	stdioServer := opts.Process && p.Side == schema.Server && p.Transport == profile.Stdio
-	return crew{opts.Workers, p, stdioServer && opts.Workers > 1 && len(p.Callable()) > 0 && !opts.Sparing && !opts.fixedOnly}
+	hasQuickTool := slices.ContainsFunc(p.Callable(), func(tool *profile.Tool) bool { return !tool.Slow() })
+	return crew{opts.Workers, p, stdioServer && opts.Workers > 1 && hasQuickTool && !opts.Sparing && !opts.fixedOnly}
 }
 
 func (c crew) reusesOnly(worker int) bool { return c.divided && worker%4 == 0 }

@@ -2,6 +2,7 @@ package search
 
 import (
 	"testing"
+	"time"
 
 	"github.com/mcpfuzz/mcpfuzz/internal/search/pass"
 	"github.com/mcpfuzz/mcpfuzz/internal/target/profile"
@@ -31,6 +32,14 @@ func TestEachCaseOfThePassHasOneWorker(t *testing.T) {
 				t.Fatalf("%d of %d workers get:\n%s", dealt[each], workers, each.Text())
 			}
 		}
+	}
+}
+
+func TestNoWorkerIsKeptForCallsThatItWouldAvoid(t *testing.T) {
+	p := stdioServer()
+	p.Tools[0].Takes = time.Minute
+	if newCrew(Options{Workers: 2, Process: true}, p).reusesOnly(0) {
+		t.Error("a worker is kept for a server whose only tool is slow")
 	}
 }
 
