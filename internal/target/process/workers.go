@@ -10,7 +10,7 @@ import (
 const (
 	// These are the most workers for each core. Those for a kept client spend most of their time waiting for its timeouts,
 	// and those for an HTTP server for its answers. The others spend more of it starting processes.
-	keptClientWorkers, httpWorkers, startingWorkers = 4, 4, 2
+	keptClientWorkers, httpWorkers, startingWorkers = 6, 4, 2
 	maxWorkers                                      = 32
 	// briskStart is the longest start-up at which a target gets all its workers.
 	briskStart = time.Second
