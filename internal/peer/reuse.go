@@ -43,7 +43,8 @@ func (s *session) answersEarlierCase(line string) bool {
 		return false
 	}
 	v, _ := jsontree.Parse(line) // nil if it is no JSON
-	return v.Get("method") == nil && slices.ContainsFunc(s.overlookedIDs, func(id *jsontree.Value) bool { return transcript.SameID(id, v.Get("id")) })
+	answered := func(id *jsontree.Value) bool { return transcript.SameID(id, v.Get("id")) }
+	return v.Get("method") == nil && slices.ContainsFunc(s.overlookedIDs, answered)
 }
 
 // keptFor returns the session left by the last case if c can use it, and otherwise ends it.
