@@ -17,13 +17,14 @@ func (b *bench) lines() table {
 	public := func(name string) string {
 		return filepath.Join(b.servers, "node_modules", "@modelcontextprotocol", name, "dist", "index.js")
 	}
+	seed := filepath.Join(b.source, "seed")
 	t := table{heading: []string{"Handler lines reached", "Guided", "Not guided"}}
 	for _, server := range []struct {
 		name   string
 		target []string
 	}{
 		{"server-memory", []string{"--env", "MEMORY_FILE_PATH={scratch}/memory.jsonl", "--", "node", public("server-memory")}},
-		{"server-filesystem", []string{"--scratch-from", filepath.Join(b.source, "seed"), "--", "node", public("server-filesystem"), "{scratch}"}},
+		{"server-filesystem", []string{"--scratch-from", seed, "--", "node", public("server-filesystem"), "{scratch}"}},
 		{"server-sequential-thinking", []string{"--", "node", public("server-sequential-thinking")}},
 		{"ledger", []string{"--", b.python, filepath.Join(b.root, "targets", "bench", "handlers", "apps", "ledger", "main.py")}},
 	} {
