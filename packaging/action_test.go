@@ -52,7 +52,8 @@ func TestAction(t *testing.T) {
 	if want := "[run][--time=1m; id][--tools][*][--name][a b][--][s][--out][][$(id)][`id`;][$HOME]"; lines[1] != want {
 		t.Errorf("got  %s\nwant %s", lines[1], want)
 	}
-	if token := regexp.MustCompile(`^::stop-commands::(\w{32})$`).FindStringSubmatch(lines[0]); token == nil || lines[2] != "::"+token[1]+"::" {
+	token := regexp.MustCompile(`^::stop-commands::(\w{32})$`).FindStringSubmatch(lines[0])
+	if token == nil || lines[2] != "::"+token[1]+"::" {
 		t.Errorf("the target's words can command the runner:\n%s", log)
 	}
 	if outputs != "status=1\ncorpus=true\n" {

@@ -103,7 +103,7 @@ func definition(name string, inTests bool) (place, bool) {
 	}
 	quoted := regexp.QuoteMeta(name)
 	defines := regexp.MustCompile("[\"'`]" + quoted + "[\"'`]|\\b(def|fn|func) " + quoted + `\(`)
-	grep := []string{"grep", "--null", "--line-number", "--no-column", "--no-full-name", "--no-color", "-I", "--fixed-strings", "-e", name, "--"}
+	grep := []string{"grep", "--null", "--line-number", "--no-column", "--no-full-name", "--no-color", "-I", "-F", "-e", name, "--"}
 	found, _ := exec.Command("git", append(grep, sourceFiles...)...).Output() // without Git there are no lines
 	for row := range strings.Lines(string(found)) {
 		path, rest, _ := strings.Cut(row, "\x00")

@@ -51,7 +51,8 @@ func (p projectFolder) objections() (list []string) {
 	settings := p.settings()
 	for key, values := range settings {
 		pattern, known := allowed[key]
-		object(!known || slices.ContainsFunc(values, func(v string) bool { return !regexp.MustCompile("^(" + pattern + ")$").MatchString(v) }), key)
+		refused := func(value string) bool { return !regexp.MustCompile("^(" + pattern + ")$").MatchString(value) }
+		object(!known || slices.ContainsFunc(values, refused), key)
 	}
 	object(settings["main_repo"] == nil || len(settings["language"]) == 0, "a key is missing")
 	tag := strings.Join(settings["base_os_version"], "")
@@ -73,7 +74,8 @@ func TestOSSFuzzWouldTakeTheFolders(t *testing.T) {
 		}
 		var text strings.Builder
 		name := filepath.Base(path)
-		if err := setUps.ExecuteTemplate(&text, name, map[string]any{"NeedsClone": true, "Name": "app", "Module": ".", "Package": "."}); err != nil {
+		values := map[string]any{"NeedsClone": true, "Name": "app", "Module": ".", "Package": "."}
+		if err := setUps.ExecuteTemplate(&text, name, values); err != nil {
 			t.Fatal(err)
 		}
 		ours[name], theirs[name] = string(data), text.String()

@@ -80,8 +80,8 @@ func isGemini(path string, file jsonFile) bool {
 			return true
 		}
 	}
-	name := filepath.Base(path)
-	return filepath.Base(filepath.Dir(path)) == ".gemini" || name == "gemini-extension.json" || name == "settings.json" && file.MCPServers != nil
+	folder, name := filepath.Base(filepath.Dir(path)), filepath.Base(path)
+	return folder == ".gemini" || name == "gemini-extension.json" || name == "settings.json" && file.MCPServers != nil
 }
 
 func holdsWorkingFolder(dir string) bool {
