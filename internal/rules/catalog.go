@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"slices"
+	"strings"
 
 	"github.com/mcpfuzz/mcpfuzz/internal/rules/ledger"
 	"github.com/mcpfuzz/mcpfuzz/internal/target/profile"
@@ -25,6 +26,17 @@ var catalogRules = []*Rule{
 		Doc: "An input schema has nothing that hosts are known to refuse: an array without items (VS Code, the OpenAI API), " +
 			"or oneOf, anyOf or allOf at its top (the Anthropic and OpenAI APIs).",
 		clauses: eachListedTool(toolSchemaPortable),
+	},
+	{
+		ID: "list-served", Level: finding.Violation, Scope: server, Source: "each feature § Capabilities (2026-07-28)", Own: true,
+		Doc: "A server that declares tools, prompts or resources lists them. " +
+			"Before 2026-07-28, and for any error but -32601, this is a warning.",
+		clauses: owes(inputs(answeredRequests("tools/list", "prompts/list", "resources/list"), ledger.WellPut|ledger.Agreed|ledger.Served, listServed)),
+	},
+	{
+		ID: "resource-missing-empty", Level: finding.Warning, Scope: modernServer, Source: "server/resources § Error Handling", Own: true,
+		Doc:     "A resource that does not exist gives an error, and no empty contents. That is a MUST, but only the server knows what exists.",
+		clauses: owes(inputs(answeredRequests("resources/read"), ledger.WellPut|ledger.KnownCatalog, resourceMissingEmpty)),
 	},
 	{
 		ID: "pages-consistent", Level: finding.Violation, Scope: server, Source: policy, Own: true, Steady: true,
@@ -87,6 +99,25 @@ func arrayWithoutItems(s *jsonValue, path string) (string, bool) {
 		}
 	}
 	return "", false
+}
+
+func listServed(j *judge, m *message) {
+	further := func(name string) bool { return name != "_meta" }
+	if m.Params != nil && slices.ContainsFunc(m.Params.Keys, further) || !j.Declares(schema.Server, transcript.Capability(m.Method)) {
+		return
+	}
+	if reply := m.Answer(); j.broken(reply.Error != nil) {
+		a := j.accuse(place(m.Method, reply.Code()), "the server declares %s, and %s gets the error %s", transcript.Capability(m.Method), m.Method, reply.Code())
+		a.at(reply.Moment).got(reply.Error.Get("message").Str()).softly(!j.Modern() || reply.Code() != "-32601")
+	}
+}
+
+func resourceMissingEmpty(j *judge, m *message) {
+	// A URI that a template covers goes by the name of that.
+	unlisted := strings.HasSuffix(j.catalog().ResourceName(m.Handler()), ":") && !slices.Contains(j.catalog().Resources, m.Handler())
+	if unlisted && j.broken(m.Succeeded() && len(m.Outcome().Get("contents").List()) == 0) {
+		j.accuse(nil, "%.80q is not listed, and reading it gives empty contents in place of an error", m.Handler()).at(m.Answer().Moment)
+	}
 }
 
 // itemsOf names the items on a page.

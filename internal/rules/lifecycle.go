@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/mcpfuzz/mcpfuzz/internal/rules/ledger"
+	"github.com/mcpfuzz/mcpfuzz/internal/target/profile"
 	"github.com/mcpfuzz/mcpfuzz/internal/transcript"
 	"github.com/mcpfuzz/mcpfuzz/internal/triage/finding"
 	"github.com/mcpfuzz/mcpfuzz/schema"
@@ -49,6 +50,24 @@ var lifecycleRules = []*Rule{
 				capabilityDeclared(j, m.Answer())
 			}).with(transcript.Unnegotiated),
 		),
+	},
+	{
+		ID: "completions-declared", Level: finding.Warning, Scope: server.in(rev20250326, ""),
+		Doc:     "A server that suggests values declares completions. That is a MUST, but without it clients merely do not ask.",
+		Source:  "server/utilities/completion § Capabilities",
+		clauses: owes(inputs(answeredRequests("completion/complete"), ledger.Agreed|ledger.Established, completionsDeclared)),
+	},
+	{
+		ID: "capability-respected", Level: finding.Warning, Scope: client.in("", rev20251125),
+		Doc:     "A client asks by itself only for what the server declared. That is a MUST, but a program may have been told what to ask for.",
+		Source:  "basic/lifecycle § Operation",
+		clauses: owes(outputs(requests, ledger.ValidInput|ledger.Agreed|ledger.Established, capabilityRespected)),
+	},
+	{
+		ID: "fallback-any-error", Level: finding.Violation, Scope: client.over(profile.Stdio),
+		Doc:     "A client that goes on to initialize when server/discover gets -32601 does so for -32600, -32602, -32603 and -32000 too.",
+		Source:  "basic/transports/stdio § Backward Compatibility (2026-07-28)",
+		clauses: owes(calls(func(c *call) bool { return c.Method == transcript.Connect && returned(c) }, ledger.Orderly, fallbackAnyError)),
 	},
 	{
 		ID: "ping-reply", Level: finding.Violation, Scope: both.in("", rev20251125),
@@ -135,5 +154,35 @@ func pingReply(j *judge, m *message) {
 	}
 	if !reply.InErrorBody() && m.Params == nil && j.broken(full || reply.Error != nil && m.Step >= 0) {
 		j.accuse(nil, "ping is not answered with an empty result").at(reply.Moment)
+	}
+}
+
+func completionsDeclared(j *judge, m *message) {
+	if len(m.Outcome().Get("completion", "values").List()) > 0 && j.broken(!j.Declares(schema.Server, "completions")) {
+		j.accuse(nil, "the server suggests values without declaring completions").at(m.Answer().Moment)
+	}
+}
+
+func capabilityRespected(j *judge, m *message) {
+	need := transcript.Capability(m.Method)
+	// In a driven client the application is the harness.
+	ordered := func(c *call) bool { return !j.t.Profile.Undriven && transcript.Capability(c.Method) == need }
+	if need == "" || need == "completions" && j.Revision < rev20250326 || slices.ContainsFunc(j.Calls, ordered) {
+		return
+	}
+	if j.broken(!j.Declares(schema.Server, need)) {
+		j.accuse(place(need), "the client sends %s, though the server did not declare %s", m.Method, need).at(m.Moment)
+	}
+}
+
+func fallbackAnyError(j *judge, c *call) {
+	probe := c.Requests[0]
+	// The peer answered -32601 when it learned that the client speaks a revision with a handshake.
+	fallsBack := len(j.t.Profile.Revisions) > 0 && j.t.Profile.Revisions[0] < rev20260728 && !j.t.Reconfigured
+	if probe.Method != "server/discover" || !fallsBack || !slices.Contains([]string{"-32600", "-32602", "-32603", "-32000"}, probe.Answer().Code()) {
+		return
+	}
+	if reply := probe.Answer(); reply.Before(c.Returned) && !c.TimedOut() && j.broken(c.Failed && !slices.ContainsFunc(j.Said, method("initialize"))) {
+		j.accuse(nil, "the client gives up when server/discover gets %s, and does not try initialize", reply.Code()).at(reply.Moment, c.Returned).got(c.Err)
 	}
 }

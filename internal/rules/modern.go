@@ -128,6 +128,22 @@ var modernRules = []*Rule{
 		clauses: owes(inputs(answered, refusalDue, versionUnsupported).with(transcript.OtherVersion)),
 	},
 	{
+		ID: "error-code-meaning", Level: finding.Warning, Scope: modernServer, Source: "basic/index § Error Codes",
+		Doc: "-32020 is about headers, -32021 about a capability that the request lacks, and -32022 about a version. " +
+			"That is a MUST, but a server may be passing on the error of another.",
+		clauses: owes(inputs(func(m *message) bool { return m.Answer().Code() != "" }, ledger.WellPut|ledger.Established, errorCodeMeaning)),
+	},
+	{
+		ID: "unknown-result-type", Level: finding.Warning, Scope: modernClient, Source: "basic/index § ResultType",
+		Doc:     "A call fails on a resultType that no advertised extension has. That is a MUST, but a client may leave it to the application.",
+		clauses: owes(calls(gotFinalReply, ledger.Orderly|ledger.Certain|ledger.OneRound|ledger.InGoodTime, unknownResultType)),
+	},
+	{
+		ID: "missing-result-type", Level: finding.Warning, Scope: modernClient, Source: "basic/index § ResultType",
+		Doc:     "A result without resultType is taken as complete. That is a MUST, but meant for servers of earlier revisions.",
+		clauses: owes(calls(gotUntypedText, replyDue&^ledger.ValidInput, missingResultType).with(transcript.BadResult)),
+	},
+	{
 		ID: "capability-error", Level: finding.Violation, Scope: modernServer,
 		Doc: "-32021 has data.requiredCapabilities, and over HTTP comes with 400, never inside a 200 stream.", Source: meta,
 		clauses: owes(inputs(func(m *message) bool { return m.Answer().Code() == "-32021" }, ledger.WellPut|ledger.Served, capabilityError)),
@@ -276,5 +292,56 @@ func capabilityError(j *judge, m *message) {
 		j.accuse(place("data"), "-32021 does not say which capabilities are required").at(reply.Moment)
 	} else if wrong := j.refusedAs(m, "-32021"); wrong != "" {
 		j.accuse(place("status"), "-32021 comes with %s", wrong).at(reply.Moment)
+	}
+}
+
+func errorCodeMeaning(j *judge, m *message) {
+	reply, misused := m.Answer(), false
+	switch reply.Code() {
+	case "-32020": // over HTTP, right-headers-accepted sees to it
+		misused = m.Stream == nil
+	case "-32021":
+		required := reply.Error.Get("data", "requiredCapabilities")
+		misused = required != nil && includes(m.Meta("clientCapabilities"), required)
+	case "-32022":
+		misused = m.Meta("protocolVersion").Str() == string(j.Revision)
+	default:
+		return
+	}
+	if j.broken(misused) {
+		j.accuse(place(reply.Code()), "%s gets the error %s, whose meaning does not apply to it", m.Method, reply.Code()).at(reply.Moment)
+	}
+}
+
+// includes reports whether declared capabilities have every part of the required ones.
+func includes(declared, required *jsonValue) bool {
+	for name, part := range required.Members() {
+		if !includes(declared.Get(name), part) {
+			return false
+		}
+	}
+	return declared != nil && (required.Is(jsontree.Object) || declared.Source() == required.Source())
+}
+
+func unknownResultType(j *judge, c *call) {
+	reply := c.LastRequest().Answer()
+	kind := reply.Result.Get("resultType").Str()
+	// The peer knows one extension with a type of its own, that for tasks.
+	if kind != "" && kind != "task" && !knownResultType(reply) && j.broken(!c.Failed) {
+		j.accuse(nil, "%s succeeds on the resultType %.40q", c.Method, kind).at(reply.Moment, c.Returned)
+	}
+}
+
+// gotUntypedText picks a call whose result is the peer's plain text and nothing else, so that no client has another objection.
+func gotUntypedText(c *call) bool {
+	result := c.LastRequest().Outcome()
+	content := result.Get("content").List()
+	return gotOrdinaryResult(c) && len(result.Keys) == 1 && len(content) == 1 && len(content[0].Keys) == 2 &&
+		content[0].Get("type").Str() == "text" && transcript.TagPattern.MatchString(content[0].Get("text").Str())
+}
+
+func missingResultType(j *judge, c *call) {
+	if j.outputSchemaOf(c) == nil && j.broken(c.Failed) {
+		j.accuse(nil, "%s fails on a result without resultType", c.Method).at(c.LastRequest().Answer().Moment, c.Returned).got(c.Err)
 	}
 }

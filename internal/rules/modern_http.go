@@ -33,6 +33,28 @@ var modernHTTPRules = []*Rule{
 		Doc: "A mirrored header that is missing, malformed or unlike the body gets 400 with -32020.", Source: streamable + " § Server Validation",
 	},
 	{
+		ID: "version-header-required", Level: finding.Warning, Scope: httpServer.in(rev20260728, ""), Source: streamable + " § Protocol Version Header",
+		Doc: "A server that speaks nothing before 2025-06-18 refuses a request without MCP-Protocol-Version. " +
+			"That is a MUST, but a run may have left out the older revisions.",
+		clauses: eachAltered(transcript.VersionHeader, refusalDue, func(j *judge, st *stream, values []string) {
+			hasOldClients := slices.ContainsFunc(j.t.Profile.Revisions, func(rev schema.Revision) bool { return rev < rev20250618 })
+			if values == nil && !hasOldClients && holdsRequest(st) && st.Up[0].Method != "initialize" && j.broken(st.Up[0].Outcome() != nil) {
+				j.accuse(nil, "%s is served without MCP-Protocol-Version", st.Up[0].Method).at(st.Answered)
+			}
+		}),
+	},
+	{
+		ID: "origin-403", Level: finding.Warning, Scope: httpServer.in(rev20251125, ""), Source: "basic/transports § Security Warning",
+		Doc: "A request that is refused for its Origin gets 403. That is a MUST, but any refusal keeps the server safe.",
+		clauses: eachAltered("Origin", ledger.Available|ledger.Established|ledger.Live, func(j *judge, st *stream, _ []string) {
+			// An error with the request's id shows that the server got as far as the body.
+			refused := holdsRequest(st) && st.Status >= 400 && !st.Throttled() && st.Status != http.StatusUnauthorized
+			if refused && (st.Status == http.StatusForbidden || !answered(st.Up[0])) && j.Probe.Passed() && j.broken(st.Status != http.StatusForbidden) {
+				j.accuse(nil, "a request from a foreign Origin gets %d", st.Status).at(st.Answered)
+			}
+		}),
+	},
+	{
 		ID: "old-verbs-405", Level: finding.Warning, Scope: httpServer.in(rev20260728, ""),
 		Doc: "A server that speaks only 2026-07-28 answers GET and DELETE with 405.", Source: streamable + " § Earlier Streamable HTTP Revisions",
 		clauses: owes(exchanges(verb("GET", "DELETE"), ledger.Served, func(j *judge, st *stream) {

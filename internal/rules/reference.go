@@ -46,19 +46,6 @@ Three principles come before every rule:
   the hangs, failed probes and leaks that would follow from each other.
 `
 
-const referenceTail = `
-## Not checked
-
-| Requirement | Why not |
-|---|---|
-| A client closes stdin before it signals a server | The peer serves a client from inside the harness, where no signal arrives. |
-| No message follows a cancellation (2026-07-28) | The message may have been on its way. |
-| A client uses only the capabilities that a server declared | The application picks the calls, and here that is the harness. |
-| A client starts a new session after 404 | Giving up is allowed. Only an initialize that keeps the old id is reported. |
-| A client sends Mcp-Param headers | It needs the tool's schema for that, and may not have kept it. |
-| A foreign Origin gets 403 in particular | Only the server knows which origins it allows. |
-`
-
 var levelMeanings = map[finding.Level]string{
 	finding.Crash:     "Fails a run, even as a known fault of the SDK.",
 	finding.Hang:      "Fails a run. Something never ends.",
@@ -87,7 +74,8 @@ func Markdown() string {
 	for _, c := range (^always).Conditions() {
 		fmt.Fprintf(&b, "| %s | %s | %s |\n", cell(c.Name), c.Otherwise.Status, cell(c.Otherwise.Reason))
 	}
-	return b.String() + referenceTail
+	writeDuties(&b)
+	return b.String()
 }
 
 // terms names the conditions that all of a rule's clauses have, and the defect if each is about one.
