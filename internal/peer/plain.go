@@ -214,6 +214,7 @@ func (s *session) supplyInput(answer *message) {
 	}
 	params.Set("inputResponses", responses)
 	params.Get("_meta").Delete("progressToken")
+	s.departInRetry(request, params)
 	s.request(request.Method, params)
 }
 

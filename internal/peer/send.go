@@ -210,6 +210,8 @@ func (s *session) placeholder(name, method string) string {
 		return jsontree.Quote(s.p.Profile.Cursors[method])
 	case "$uri":
 		return first(s.p.Profile.Resources, plainURI)
+	case "$schema-url", "$elicitation-url":
+		return s.ownURL(name)
 	case "$tag":
 		return jsontree.Quote(s.p.newTag())
 	case "$token", "$task", "$state":

@@ -151,7 +151,7 @@ func allowedRaces() []allowance {
 	return []allowance{
 		{"no response after a cancellation", scenario{stdio, rev20251125, cancelSlow}, server{}, cancelled, ""},
 		{"progress and a response after a cancellation", scenario{stdio, rev20251125, cancelSlow}, declines, "late", ""},
-		{"the same in 2026-07-28", scenario{stdio, rev20260728, cancelSlow}, declines, "late", ""},
+		{"the same in 2026-07-28", scenario{stdio, rev20260728, cancelSlow}, declines, "late", "silent-after-cancel"},
 		{"a cancellation after the response", scenario{stdio, rev20251125, "call ping"},
 			plainHandshake(clientSays(prepend("ping", fixture.Message("", cancelled, `{"requestId":2}`)))), cancelled, ""},
 		{"an empty stream after a cancellation", scenario{streamable, rev20250618, cancelSlow}, server{}, "target ends POST #4", ""},
@@ -322,7 +322,7 @@ func allowedInModern() []allowance {
 		{"listen ends with a result", listen, ends(result), `"id":7,"result"`, ""},
 		{"listen ends with a cancellation", listen, ends(cancel), cancelled, ""},
 		{"listen ends with both", listen, ends(cancel, result), cancelled, ""},
-		{"listen ends with a drop", scenario{streamable, rev20260728, listenForTools}, ends(), "target ends POST #2", ""},
+		{"listen ends with a drop", scenario{streamable, rev20260728, listenForTools}, ends(), "target ends POST #2", "listen-end-announced"},
 		{"an update for a part of a resource", scenario{stdio, rev20260728, "send subscriptions/listen id=7"}, ends(update), "doc/part", ""},
 	}
 }

@@ -30,6 +30,7 @@ func pairs() []pair {
 		oauthPairs(),
 		modernPairs(),
 		taskPairs(),
+		dutyPairs(),
 		handlerPairs(),
 		catalogPairs(),
 		effectPairs(),

@@ -40,6 +40,7 @@ const (
 	Linger   Key = "linger"
 	Inject   Key = "inject"
 	Pages    Key = "pages"
+	Retry    Key = "retry"
 	From     Key = "from"
 	Borrow   Key = "borrow"
 	CutAt    Key = "cut"
@@ -193,6 +194,7 @@ var commonOptions = []optionSpec{
 	{key: Token, verbs: requests, weight: [2]int{2, 0}, values: oneOf(Tokens...), is: HTTPOnly | SinceFormat3, trait: byValue},
 	{key: Metadata, verbs: []Verb{Listen}, weight: [2]int{1, 0}, is: HTTPOnly | SinceFormat3, trait: byKey},
 	taskOption, asTaskOption,
+	{key: Retry, verbs: []Verb{Send}, weight: [2]int{1, 0}, values: oneOf("altered", "unanswered"), is: SinceFormat3},
 }
 
 var specOf = func() map[Key]*optionSpec {

@@ -20,7 +20,7 @@ const seed = 1
 func Cases(p *profile.Profile, shipped []*testcase.Case) []*testcase.Case {
 	others := slices.DeleteFunc(slices.Clone(shipped), func(c *testcase.Case) bool { return c.Target != p.Side })
 	others = append(others, testcase.Sweep(p.Side, p.Transport != profile.Stdio, seed)...)
-	if others = spread(others); p.Side != schema.Server {
+	if others = alternate(spread(others), features(p)); p.Side != schema.Server {
 		// As for a server, what an application meets every day comes before what is odd.
 		return distinct(p, withOAuth(p, append(testcase.SweepPages(), others...)))
 	}
