@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"context"
 	"path/filepath"
 	"slices"
 
@@ -11,7 +12,9 @@ import (
 	"github.com/mcpfuzz/mcpfuzz/internal/search/campaign"
 	"github.com/mcpfuzz/mcpfuzz/internal/target/process"
 	"github.com/mcpfuzz/mcpfuzz/internal/target/process/relay"
+	"github.com/mcpfuzz/mcpfuzz/internal/target/profile"
 	"github.com/mcpfuzz/mcpfuzz/internal/text/textsafe"
+	"github.com/mcpfuzz/mcpfuzz/internal/triage"
 	"github.com/mcpfuzz/mcpfuzz/schema"
 )
 
@@ -57,8 +60,23 @@ func (t *targetFlags) processPlan(cmd *cobra.Command, args []string) (plan, erro
 			return textsafe.Command(append([]string{"mcpfuzz", "replay", "--case", path}, words...)...)
 		}
 		giveExamples(subject, sets)
+		sayProtection(subject)
 		return []*campaign.Subject{subject}, func() {}, nil
 	}}, err
+}
+
+// sayProtection tells a user who has given a token if the rules for tokens will not be applied.
+func sayProtection(s *campaign.Subject) {
+	learned := s.Learned
+	s.Learned = func(ctx context.Context, triager *triage.Triager) {
+		switch p := triager.Profile().Protection; {
+		case p.Bearer && p.Claim == profile.NoClaim:
+			triager.Say("the server has no protected resource metadata, so the specification's rules for tokens are not applied")
+		case p.Bearer && len(p.Guarded) == 0:
+			triager.Say("the server shakes hands without a token, so a wrong one fails only where a missing one is refused")
+		}
+		learned(ctx, triager)
+	}
 }
 
 func (t *targetFlags) processOptions(cmd *cobra.Command, args []string) (process.Options, error) {

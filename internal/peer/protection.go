@@ -51,7 +51,7 @@ func (p *Peer) exploreWithoutToken() {
 		}
 	}
 	s.discover(path, elsewhere)
-	p.run.Discovery.Issuer = s.fetchDocument(transcript.IssuerMetadataPath)
+	p.run.Discovery.Issuer = s.fetchDocument(transcript.ServerMetadataPath)
 }
 
 // DiscoverProtection looks for the protected resource metadata of a proxy that is given a token.

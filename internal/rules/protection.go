@@ -31,6 +31,7 @@ var (
 
 	absentTokens    = []string{testcase.NoToken, testcase.EmptyToken, testcase.OtherScheme}
 	invalidTokens   = []string{testcase.MadeUpToken, testcase.AlteredToken, testcase.HalfToken}
+	wrongTokens     = slices.Concat(invalidTokens, []string{testcase.SpacedToken})
 	malformedTokens = []string{testcase.EmptyToken, testcase.SpacedToken, testcase.OtherScheme}
 )
 
@@ -41,7 +42,7 @@ var protectionRules = []*Rule{
 		Doc: "A server that needs a token serves no POST, GET or DELETE without a valid one, even in a session that was opened with one.",
 		clauses: owes(
 			exchanges(sentWith(absentTokens...), ledger.Protected|ledger.TokenNeeded, notServed("missing")),
-			exchanges(sentWith(slices.Concat(invalidTokens, []string{testcase.SpacedToken})...), ledger.Protected|ledger.TokenNeeded, notServed("invalid")),
+			exchanges(sentWith(wrongTokens...), ledger.Protected|ledger.TokenNeeded, notServed("invalid")),
 		),
 	},
 	{
@@ -118,8 +119,8 @@ var tokenWords = map[string]string{
 
 // service reports whether the server did what an exchange asked, and whether that may be open to all. A 202 proves nothing,
 // and a refusal may come as an error or as the result of a tool.
-func service(st *stream) (served, mayBePublic bool) {
-	inSession := st.Request.Get(transcript.SessionHeader) != ""
+func (j *judge) service(st *stream) (served, mayBePublic bool) {
+	inSession := st.Request.Get(transcript.SessionHeader) != "" || j.t.Profile.Transport == profile.SSE && st.Verb == "POST"
 	switch {
 	case st.Verb == "GET":
 		return streams(st), !inSession
@@ -143,7 +144,7 @@ func askedFor(st *stream) string {
 
 func notServed(class string) func(*judge, *stream) {
 	return func(j *judge, st *stream) {
-		if served, mayBePublic := service(st); j.broken(served) {
+		if served, mayBePublic := j.service(st); j.broken(served) {
 			j.accuse(place(st.Verb, class), "%s with %s is served", askedFor(st), tokenWords[st.OtherToken()]).
 				at(st.Answered).softly(mayBePublic || j.claimInDoubt())
 		}
@@ -151,7 +152,7 @@ func notServed(class string) func(*judge, *stream) {
 }
 
 func otherAudienceRefused(j *judge, st *stream) {
-	if served, mayBePublic := service(st); j.broken(served) {
+	if served, mayBePublic := j.service(st); j.broken(served) {
 		j.accuse(nil, "%s with %s is served", askedFor(st), tokenWords[st.OtherToken()]).at(st.Answered).softly(mayBePublic || j.claimInDoubt())
 	}
 }

@@ -97,6 +97,7 @@ func protectionPairs() []pair {
 	unnamed := func(revisions ...schema.Revision) subject {
 		return behindGate(gate{Challenge: `Basic resource_metadata="/x", Bearer realm="mcp"`}, server{Revisions: revisions}, streamable)
 	}
+	namesNothing := gated(gate{Challenge: `Bearer resource_metadata="/gone"`})
 	june := scenario{streamable, rev20250618, "handshake token=none"}
 	return []pair{
 		{"token-checked", on("send tools/list token=none"), letsIn("POST"), sound},
@@ -110,7 +111,7 @@ func protectionPairs() []pair {
 		{"token-invalid-401", on("send ping token=made-up"), gated(refusing(401, 403)), sound},
 		{"token-error-status", on("handshake token=empty"), gated(refusing(401, 500)), gated(refusing(401, 400))},
 		{"token-error-status", on("send tools/list token=none"), lacksScope(401), lacksScope(403)},
-		{"resource-metadata", on("listen metadata"), gated(gate{Challenge: `Bearer resource_metadata="/gone"`}), gated(gate{MetadataPath: "/own"})},
+		{"resource-metadata", on("listen metadata"), namesNothing, gated(gate{MetadataPath: "/own"})},
 		{"resource-metadata", on("listen metadata"), gated(gate{Metadata: `{"resource":"http://127.0.0.1:8080/mcp"}`}), sound},
 		{"challenge-names-metadata", june, unnamed(rev20250618), sound},
 		{"log-credential", on("send prompts/get"), logs("Bearer " + firstToken), logs("Bearer " + firstToken[:8])},
@@ -127,7 +128,8 @@ func relaying(authorization string) func(record) {
 			WellKnown: []*transcript.Document{{Status: 200, Value: jsontree.MustParse(`{"resource":"http://localhost:8080/mcp"}`)}},
 		}
 		t.Upstream = transcript.New(&profile.Profile{Side: schema.Client, Transport: streamable})
-		t.Upstream.NewSession(transcript.Main, rev20251125).Open(transcript.Target, "POST", "/mcp", http.Header{"Authorization": {authorization}}, nil)
+		header := http.Header{"Authorization": {authorization}}
+		t.Upstream.NewSession(transcript.Main, rev20251125).Open(transcript.Target, "POST", "/mcp", header, nil)
 	}
 }
 
@@ -137,7 +139,8 @@ func TestTransparentProxyMayPassTheTokenOn(t *testing.T) {
 		front.NewSession(transcript.Main, rev20251125)
 		relaying("Bearer " + firstToken)(front)
 		front.Discovery.WellKnown[0].Value.Set("resource", jsontree.NewString(resource))
-		if got := slices.ContainsFunc(rules.Judge(front, nil), func(v rules.Verdict) bool { return v.Rule == "token-passed-on" }); got != accused {
+		passedOn := func(v rules.Verdict) bool { return v.Rule == "token-passed-on" }
+		if got := slices.ContainsFunc(rules.Judge(front, nil), passedOn); got != accused {
 			t.Errorf("with the metadata of %s: accused is %v", resource, got)
 		}
 	}
@@ -150,7 +153,8 @@ func otherAudience(status int) func(record) {
 		t.Profile.Transport, s.Revision = streamable, rev20251125
 		t.Profile.Protection = profile.Protection{Claim: profile.MetadataClaim, Guarded: []schema.Revision{rev20251125}, WellKnown: true}
 		altered := []string{transcript.AlteredToken + testcase.OtherAudience}
-		s.Respond(transcript.Target, s.Open(transcript.Peer, "DELETE", "/mcp", http.Header{transcript.SessionHeader: {"a"}}, altered), status, nil)
+		st := s.Open(transcript.Peer, "DELETE", "/mcp", http.Header{transcript.SessionHeader: {"a"}}, altered)
+		s.Respond(transcript.Target, st, status, nil)
 	}
 }
 

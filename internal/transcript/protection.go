@@ -54,14 +54,9 @@ func BearerChallenge(header http.Header) (params map[string]string) {
 // NamedMetadata returns the URL of the protected resource metadata that the response names, or "".
 func (st *Stream) NamedMetadata() string { return BearerChallenge(st.Response)["resource_metadata"] }
 
-// IssuerMetadataPath is where an authorization server without a path describes itself.
-const IssuerMetadataPath = "/.well-known/oauth-authorization-server"
-
-// ResourceMetadataPaths returns the well-known URIs of an endpoint's protected resource metadata, in the order in which a client tries them.
+// ResourceMetadataPaths returns the well-known URIs of an endpoint's metadata, in the order in which a client tries them.
 func ResourceMetadataPaths(endpoint *url.URL) []string {
-	const root = "/.well-known/oauth-protected-resource"
-	path := endpoint.EscapedPath()
-	return slices.Compact([]string{root + strings.TrimSuffix(path, "/"), root})
+	return slices.Compact([]string{ResourceMetadataPath + strings.TrimSuffix(endpoint.EscapedPath(), "/"), ResourceMetadataPath})
 }
 
 // A Discovery is the peer's search for a server's protected resource metadata.
@@ -90,7 +85,7 @@ func (d *Document) Conclusive() bool {
 	return d.Status == http.StatusOK || d.Status/100 == 4 && d.Status != http.StatusTooManyRequests && d.Status != http.StatusRequestTimeout
 }
 
-// AtWellKnownURI returns the metadata that is served there for this endpoint, or nil. That at the root may describe another path of the origin.
+// AtWellKnownURI returns the metadata that is served there for this endpoint, or nil. That at the root may be of another path.
 func (d *Discovery) AtWellKnownURI() *Document {
 	for i, doc := range d.WellKnown {
 		if doc.Value.Get("resource") == nil && doc.Value.Get("authorization_servers") == nil {

@@ -31,7 +31,8 @@ func protection(p *profile.Profile) (cases []*testcase.Case) {
 		add(newest, withToken(handshake, token))
 		add(usual, withToken(testcase.Step{Verb: testcase.Send, Method: "ping"}, token))
 		// A server may allow one stream to a session.
-		add(usual, testcase.Step{Verb: testcase.Handshake, Options: []testcase.Option{{Key: testcase.Skip, Value: "listen"}}}, withToken(listen, token))
+		quiet := testcase.Step{Verb: testcase.Handshake, Options: []testcase.Option{{Key: testcase.Skip, Value: "listen"}}}
+		add(usual, quiet, withToken(listen, token))
 		add(usual, withToken(testcase.Step{Verb: testcase.Cut, Options: []testcase.Option{{Key: testcase.How, Value: "delete"}}}, token))
 	}
 	// A server may guard some requests only. The step without a token shows which.

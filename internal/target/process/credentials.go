@@ -141,8 +141,10 @@ func (a *admission) review(run *peer.Run) (again bool, err error) {
 	// Expiry is in whole seconds, and a server may end the streams that an expired token has opened.
 	expired := !a.expiry.IsZero() && time.Until(a.expiry) < time.Second
 	a.replays++
-	if again = len(refused) > 0 || expired && (troubled(run) || refusesUser(run)); again && a.replays > maxReplays && len(run.Profile.Revisions) == 0 {
-		return false, errors.New("the server answers HTTP 401 to the token that its authorization server has just issued: see --oauth-scope, or " + giveToken)
+	again = len(refused) > 0 || expired && (troubled(run) || refusesUser(run))
+	if again && a.replays > maxReplays && len(run.Profile.Revisions) == 0 {
+		return false, errors.New("the server answers HTTP 401 to the token that its authorization server has just issued: " +
+			"try --oauth-scope, or " + giveToken)
 	}
 	return again && a.replays <= maxReplays, nil
 }
@@ -170,6 +172,8 @@ func refusedProbes(run *peer.Run) (refused []*transcript.Stream) {
 // refusesUser reports whether any request with a user's own token got 401.
 func refusesUser(run *peer.Run) bool {
 	return slices.ContainsFunc(run.Sessions, func(s *transcript.Session) bool {
-		return slices.ContainsFunc(s.Streams, func(st *transcript.Stream) bool { return st.Status == http.StatusUnauthorized && st.OtherToken() == "" })
+		return slices.ContainsFunc(s.Streams, func(st *transcript.Stream) bool {
+			return st.Status == http.StatusUnauthorized && st.OtherToken() == ""
+		})
 	})
 }

@@ -43,10 +43,14 @@ func (f *Flags) Add(set *pflag.FlagSet) {
 	set.StringVar(&f.config, "config", "", "take the server from this mcpServers `file`")
 	set.StringVar(&f.server, "server", "", "the server's `name` in that file, if it has several")
 	set.StringArrayVar(&f.headers, "header", nil, "send this `'Name: value'` to the URL; may be repeated")
-	set.StringArrayVar(&f.secondHeaders, "second-header", nil, "a second user sends this `'Name: value'` in place of all --header; may be repeated")
-	set.StringArrayVar(&f.signIn.Servers, "authorization-server", nil, "get tokens from the authorization server at this `URL`; may be repeated")
-	set.StringVar(&f.signIn.Accounts[0].ID, "oauth-client", "", "get tokens as the client with this `id`, whose secret is in "+secretVariables[0])
-	set.StringVar(&f.signIn.Accounts[1].ID, "oauth-second-client", "", "the client `id` of a second user, whose secret is in "+secretVariables[1])
+	set.StringArrayVar(&f.secondHeaders, "second-header", nil,
+		"a second user sends this `'Name: value'` in place of all --header; may be repeated")
+	set.StringArrayVar(&f.signIn.Servers, "authorization-server", nil,
+		"get tokens from the authorization server at this `URL`; may be repeated")
+	set.StringVar(&f.signIn.Accounts[0].ID, "oauth-client", "",
+		"get tokens as the client with this `id`, whose secret is in "+secretVariables[0])
+	set.StringVar(&f.signIn.Accounts[1].ID, "oauth-second-client", "",
+		"the client `id` of a second user, whose secret is in "+secretVariables[1])
 	set.StringVar(&f.signIn.Scope, "oauth-scope", "", "ask for these `scopes`, separated by spaces (default: those that the server names)")
 	set.StringArrayVar(&f.env, "env", nil, "set `NAME=value` for the command, or treat NAME's value as a secret; may be repeated")
 	set.Float64Var(&f.rate, "rate", 0, "send at most this `number` of messages a second")

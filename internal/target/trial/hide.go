@@ -34,6 +34,17 @@ func (r *Result) Hide(hide func(string) string) {
 	r.Case = m.steps(r.Case)
 }
 
+// hideCredentials also takes them out of the catalog. A URI that holds one is left out, since its masked form names nothing.
+func (r *Result) hideCredentials(hide mask) {
+	r.Hide(hide)
+	revealing := func(uri string) bool { return hide(uri) != uri }
+	r.Catalog.Resources = slices.DeleteFunc(r.Catalog.Resources, revealing)
+	r.Catalog.Templates = slices.DeleteFunc(r.Catalog.Templates, revealing)
+	for _, tool := range r.Catalog.Tools {
+		tool.Description = hide(tool.Description)
+	}
+}
+
 func (hide mask) lines(lines []finding.Line) {
 	for i := range lines {
 		lines[i].Text = hide(lines[i].Text)

@@ -56,7 +56,7 @@ func (s *Session) discover(ctx context.Context) error {
 	}
 	resource, _ := first(ctx, s, s.endpoint, paths, func(m resourceMetadata) bool { return len(m.Servers) > 0 })
 	// In 2025-03-26 the target's origin is the authorization server. Later servers often keep a copy of its metadata there.
-	atOrigin, _ := first(ctx, s, s.endpoint, []string{transcript.IssuerMetadataPath}, hasTokenEndpoint)
+	atOrigin, _ := first(ctx, s, s.endpoint, []string{transcript.ServerMetadataPath}, hasTokenEndpoint)
 	issuers := resource.Servers
 	if len(issuers) == 0 && atOrigin.Token == "" {
 		if issuers = s.client.Servers; len(issuers) == 0 {
@@ -109,9 +109,9 @@ func (s *Session) describe(ctx context.Context, issuers []string) (m serverMetad
 		if err = cmp.Or(err, problem); problem != nil {
 			continue
 		}
-		const openID = "/.well-known/openid-configuration"
-		path := strings.TrimSuffix(issuer.EscapedPath(), "/")
-		if m, err = first(ctx, s, issuer, slices.Compact([]string{transcript.IssuerMetadataPath + path, openID + path, path + openID}), hasTokenEndpoint); err != nil {
+		path, openID := strings.TrimSuffix(issuer.EscapedPath(), "/"), transcript.OpenIDMetadataPath
+		paths := slices.Compact([]string{transcript.ServerMetadataPath + path, openID + path, path + openID})
+		if m, err = first(ctx, s, issuer, paths, hasTokenEndpoint); err != nil {
 			err = fmt.Errorf("the metadata of the authorization server %s: %w", text, err)
 		}
 		return m, err

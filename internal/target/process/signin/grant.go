@@ -75,7 +75,8 @@ func (s *Session) register(ctx context.Context) (Account, error) {
 
 // authorize goes through the code flow as a browser would, if no page is shown.
 func (s *Session) authorize(ctx context.Context, account Account, resource string, scopes []string) (*grant, error) {
-	config := oauth2.Config{ClientID: account.ID, Endpoint: oauth2.Endpoint{AuthURL: s.server.Authorization}, RedirectURL: redirectURI, Scopes: scopes}
+	config := oauth2.Config{ClientID: account.ID, RedirectURL: redirectURI, Scopes: scopes}
+	config.Endpoint.AuthURL = s.server.Authorization
 	state, verifier := rand.Text(), oauth2.GenerateVerifier()
 	address := config.AuthCodeURL(state, oauth2.S256ChallengeOption(verifier), oauth2.SetAuthURLParam("resource", resource))
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
@@ -101,7 +102,8 @@ func (s *Session) authorize(ctx context.Context, account Account, resource strin
 	defer response.Body.Close()
 	switch s.client.Hide(answer.Get("code")); {
 	case answer == nil:
-		return nil, fmt.Errorf("the authorization server does not approve by itself, but answers %s: %s", describeResponse(response), needsAccount)
+		return nil, fmt.Errorf("the authorization server does not approve by itself, but answers %s: %s",
+			describeResponse(response), needsAccount)
 	case answer.Get("code") == "":
 		return nil, fmt.Errorf("the authorization server refuses: %s %s", answer.Get("error"), answer.Get("error_description"))
 	case answer.Get("state") != state:
@@ -124,7 +126,8 @@ func (s *Session) requestToken(ctx context.Context, account Account, scopes []st
 	config := clientcredentials.Config{
 		ClientID: account.ID, ClientSecret: account.Secret, TokenURL: s.server.Token, Scopes: scopes, EndpointParams: params,
 	}
-	if account.Secret == "" || slices.Contains(s.server.AuthMethods, "client_secret_post") && !slices.Contains(s.server.AuthMethods, "client_secret_basic") {
+	methods := s.server.AuthMethods
+	if account.Secret == "" || slices.Contains(methods, "client_secret_post") && !slices.Contains(methods, "client_secret_basic") {
 		config.AuthStyle = oauth2.AuthStyleInParams
 	}
 	issued := time.Now()

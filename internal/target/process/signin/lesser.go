@@ -87,7 +87,8 @@ func (s *Session) audience(ctx context.Context, g *grant) any {
 	if c.Audience != nil || s.server.Introspection == "" {
 		return c.Audience
 	}
-	form, request := url.Values{"token": {g.AccessToken}}, http.Request{Header: http.Header{"Content-Type": {"application/x-www-form-urlencoded"}}}
+	form := url.Values{"token": {g.AccessToken}}
+	request := http.Request{Header: http.Header{"Content-Type": {"application/x-www-form-urlencoded"}}}
 	if g.account.Secret == "" {
 		form.Set("client_id", g.account.ID)
 	} else {

@@ -1,0 +1,5 @@
+package gosdk
+
+import "testing"
+
+func FuzzHTTPServerProtected(f *testing.F) { HTTPServerProtected.Fuzz(f) }

@@ -1,0 +1,5 @@
+package mcpgo
+
+import "testing"
+
+func FuzzHTTPServerProtected(f *testing.F) { HTTPServerProtected.Fuzz(f) }
