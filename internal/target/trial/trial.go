@@ -172,7 +172,7 @@ func Conclude(run *peer.Run, job Job, exercised map[string]int64) Result {
 		}
 	}
 	if run.SentCredentials.Any() {
-		r.Hide(run.SentCredentials.Hide)
+		r.hideCredentials(run.SentCredentials.Hide)
 	}
 	return r
 }
