@@ -90,7 +90,7 @@ func (s *session) fuzz(ctx context.Context, cases []*testcase.Case) error {
 			s.f.Logf("%s: %d ok, %d rejected, %d failed inside, %d unanswered", textsafe.Line(string(handler)), o.OK, o.Rejected, o.Failed, o.Unanswered)
 		}
 	}
-	return errors.Join(s.triager.Profile().Unlisted(), tally.Insufficient("-fuzztime"))
+	return errors.Join(s.triager.Profile().Unlisted(), tally.Insufficient(s.triager.Profile(), "-fuzztime"))
 }
 
 // every calls do until it fails or ctx ends.

@@ -34,7 +34,7 @@ func (e *entry) untested(interrupted bool) error {
 	case e.undecided:
 		return errors.New("interrupted before every suspect was confirmed or cleared")
 	}
-	return e.tally.Insufficient("--time")
+	return e.tally.Insufficient(e.triager.Profile(), "--time")
 }
 
 // checked returns how many cases of the fixed pass were played. Go's engine plays them again if it is restarted.

@@ -37,6 +37,11 @@ func features(p *profile.Profile) []*testcase.Case {
 	return f.cases
 }
 
+// featureStarts is how much longer these cases make the pass of a process, so that they crowd out no others.
+func featureStarts(p *profile.Profile) int {
+	return len(slices.DeleteFunc(features(p), func(c *testcase.Case) bool { return SharesProcess(p, c) }))
+}
+
 func (f *featureCases) add(rev schema.Revision, steps ...testcase.Step) {
 	if slices.Contains(f.p.Revisions, rev) && len(steps) > 0 {
 		f.cases = append(f.cases, &testcase.Case{Target: f.p.Side, Revision: rev, Steps: steps})

@@ -20,7 +20,8 @@ const seed = 1
 func Cases(p *profile.Profile, shipped []*testcase.Case) []*testcase.Case {
 	others := slices.DeleteFunc(slices.Clone(shipped), func(c *testcase.Case) bool { return c.Target != p.Side })
 	others = append(others, testcase.Sweep(p.Side, p.Transport != profile.Stdio, seed)...)
-	if others = alternate(spread(others), features(p)); p.Side != schema.Server {
+	others = slices.DeleteFunc(others, func(c *testcase.Case) bool { return repeatsAnother(p, c) })
+	if others = weave(spread(others), 3, features(p)); p.Side != schema.Server {
 		// As for a server, what an application meets every day comes before what is odd.
 		return distinct(p, withOAuth(p, append(testcase.SweepPages(), others...)))
 	}
@@ -30,12 +31,31 @@ func Cases(p *profile.Profile, shipped []*testcase.Case) []*testcase.Case {
 		return distinct(p, alternate(own, others))
 	}
 	// A function gets through its whole pass in seconds. A case for the protocol costs a fraction of one with many calls.
-	var all []*testcase.Case
-	for some := range slices.Chunk(others, 4) {
-		n := min(len(own), 1)
-		all, own = append(append(all, own[:n]...), some...), own[n:]
+	return distinct(p, weave(others, 4, own))
+}
+
+// weave puts one of b before each n of a.
+func weave[T any](a []T, n int, b []T) (all []T) {
+	for some := range slices.Chunk(a, n) {
+		next := min(len(b), 1)
+		all, b = append(append(all, b[:next]...), some...), b[next:]
 	}
-	return distinct(p, append(all, own...))
+	return append(all, b...)
+}
+
+// repeatsAnother reports whether a case would cost a start of a stdio server, and do the same to it as another does.
+// On stdio most manners of cut are one, and a server that asks nothing gets no reply but a stray one.
+func repeatsAnother(p *profile.Profile, c *testcase.Case) bool {
+	if p.Transport != profile.Stdio || p.Side != schema.Server || p.RealClock == "" {
+		return false
+	}
+	asks := slices.ContainsFunc(p.Callable(), func(t *profile.Tool) bool { return t.Asks != "" })
+	idle := func(s testcase.Step) bool { return s.Verb == testcase.Reply && s.Method != testcase.AnyMethod && !asks }
+	likeHalf := func(s testcase.Step) bool {
+		return s.Verb == testcase.Cut && slices.Contains([]string{"stream", "delete", "lose", "stall"}, s.Get(testcase.How))
+	}
+	allIdle := len(c.Steps) > 0 && !slices.ContainsFunc(c.Steps, func(s testcase.Step) bool { return !idle(s) })
+	return allIdle || slices.ContainsFunc(c.Steps, likeHalf)
 }
 
 func alternate[T any](a, b []T) (all []T) {

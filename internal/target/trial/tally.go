@@ -7,6 +7,7 @@ import (
 
 	"github.com/mcpfuzz/mcpfuzz/internal/peer"
 	"github.com/mcpfuzz/mcpfuzz/internal/rules/ledger"
+	"github.com/mcpfuzz/mcpfuzz/internal/target/profile"
 	"github.com/mcpfuzz/mcpfuzz/internal/transcript"
 )
 
@@ -102,12 +103,15 @@ func (t *Tally) Add(other *Tally) {
 const leastServed = 10
 
 // Insufficient says why the cases are too few for a pass, or returns nil. timeFlag names the flag that gives a run more.
-func (t *Tally) Insufficient(timeFlag string) error {
+func (t *Tally) Insufficient(p *profile.Profile, timeFlag string) error {
+	advice := "Give it more " + timeFlag + ", or use mcpfuzz check"
 	switch {
 	case t.Unserved > t.Served:
 		return fmt.Errorf("the target failed a plain handshake in %d of %d cases", t.Unserved, t.Cases)
 	case t.Served < leastServed:
-		return fmt.Errorf("too little was tested: the target served %d of the %d cases that a pass takes. Give it more %s, or use mcpfuzz check", t.Served, leastServed, timeFlag)
+		return fmt.Errorf("too little was tested: the target served %d of the %d cases that a pass takes. %s", t.Served, leastServed, advice)
+	case len(p.Callable()) > 0 && len(t.Tools) == 0:
+		return fmt.Errorf("too little was tested: the run ended before it had called any tool. %s", advice)
 	}
 	return nil
 }
