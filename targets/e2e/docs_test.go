@@ -146,10 +146,13 @@ func (r *reader) follow(page, command string) {
 		{`(mcpfuzz record .*-- .*)`, "(cat session.jsonl; sleep 1) | $1"},
 		{`http://127.0.0.1:8000/mcp`, r.url},
 		{`PATH/TO/CLONE`, r.checkout},
+		{`^mcpfuzz init$`, "rm -rf mcpfuzz && $0"}, // a reader picks one of the two forms
 	} {
 		short = regexp.MustCompile(edit[0]).ReplaceAllString(short, edit[1])
 	}
-	if _, err := os.Stat(filepath.Join(dir, "mcpfuzz_test.go")); err != nil && dir == r.dir && strings.HasSuffix(command, "./...") {
+	beside, _ := filepath.Glob(filepath.Join(dir, "mcpfuzz_test.go"))
+	apart, _ := filepath.Glob(filepath.Join(dir, "mcpfuzz/mcpfuzz_test.go"))
+	if len(beside)+len(apart) == 0 && dir == r.dir && strings.HasSuffix(command, "./...") {
 		short = "mcpfuzz init && " + short
 	}
 	cmd := exec.CommandContext(r.t.Context(), "sh", "-c", short)
