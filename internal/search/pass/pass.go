@@ -86,7 +86,7 @@ func ForProcess(p *profile.Profile, cases []*testcase.Case) (pass, rest []*testc
 			return cmp.Or(compareBools(b.Revision == first, a.Revision == first), cmp.Compare(b.Revision, a.Revision))
 		})
 	}
-	n := min(len(alone), maxStarts)
+	n := min(len(alone), maxStarts+oauthStarts(p)+featureStarts(p))
 	return append(pass, alone[:n]...), alone[n:]
 }
 
