@@ -26,7 +26,7 @@ var elsewhere = map[string]bool{
 	"go test work": true, ".ci/oss-fuzz": true, "drivers/install typescript": true, "drivers/smoke": true,
 	".ci/oss-fuzz-env": false, "drivers/install all": false, "targets/drivers/install all": false, "targets/drivers/matrix": false,
 	"go run ./targets/bench/handlers": false, "go run ./targets/bench/guidance": false,
-	"go run ./targets/bench/clients -against 33027a8": false,
+	"go run ./targets/bench/clients": false,
 }
 
 var (
