@@ -16,7 +16,7 @@ import (
 var sections = map[string]func(*results) string{
 	"runs": runsSection, "bugs": bugsSection, "against": againstSection, "public": publicSection, "coverage": coverageSection,
 	"speed": speedSection, "trust": trustSection, "memory": memorySection,
-	"plot": func(*results) string { return "![Bugs found and edges reached over time](" + plotFile + ")\n" },
+	"plot": func(*results) string { return "![What the campaigns had found at each time](" + plotFile + ")\n" },
 }
 
 func fillPage(page string, all *results) (string, error) {

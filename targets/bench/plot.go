@@ -56,7 +56,9 @@ func plot(all campaigns) []byte {
 		2*chartWidth+3*margin, chartHeight+2*margin)
 	b.WriteString(`<rect width="100%" height="100%" fill="white"/>` + "\n")
 	chart(&b, margin, "Bugs found", found, float64(len(bugs)))
-	chart(&b, chartWidth+2*margin+10, "Edges reached, summed over the targets", edges, 1)
+	if len(edges) > 0 {
+		chart(&b, chartWidth+2*margin+10, "Edges reached, summed over the targets", edges, 1)
+	}
 	b.WriteString("</svg>\n")
 	return b.Bytes()
 }

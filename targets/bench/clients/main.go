@@ -1,5 +1,5 @@
 // Clients measures how many cases mcpfuzz gets through on the TypeScript and Python
-// clients, beside an earlier commit. docs/benchmark-clients.md has the method.
+// clients. docs/benchmark-clients.md has the method.
 package main
 
 import (

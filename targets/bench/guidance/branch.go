@@ -14,7 +14,7 @@ func (b *bench) nodeApp() []string {
 
 func (b *bench) branches() table {
 	python := []string{"--", b.python, filepath.Join(b.source, "apps", "python", "main.py")}
-	t := table{heading: []string{"Branch reached after", "Now", "At " + b.against}}
+	t := table{heading: b.versionColumns("Branch reached after")}
 	for _, app := range []struct {
 		name, id        string
 		now, previously []string

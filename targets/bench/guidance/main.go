@@ -51,7 +51,7 @@ func parseFlags(args []string, root string) (o options, err error) {
 	flags := flag.NewFlagSet("guidance", flag.ContinueOnError)
 	only := flags.String("only", "", "only the runs whose names match this `regexp`, such as branch-node")
 	flags.DurationVar(&o.time, "time", time.Minute, "length of each run")
-	flags.StringVar(&o.against, "against", "33027a8", "the `commit` to compare with, or \"\" for none")
+	flags.StringVar(&o.against, "against", "", "also measure this `commit`")
 	flags.StringVar(&o.out, "out", filepath.Join(root, "mcpfuzz-out", "bench-guidance"), "`folder` for the servers, reports and logs")
 	flags.StringVar(&o.docs, "docs", filepath.Join(root, "docs"), "`folder` for the page")
 	if err := flags.Parse(args); err != nil {

@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 	"sync"
 
@@ -26,7 +27,18 @@ type row struct {
 	cells []*cell
 }
 
-func (t *table) add(name string, cells ...*cell) { t.rows = append(t.rows, row{name, cells}) }
+// add leaves out the cells that are nil.
+func (t *table) add(name string, cells ...*cell) {
+	t.rows = append(t.rows, row{name, slices.DeleteFunc(cells, func(c *cell) bool { return c == nil })})
+}
+
+// versionColumns returns a heading with a column for each version of mcpfuzz that is measured.
+func (o options) versionColumns(first string) []string {
+	if o.against == "" {
+		return []string{first, "mcpfuzz"}
+	}
+	return []string{first, "mcpfuzz", "At " + o.against}
+}
 
 // A cell is one run, which gets an empty folder of its name.
 type cell struct {
@@ -34,10 +46,10 @@ type cell struct {
 	measure    func(ctx context.Context, dir string) (string, error)
 }
 
-// newCell returns a cell that stays empty if there is no program to measure.
+// newCell returns nil if there is no program to measure.
 func newCell(name, program string, measure func(context.Context, string) (string, error)) *cell {
 	if program == "" {
-		measure = nil
+		return nil
 	}
 	return &cell{name, "not measured", measure}
 }
@@ -52,7 +64,7 @@ func (b *bench) fill(ctx context.Context, tables []table) error {
 		}
 		for _, r := range t.rows {
 			for _, c := range r.cells {
-				if c.measure != nil && b.only.MatchString(c.name) && ctx.Err() == nil {
+				if b.only.MatchString(c.name) && ctx.Err() == nil {
 					slots <- struct{}{}
 					group.Go(func() { c.fill(ctx, filepath.Join(b.out, c.name)); <-slots })
 				}

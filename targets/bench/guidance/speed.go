@@ -18,7 +18,7 @@ func (b *bench) speed() table {
 			return perSecond(result.Messages, result.Seconds), err
 		})
 	}
-	t := table{heading: []string{"Messages a second", "Now", "At " + b.against, "Bare loop"}, alone: true}
+	t := table{heading: append(b.versionColumns("Messages a second"), "Bare loop"), alone: true}
 	t.add("Node", rate("speed", b.current), rate("speed-earlier", b.earlier), newCell("speed-bare", "node", b.bareLoop))
 	return t
 }
