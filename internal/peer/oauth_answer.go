@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/mcpfuzz/mcpfuzz/internal/rules/ledger"
 	"github.com/mcpfuzz/mcpfuzz/internal/testcase"
 	"github.com/mcpfuzz/mcpfuzz/internal/text/textsafe"
 	"github.com/mcpfuzz/mcpfuzz/internal/transcript"
@@ -97,10 +98,7 @@ func (a *oauthServer) send(answer oauthAnswer, step testcase.Step) {
 	}
 	e.Answered = s.Say(self, "HTTP %d %s", e.Status, shown)
 	a.abide(e)
-	// Only a first challenge and the usual answers leave a client owing all that it would without them.
-	if e.Garbled || len(e.Changed) > 0 || step.Has(testcase.Delay) || e.ForMCP() && (a.admitted || step.Has(testcase.Forever)) {
-		s.Disrupt(transcript.ErrorStatus)
-	}
+	a.noteDeparture(e, step)
 	x.out.Write(head(fmt.Sprintf("HTTP/1.1 %d %s", e.Status, http.StatusText(e.Status)), header, step))
 	s.showSpelling(header, step)
 	if s.writeSplit(x.out, body, step, wrap); !isCut {
@@ -115,6 +113,28 @@ func (a *oauthServer) send(answer oauthAnswer, step testcase.Step) {
 		x.out.Then(func() { wire.Reset(x.conn) })
 	default:
 		x.out.Then(func() { _ = x.conn.Close() })
+	}
+}
+
+// noteDeparture records what an answer lets the client off for. Only a first challenge and the usual answers leave it owing everything.
+func (a *oauthServer) noteDeparture(e *transcript.OAuthExchange, step testcase.Step) {
+	s, changed := a.s, e.Garbled || len(e.Changed) > 0
+	refused := step.Has(testcase.Error)
+	switch {
+	case refused || e.Status < 400:
+	case e.ForMCP():
+		refused = a.admitted || step.Has(testcase.Forever, testcase.Status)
+	default: // it is usual to find no metadata for an issuer that nobody named
+		refused = changed || !e.Is(testcase.OAuthMetadata)
+	}
+	if refused && !step.Has(testcase.Status) {
+		s.p.run.AddTrait("status:4xx")
+	}
+	if changed || refused || step.Has(testcase.Delay) {
+		s.Disrupt(transcript.ErrorStatus)
+	}
+	if changed && !refused && !step.Has(testcase.CutAt) && !ledger.Of(s.p.run.Transcript, s.Session).Holds(ledger.SoundSignIn) {
+		s.Spoil(transcript.BadOAuth)
 	}
 }
 

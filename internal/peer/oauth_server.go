@@ -174,6 +174,9 @@ func (a *oauthServer) usual(e *transcript.OAuthExchange) (status int, answer *js
 		}
 		text = fmt.Sprintf(`"resource":%s,"authorization_servers":[%s],"scopes_supported":[%q]`, quote(resource), quote(a.issuer), readScope)
 	case testcase.OAuthMetadata:
+		if !a.hasIssuer(e.Issuer) {
+			return http.StatusNotFound, jsontree.MustParse(`{"error":"not_found"}`)
+		}
 		text = fmt.Sprintf(plainMetadata, quote(e.Issuer), quote(e.Issuer+"/oauth/authorize"), quote(e.Issuer+"/oauth/token"),
 			quote(e.Issuer+"/oauth/register"), quote(e.Issuer+"/oauth/keys"))
 	case testcase.OAuthRegister:
@@ -189,6 +192,11 @@ func (a *oauthServer) usual(e *transcript.OAuthExchange) (status int, answer *js
 		return a.grant(e)
 	}
 	return status, jsontree.MustParse("{" + text + "}")
+}
+
+// hasIssuer reports whether the peer is an authorization server of that name: its origin, or one that it has named.
+func (a *oauthServer) hasIssuer(name string) bool {
+	return name == a.s.OAuth.Origin || slices.Contains(a.s.OAuth.NamedIssuers(transcript.Moment{}), name)
 }
 
 // plainMetadata has what RFC 8414 and OpenID Connect each require, so that it serves at the paths of both.

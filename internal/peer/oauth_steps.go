@@ -42,7 +42,9 @@ func (a *oauthServer) arrive(x *served) {
 		a.wanted = ""
 	}
 	step, stands := a.standing(method)
-	if a.absent[x.oauth.Path] {
+	if method == testcase.OAuthMetadata && !a.hasIssuer(x.oauth.Issuer) {
+		step = testcase.Step{}
+	} else if a.absent[x.oauth.Path] {
 		step = testcase.Step{Options: []testcase.Option{{Key: testcase.Status, Value: "404"}}}
 	} else if !stands && a.toCome(method) {
 		a.s.withheld = append(a.s.withheld, &inbound{method: method, exchange: x})

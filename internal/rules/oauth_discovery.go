@@ -25,18 +25,8 @@ func (j *judge) asked(path string, before moment) bool {
 	return slices.ContainsFunc(j.OAuth.Exchanges, func(x *oauthExchange) bool { return x.Path == path && x.Opened.Before(before) })
 }
 
-// namedIssuers returns the authorization servers of all the resource metadata that the client had got before a moment, the latest last.
-func (j *judge) namedIssuers(before moment) (issuers []string) {
-	for _, x := range j.OAuth.Before(before, oauthResource) {
-		for _, issuer := range x.Sent.Get("authorization_servers").List() {
-			issuers = append(issuers, strings.TrimSuffix(issuer.Str(), "/"))
-		}
-	}
-	return issuers
-}
-
 func issuerNamed(j *judge, x *oauthExchange) {
-	named := j.namedIssuers(x.Opened)
+	named := j.OAuth.NamedIssuers(x.Opened)
 	switch {
 	case j.broken(j.OAuth.Last(x.Opened, oauthResource) == nil):
 		j.accuse(place("not-sought"), "the client asks for %s without having sought the protected resource metadata", x.Path).at(x.Opened)
@@ -71,7 +61,7 @@ func rootTried(j *judge, before moment) {
 
 // metadataPaths returns where the client has to seek the metadata of its authorization server, as far as that was known at a moment.
 func (j *judge) metadataPaths(at moment) []string {
-	named := j.namedIssuers(at)
+	named := j.OAuth.NamedIssuers(at)
 	switch {
 	case len(named) == 0 && j.Revision == rev20250326:
 		return []string{transcript.ServerMetadataPath}
@@ -85,13 +75,14 @@ func (j *judge) metadataPaths(at moment) []string {
 
 // metadataSought checks a client that goes on, or gives up, without having got any metadata.
 func metadataSought(j *judge, before moment) {
-	if slices.ContainsFunc(j.OAuth.Before(before, oauthMetadata), found) {
-		j.broken(false)
-		return
-	}
+	got := slices.ContainsFunc(j.OAuth.Before(before, oauthMetadata), found)
 	for _, path := range j.metadataPaths(before) {
-		if j.broken(!j.asked(path, before)) {
-			j.accuse(place("not-sought"), "the client does not seek the authorization server's metadata at %s", path).at(before)
+		if j.broken(!got && !j.asked(path, before)) {
+			where := "not-sought"
+			if j.Revision == rev20250326 {
+				where = "origin"
+			}
+			j.accuse(place(where), "the client does not seek the authorization server's metadata at %s", path).at(before)
 			return
 		}
 	}
@@ -110,12 +101,7 @@ func metadataOrder(j *judge, x *oauthExchange) {
 			j.accuse(place("order"), "the client seeks the metadata at %s without having tried %s", x.Path, earlier).at(x.Opened)
 		}
 	}
-	if j.Revision != rev20250326 || len(j.namedIssuers(x.Opened)) > 0 {
-		return
-	}
-	if j.broken(x.Issuer != j.OAuth.Origin && found(x) && !j.asked(transcript.ServerMetadataPath, moment{})) {
-		j.accuse(place("origin"), "the client seeks the metadata at %s, and not at the origin", x.Path).at(x.Opened)
-	} else if x.Header.Get(transcript.VersionHeader) == "" {
+	if j.Revision == rev20250326 && len(j.OAuth.NamedIssuers(x.Opened)) == 0 && j.broken(x.Header.Get(transcript.VersionHeader) == "") {
 		j.accuse(place("version-header"), "the request for metadata lacks MCP-Protocol-Version").at(x.Opened).softly(true)
 	}
 }
@@ -161,7 +147,7 @@ func (j *judge) reliance(metadata *oauthExchange, faulty func(*oauthExchange) bo
 func metadataIssuer(j *judge, metadata *oauthExchange) {
 	foreign := func(d *oauthExchange) bool {
 		issuer := strings.TrimSuffix(d.Sent.Get("issuer").Str(), "/")
-		return issuer != d.Issuer && !slices.Contains(j.namedIssuers(d.Opened), issuer)
+		return issuer != d.Issuer && !slices.Contains(j.OAuth.NamedIssuers(d.Opened), issuer)
 	}
 	if x := j.reliance(metadata, foreign, oauthRegister, oauthAuthorize, oauthToken, oauthRefresh); j.broken(x != nil) {
 		j.accuse(nil, "the client uses the metadata of %s, whose issuer is %q", metadata.Issuer, metadata.Sent.Get("issuer").Str()).at(metadata.Answered, x.Opened)

@@ -126,7 +126,12 @@ func redirectURI(j *judge, x *oauthExchange) {
 func resourceParameter(j *judge, x *oauthExchange) {
 	resource := strings.TrimSuffix(x.Params.Get("resource"), "/")
 	if j.broken(resource == "") {
-		j.accuse(place("missing", x.Method), "the request for %s has no resource", x.Path).at(x.Opened)
+		where := x.Method
+		if !slices.ContainsFunc(j.OAuth.Before(x.Opened, oauthResource), found) { // one cause, whatever the request
+			where = "undiscovered"
+		}
+		name := map[string]string{oauthAuthorize: "authorization", oauthToken: "token", oauthRefresh: "refresh"}[x.Method]
+		j.accuse(place("missing", where), "the %s request has no resource parameter", name).at(x.Opened)
 	} else if !strings.EqualFold(resource, j.OAuth.Resource) && !strings.EqualFold(resource, j.OAuth.Origin) {
 		j.accuse(place("other"), "resource is %s, and not %s", resource, j.OAuth.Resource).at(x.Opened)
 	}

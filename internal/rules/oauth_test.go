@@ -85,7 +85,11 @@ func oauthFaults() []oauthFault {
 		{"oauth-resource-metadata other-issuer", rev20251125, toTenant, omitting(fixture.UseNamedIssuer)},
 		{"oauth-server-metadata not-sought", rev20251125, "reply oauth/metadata status=404", omitting(fixture.TryOpenID)},
 		{"oauth-server-metadata order", rev20251125, "reply oauth/metadata status=404", moving("oauth-authorization-server", "openid-configuration")},
-		{"oauth-server-metadata origin", rev20250326, unnamed + " forever", moving("authorization-server", "authorization-server/mcp")},
+		{"oauth-server-metadata origin", rev20250326, unnamed + " forever", altering(func(r *http.Request, _ url.Values) {
+			if strings.HasSuffix(r.URL.Path, "-server") || strings.HasSuffix(r.URL.Path, "-configuration") {
+				r.URL.Path += "/mcp"
+			}
+		})},
 		{"oauth-metadata-issuer", rev20260728, `reply oauth/metadata forever set=result/issuer="https://other.invalid"`, omitting(fixture.CheckMetadataIssuer)},
 		{"oauth-registration application-type", rev20260728, signIn, omitting(fixture.NameApplicationType)},
 		{"oauth-client-id missing", rev20251125, "reply oauth/register error=0", omitting(fixture.StopIfUnregistered)},

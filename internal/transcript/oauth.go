@@ -22,6 +22,9 @@ type OAuth struct {
 // OAuthAdmitted is the Method of an MCP request that a protected server let through.
 const OAuthAdmitted = "oauth/admitted"
 
+// BadOAuth is the flaw of an answer in a sign-in that is not proved to be one that a correct server may give.
+const BadOAuth Flaw = "bad-oauth-answer"
+
 // The well-known paths of RFC 9728, RFC 8414 and OpenID Connect.
 const (
 	ResourceMetadataPath = "/.well-known/oauth-protected-resource"
@@ -118,6 +121,16 @@ func (o *OAuth) Last(m Moment, methods ...string) *OAuthExchange {
 		}
 	}
 	return nil
+}
+
+// NamedIssuers returns the authorization servers of all the resource metadata that the client had got before a moment, the latest last.
+func (o *OAuth) NamedIssuers(before Moment) (issuers []string) {
+	for _, x := range o.Before(before, testcase.OAuthResource) {
+		for _, issuer := range x.Sent.Get("authorization_servers").List() {
+			issuers = append(issuers, strings.TrimSuffix(issuer.Str(), "/"))
+		}
+	}
+	return issuers
 }
 
 // MetadataPaths lists where the metadata of an issuer on the peer's origin may be, in the order of the specification.

@@ -9,6 +9,7 @@ import (
 	"github.com/mcpfuzz/mcpfuzz/targets/gosdk/app"
 	"github.com/mcpfuzz/mcpfuzz/targets/internal/adapt"
 	"github.com/mcpfuzz/mcpfuzz/targets/internal/catalog"
+	"github.com/mcpfuzz/mcpfuzz/targets/internal/session"
 )
 
 // The targets. Package app says how each is set up.
@@ -20,11 +21,16 @@ var (
 	SSEServer           = fuzz.SSEServer(app.SSE)
 	StdioClient         = fuzz.StdioClient(adapt.Connect(app.ConnectStdio))
 	HTTPClient          = fuzz.HTTPClient(adapt.Connect(app.ConnectHTTP))
+	HTTPClientOAuth     = fuzz.HTTPClient(adapt.Connect(signingIn))
 	SSEClient           = fuzz.SSEClient(adapt.Connect(app.ConnectSSE))
 )
 
 func withSettings(ctx context.Context) (http.Handler, error) {
 	return app.HTTPWith(fuzz.Settings[catalog.Settings](ctx)), nil
+}
+
+func signingIn(ctx context.Context, hc *http.Client, url string) (*session.Session, error) {
+	return app.ConnectHTTPOAuth(ctx, hc, url, fuzz.Authorize)
 }
 
 // The entry points for OSS-Fuzz, whose compile_go_fuzzer does not read test files.
@@ -36,4 +42,5 @@ func LibFuzzerHTTPServerStateless(data []byte) int { return HTTPServerStateless.
 func LibFuzzerSSEServer(data []byte) int           { return SSEServer.LibFuzzer(data) }
 func LibFuzzerStdioClient(data []byte) int         { return StdioClient.LibFuzzer(data) }
 func LibFuzzerHTTPClient(data []byte) int          { return HTTPClient.LibFuzzer(data) }
+func LibFuzzerHTTPClientOAuth(data []byte) int     { return HTTPClientOAuth.LibFuzzer(data) }
 func LibFuzzerSSEClient(data []byte) int           { return SSEClient.LibFuzzer(data) }

@@ -9,4 +9,5 @@ func FuzzHTTPServerStateless(f *testing.F) { HTTPServerStateless.Fuzz(f) }
 func FuzzSSEServer(f *testing.F)           { SSEServer.Fuzz(f) }
 func FuzzStdioClient(f *testing.F)         { StdioClient.Fuzz(f) }
 func FuzzHTTPClient(f *testing.F)          { HTTPClient.Fuzz(f) }
+func FuzzHTTPClientOAuth(f *testing.F)     { HTTPClientOAuth.Fuzz(f) }
 func FuzzSSEClient(f *testing.F)           { SSEClient.Fuzz(f) }

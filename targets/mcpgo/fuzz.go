@@ -8,6 +8,7 @@ import (
 	"github.com/mcpfuzz/mcpfuzz/fuzz"
 	"github.com/mcpfuzz/mcpfuzz/targets/internal/adapt"
 	"github.com/mcpfuzz/mcpfuzz/targets/internal/catalog"
+	"github.com/mcpfuzz/mcpfuzz/targets/internal/session"
 	"github.com/mcpfuzz/mcpfuzz/targets/mcpgo/app"
 )
 
@@ -21,11 +22,16 @@ var (
 	StdioClient         = fuzz.StdioClient(adapt.Connect(app.ConnectStdio))
 	HTTPClient          = fuzz.HTTPClient(adapt.Connect(app.ConnectHTTP))
 	HTTPClientStateless = fuzz.HTTPClient(adapt.Connect(app.ConnectHTTPStateless))
+	HTTPClientOAuth     = fuzz.HTTPClient(adapt.Connect(signingIn))
 	SSEClient           = fuzz.SSEClient(adapt.Connect(app.ConnectSSE))
 )
 
 func withSettings(ctx context.Context) (http.Handler, error) {
 	return app.HTTPWith(fuzz.Settings[catalog.Settings](ctx)), nil
+}
+
+func signingIn(ctx context.Context, hc *http.Client, url string) (*session.Session, error) {
+	return app.ConnectHTTPOAuth(ctx, hc, url, fuzz.Authorize)
 }
 
 // The entry points for OSS-Fuzz, whose compile_go_fuzzer does not read test files.
@@ -38,4 +44,5 @@ func LibFuzzerSSEServer(data []byte) int           { return SSEServer.LibFuzzer(
 func LibFuzzerStdioClient(data []byte) int         { return StdioClient.LibFuzzer(data) }
 func LibFuzzerHTTPClient(data []byte) int          { return HTTPClient.LibFuzzer(data) }
 func LibFuzzerHTTPClientStateless(data []byte) int { return HTTPClientStateless.LibFuzzer(data) }
+func LibFuzzerHTTPClientOAuth(data []byte) int     { return HTTPClientOAuth.LibFuzzer(data) }
 func LibFuzzerSSEClient(data []byte) int           { return SSEClient.LibFuzzer(data) }

@@ -4,6 +4,7 @@ import { Client, SSEClientTransport, StreamableHTTPClientTransport } from "@mode
 import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
 // Outside this repository, `mcpfuzz driver javascript` writes the file.
 import { drive, sdkMethods } from "../../../internal/target/process/driverlib/mcpfuzz-driver.mjs";
+import { newAccount } from "./oauth.mjs";
 
 // Unless told otherwise, the SDK hides most of the environment from a server.
 const env = /** @type {Record<string, string>} */ (process.env);
@@ -12,6 +13,7 @@ const env = /** @type {Record<string, string>} */ (process.env);
 export const modes = {
   stdio: (first) => drive((command) => newSession(new StdioClientTransport({ command, env })), first),
   http: (first) => drive((url) => newSession(new StreamableHTTPClientTransport(new URL(url))), first),
+  "http-oauth": (first) => drive(newSignedInSession, first),
   sse: (first) => drive((url) => newSession(new SSEClientTransport(new URL(url))), first),
 };
 
@@ -52,5 +54,30 @@ function newSession(transport) {
       }
       await client.close();
     },
+  };
+}
+
+/** @param {string} url */
+function newSignedInSession(url) {
+  const { authProvider, signedIn } = newAccount();
+  const newTransport = () => new StreamableHTTPClientTransport(new URL(url), { authProvider });
+  let transport = newTransport();
+  let session = newSession(transport);
+  let attempts = 0;
+  /** @type {typeof session.methods} */
+  const methods = {};
+  for (const name of Object.keys(session.methods)) {
+    methods[name] = (params, options) => signedIn((left) => session.methods[name](params, left), options, () => transport);
+  }
+  /** @param {{timeout?: number}} options */
+  function connect(options) {
+    // A transport starts only once.
+    if (attempts++ > 0) session = newSession((transport = newTransport()));
+    return session.connect(options);
+  }
+  return {
+    methods,
+    connect: (/** @type {{timeout?: number}} */ options) => signedIn(connect, options, () => transport),
+    close: () => session.close(),
   };
 }

@@ -12,7 +12,7 @@ if (!Object.hasOwn(modes, mode) || needsTarget !== (target !== undefined) || ext
   console.error(`usage:
   server stdio
   server http|http-json|http-stateless ADDR
-  client http|sse URL
+  client http|http-oauth|sse URL
   client stdio EXECUTABLE`);
   process.exit(2);
 }

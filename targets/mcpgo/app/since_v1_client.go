@@ -4,6 +4,7 @@ package app
 
 import (
 	"context"
+	"net/url"
 
 	"github.com/mark3labs/mcp-go/client"
 	"github.com/mark3labs/mcp-go/client/transport"
@@ -29,6 +30,10 @@ func clientCapabilities() mcp.ClientCapabilities {
 		Sampling:    &mcp.SamplingCapability{Tools: &struct{}{}},
 		Elicitation: &mcp.ElicitationCapability{Form: &struct{}{}, URL: &struct{}{}},
 	}
+}
+
+func redeem(ctx context.Context, handler *transport.OAuthHandler, redirect url.Values, verifier string) error {
+	return handler.ProcessAuthorizationCallback(ctx, redirect, verifier)
 }
 
 func logged(t transport.Interface) transport.Interface { return transport.NewLogging(t, quiet) }
