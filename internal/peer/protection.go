@@ -91,7 +91,7 @@ func (s *session) fetchDocument(path string) *transcript.Document {
 	header.Set("Accept", typeJSON)
 	status, body, done := 0, "", false
 	if conn, err := p.Target.Dial(p.ctx); err == nil {
-		defer conn.Close()
+		defer func() { _ = conn.Close() }()
 		go func() {
 			gotStatus, gotBody := roundTrip(conn, head("GET "+path+" HTTP/1.1", header, testcase.Step{}))
 			p.post(func() { status, body, done = gotStatus, gotBody, true })

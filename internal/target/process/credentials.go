@@ -120,7 +120,7 @@ const maxReplays = 3
 
 // review reports whether a run went wrong for want of a valid token, and should be played again. A crash counts all the same.
 func (a *admission) review(run *peer.Run) (again bool, err error) {
-	s, refused := a.site, refusedProbes(run)
+	s, refused := a.site, a.site.refusedProbes(run)
 	switch {
 	case len(run.Crashes) > 0:
 		return false, nil
@@ -151,15 +151,19 @@ func (a *admission) review(run *peer.Run) (again bool, err error) {
 
 const giveToken = "give it credentials with --header 'Authorization: Bearer TOKEN'"
 
-// refusedProbes returns the latest plain handshake or probe of each user, if it got 401. A server may shut out one session for what it did.
-func refusedProbes(run *peer.Run) (refused []*transcript.Stream) {
+// refusedProbes returns the latest plain handshake or probe of each user who can sign in, if it got 401.
+// A server may shut out one session for what it did.
+func (s *Site) refusedProbes(run *peer.Run) (refused []*transcript.Stream) {
 	latest := map[int]*transcript.Probe{}
-	for _, s := range run.Sessions {
-		for _, probe := range []*transcript.Probe{s.Greeting, s.Probe} {
-			if probe != nil && (latest[s.User] == nil || latest[s.User].Before(probe.Moment)) {
-				latest[s.User] = probe
+	for _, session := range run.Sessions {
+		for _, probe := range []*transcript.Probe{session.Greeting, session.Probe} {
+			if last := latest[session.User]; probe != nil && (last == nil || last.Before(probe.Moment)) {
+				latest[session.User] = probe
 			}
 		}
+	}
+	if s.SignIn.Accounts[1].ID == "" {
+		delete(latest, 1)
 	}
 	for _, probe := range latest {
 		if probe.Failed() && probe.Exchange != nil && probe.Exchange.Status == http.StatusUnauthorized {

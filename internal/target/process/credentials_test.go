@@ -217,7 +217,10 @@ func TestSignInFailsWithAdvice(t *testing.T) {
 	named := func(server string) process.Options {
 		return process.Options{URL: paged.URL, SignIn: signin.Options{Servers: []string{server}}}
 	}
+	stranger := realm{issuer: &fixture.Issuer{}, apart: true}.start(t)
+	stranger.SecondHeader = http.Header{"Authorization": {"Bearer unknown"}}
 	for want, opts := range map[string]process.Options{
+		"answers HTTP 401 to the second's":                                      stranger,
 		"does not approve by itself, but answers HTTP 200: give --oauth-client": paged,
 		"registers no clients: give --oauth-client":                             closed.start(t),
 		"HTTP 401 to the token that its authorization server has just issued":   deaf.start(t),

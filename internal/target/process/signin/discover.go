@@ -149,7 +149,7 @@ func (s *Session) exchangeJSON(ctx context.Context, verb, address string, header
 	if err != nil {
 		return err
 	}
-	defer response.Body.Close()
+	defer func() { _ = response.Body.Close() }()
 	if transcript.MediaType(response.Header) == "text/event-stream" { // which may have no end
 		return fmt.Errorf("%s %s gets an event stream", verb, address)
 	}

@@ -99,7 +99,7 @@ func (s *Session) authorize(ctx context.Context, account Account, resource strin
 	if err != nil {
 		return nil, err
 	}
-	defer response.Body.Close()
+	defer func() { _ = response.Body.Close() }()
 	switch s.client.Hide(answer.Get("code")); {
 	case answer == nil:
 		return nil, fmt.Errorf("the authorization server does not approve by itself, but answers %s: %s",
