@@ -37,6 +37,6 @@ func (s *Site) TryTwoInstances(ctx context.Context, p *profile.Profile) (onlyOne
 	}
 	s.shared.close()
 	second.Close()
-	s.Alone = true
+	s.Alone = s.URL == "" // one process of an HTTP server takes several cases at once, as on a fixed port
 	return serves(ctx, second)
 }
