@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"encoding/xml"
 	"fmt"
-	"math"
+	"strings"
 
 	"github.com/mcpfuzz/mcpfuzz/internal/report/console"
 	"github.com/mcpfuzz/mcpfuzz/internal/text/textsafe"
@@ -83,8 +83,10 @@ func (r *Report) junit() ([]byte, error) {
 
 func targetCase(t TargetResult) junitCase {
 	c := junitCase{Name: "run", Output: console.Count(t.Cases, "case") + ", " + console.Count(t.Messages, "message")}
-	for _, line := range t.OutcomeTable(math.MaxInt) {
-		c.Output += "\n" + line
+	if header, rows := t.outcomeTable(); len(rows) > 0 {
+		for _, line := range append([]string{header}, rows...) {
+			c.Output += "\n" + textsafe.Line(strings.TrimRight(line, " "))
+		}
 	}
 	if t.Error != "" {
 		c.Error = &junitOutcome{Message: "not tested", Text: textsafe.Block(t.Error)}

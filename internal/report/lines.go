@@ -66,26 +66,24 @@ func (f FileCoverage) firstGaps(n int) string {
 	return strings.Join(words, ", ")
 }
 
-// lineSummary gives each target its total, and the files that have the most left.
-func (r *Report) lineSummary() (lines []string) {
-	const mostFiles, mostGaps = 8, 8
+// lineSummary gives each target its total, and then names the files that have the most left.
+func (r *Report) lineSummary() []string {
+	const mostGaps = 8
+	var totals, gaps []string
 	for _, t := range r.Targets {
 		c := t.LineCoverage
 		if c == nil {
 			continue
 		}
-		lines = append(lines, fmt.Sprintf("%3d%%  %s: %s of %s in %s",
+		totals = append(totals, fmt.Sprintf("%3d%%  %s: %s of %s in %s",
 			c.Percent(), t.Name, console.Number(c.Reached), console.Count(c.Lines, "line"), console.Count(len(c.Files), "file")))
 		files := slices.DeleteFunc(slices.Clone(c.Files), func(f FileCoverage) bool { return f.Reached == f.Lines })
 		slices.SortStableFunc(files, func(a, b FileCoverage) int { return (b.Lines - b.Reached) - (a.Lines - a.Reached) })
-		for _, f := range files[:min(len(files), mostFiles)] {
-			lines = append(lines, fmt.Sprintf("%3d%%    %s, not %s", f.Percent(), f.Path, f.firstGaps(mostGaps)))
-		}
-		if len(files) > mostFiles {
-			lines = append(lines, "        and "+console.Count(len(files)-mostFiles, "more file")+" in report.html")
+		for _, f := range files {
+			gaps = append(gaps, fmt.Sprintf("%3d%%  %s, not reached: %s", f.Percent(), f.Path, f.firstGaps(mostGaps)))
 		}
 	}
-	return lines
+	return append(totals, gaps...)
 }
 
 // writeLCOV merges the targets. If none has line coverage, it removes what an earlier run has left.

@@ -61,13 +61,8 @@ func placeOf(f finding.Finding, fallback string) place {
 			return place{path: frame.File, line: frame.Line}
 		}
 	}
-	for word := range strings.FieldsSeq(string(f.Key)) {
-		if kind, name, _ := strings.Cut(word, ":"); kind == "tool" || kind == "prompt" || kind == "resource" {
-			if at, ok := definition(name, false); ok {
-				at.note = "The " + kind + " seems to be defined here."
-				return at
-			}
-		}
+	if at, ok := handlerOf(f); ok {
+		return at
 	}
 	if name := f.Target[strings.LastIndex(f.Target, ".")+1:]; strings.HasPrefix(name, "Fuzz") {
 		if at, ok := definition(name, true); ok {
@@ -82,6 +77,19 @@ func placeOf(f finding.Finding, fallback string) place {
 		return place{path: own[0].File, line: own[0].Line}
 	}
 	return place{path: fallback}
+}
+
+// handlerOf returns where the tool, prompt or resource that a finding's key names is defined.
+func handlerOf(f finding.Finding) (place, bool) {
+	for word := range strings.FieldsSeq(string(f.Key)) {
+		if kind, name, _ := strings.Cut(word, ":"); kind == "tool" || kind == "prompt" || kind == "resource" {
+			if at, ok := definition(name, false); ok {
+				at.note = "The " + kind + " seems to be defined here."
+				return at, true
+			}
+		}
+	}
+	return place{}, false
 }
 
 func isTracked(path string) bool {

@@ -8,7 +8,6 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/mcpfuzz/mcpfuzz/internal/report/console"
 	"github.com/mcpfuzz/mcpfuzz/internal/text/textsafe"
 )
 
@@ -64,52 +63,44 @@ func (t TargetResult) outcomeRows() (rows []outcomeRow) {
 	return rows
 }
 
-// OutcomeTable returns the outcomes as lines of text, with at most so many rows.
-func (t TargetResult) OutcomeTable(most int) []string {
-	const longestName = 36
+// outcomeLegend explains the two columns that a reader could mix up.
+const outcomeLegend = "rejected: an error on purpose; failed: an exception or an internal error"
+
+// outcomeTable returns the outcomes as lines of text.
+func (t TargetResult) outcomeTable() (header string, lines []string) {
+	const longestName, longestError = 28, 44
 	rows, width := t.outcomeRows(), 0
-	if len(rows) == 0 {
-		return nil
-	}
 	label := func(row outcomeRow) string {
-		return textsafe.Line(textsafe.Clip(strings.TrimPrefix(row.Kind+" "+row.Name, "tool "), longestName))
+		return textsafe.Line(shorten(strings.TrimPrefix(row.Kind+" "+row.Name, "tool "), longestName))
 	}
 	for _, row := range rows {
 		width = max(width, utf8.RuneCountInString(label(row)))
 	}
-	lines := []string{fmt.Sprintf("%-*s %8s %8s %6s %10s  %s", width, "", "ok", "rejected", "failed", "unanswered", "commonest error")}
-	for _, row := range rows[:min(len(rows), most)] {
-		line := fmt.Sprintf("%-*s %8d %8d %6d %10d  %s", width, label(row), row.OK, row.Rejected, row.Failed, row.Unanswered,
-			textsafe.Line(textsafe.Clip(strings.Join(strings.Fields(row.CommonestError), " "), 60)))
-		lines = append(lines, strings.TrimRight(line, " "))
+	for _, row := range rows {
+		lines = append(lines, fmt.Sprintf("%-*s %7d %8d %6d %10d  %s", width, label(row), row.OK, row.Rejected, row.Failed, row.Unanswered,
+			shorten(row.CommonestError, longestError)))
 	}
-	if len(rows) > most {
-		lines = append(lines, fmt.Sprintf("and %d more, in report.html", len(rows)-most))
-	}
-	return lines
+	return fmt.Sprintf("%-*s %7s %8s %6s %10s  %s", width, "", "ok", "rejected", "failed", "unanswered", "commonest error"), lines
 }
 
-// neverSucceeded names the handlers of which no call succeeded, each with its commonest error.
-func (t TargetResult) neverSucceeded() (lines []string) {
-	for _, row := range t.outcomeRows() {
-		if row.OK > 0 || row.Outcomes == (Outcomes{}) {
-			continue
-		}
-		why := row.CommonestError
-		if why == "" && row.Unanswered > 0 {
-			why = "no answer"
-		}
-		lines = append(lines, row.Kind+" "+row.Name+": "+cmp.Or(textsafe.Clip(strings.Join(strings.Fields(why), " "), maxTitleBytes), "an error without a message"))
-	}
-	return lines
+// neverSucceeded returns the handlers that were called, but never with success.
+func (t TargetResult) neverSucceeded() []outcomeRow {
+	return slices.DeleteFunc(t.outcomeRows(), func(row outcomeRow) bool { return row.rank() != 0 })
 }
 
-const neverSucceededAdvice = "Only their checks of arguments were tested. Give values that work with --examples FILE, or files " +
-	"with --scratch-from FOLDER. With --require-success, such a tool fails the run."
+// whyNot names a handler that never succeeded, with its commonest error.
+func (row outcomeRow) whyNot() string {
+	why := row.CommonestError
+	if why == "" && row.Unanswered > 0 {
+		why = "no answer"
+	}
+	return row.Kind + " " + row.Name + ": " + cmp.Or(shorten(why, 160), "an error without a message")
+}
 
-// outcomeSections are the parts of the summary about handlers. The fuzz functions of one package mostly have the same, and are added up.
-func (r *Report) outcomeSections() (table, never []string) {
-	const mostRows = 20
+const neverSucceededAdvice = "Give arguments that work with --examples FILE, or files with --scratch-from FOLDER."
+
+// allOutcomes adds up the targets, since the fuzz functions of one package mostly have the same handlers.
+func (r *Report) allOutcomes() TargetResult {
 	sum := TargetResult{CommonestErrors: map[string]string{}}
 	add := func(to *map[string]Outcomes, more map[string]Outcomes) {
 		for name, o := range more {
@@ -126,14 +117,5 @@ func (r *Report) outcomeSections() (table, never []string) {
 		add(&sum.ResourceOutcomes, t.ResourceOutcomes)
 		maps.Copy(sum.CommonestErrors, t.CommonestErrors)
 	}
-	if never = sum.neverSucceeded(); len(never) > mostRows {
-		never = append(never[:mostRows], fmt.Sprintf("and %d more", len(never)-mostRows))
-	}
-	if len(never) > 0 {
-		never = append(never, strings.SplitAfter(neverSucceededAdvice, ". ")...)
-	}
-	if names := sum.uncalled(); len(names) > 0 {
-		never = append(never, console.Count(len(names), "tool")+" got no call: "+textsafe.Clip(strings.Join(names, ", "), maxTitleBytes))
-	}
-	return sum.OutcomeTable(mostRows), never
+	return sum
 }

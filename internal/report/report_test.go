@@ -81,15 +81,15 @@ func TestJUnit(t *testing.T) {
 	if want := []string{"run", "crash notes.(*store).get", "crash notes.(*store).get #2", "error-code tools/call"}; !slices.Equal(names, want) {
 		t.Fatalf("got %q, want %q", names, want)
 	}
-	wantInOrder(t, root.Suites[0].Cases[1].Failure.Text, "✗ → ", "repeat: mcpfuzz replay")
+	wantInOrder(t, root.Suites[0].Cases[1].Failure.Text, "✗ sent: ", "repeat: mcpfuzz replay")
 }
 
 func TestHTML(t *testing.T) {
 	page := written(t, sample("/src"))["report.html"]
 	wantInOrder(t, page, "1 failing finding, 1 target not tested", "got status 401",
 		"Failing", `class="peer blamed"`, "1 library frame", `class="own"`, "2 library frames", "mcpfuzz replay",
-		"Warnings", "sdk v1.0.0: it drops a reused id", "recurred 1 of 3 times", "leak notes.watch",
-		"3,180 edges, last gain at 44s", "<svg", "4 of 5 exercised", "resources/subscribe", "1 of 4 exercised", "search", "--tools", "add_note",
+		"Warnings", "sdk v1.0.0: it drops a reused id", "came back in 1 of 3 reruns", "leak notes.watch",
+		"3,180 code branches reached", "<svg", "4 of 5 exercised", "resources/subscribe", "1 of 4 exercised", "search", "--tools", "add_note",
 		"Not exercised", "sse-resume", "Exercised", "2 findings")
 	for _, banned := range []string{"<script", "<link", "src=", "url(", "@import", "ZgotmplZ"} {
 		if strings.Contains(page, banned) {
@@ -128,38 +128,5 @@ func TestTargetTextStaysText(t *testing.T) {
 	}
 	if got := decode[Report](t, json.Unmarshal, files["report.json"]).Findings[0].Title; got != s {
 		t.Errorf("report.json changed the title to %q", got)
-	}
-}
-
-func TestPrintSummary(t *testing.T) {
-	var b strings.Builder
-	sample("").PrintSummary(&b, false)
-	const want = `Warnings (2):
-  error-code  prompts/get: got 0, want -32602 (FuzzHTTP)
-              tools/call: got -32603, want -32602 (FuzzStdio)
-
-Faults of the SDK, which fail only with --strict (1):
-  sdk v1.0.0: unanswered
-  An upgrade to v1.2.0 fixes 1 of them.
-  report.html shows each.
-
-Accepted in the baseline (1):
-  leak  a goroutine outlives the case (FuzzHTTP)
-
-Baseline entries that did not occur:
-  leak notes.watch
-
-Tools not called, because they are not marked read-only:
-  add_note, delete_note
-  Fuzzing runs their real handlers. If that is safe, add --tools NAME, or --tools '*' for all.
-
-No verdict on FuzzHTTP:
-  no handshake:
-  got status 401
-
-1 failing finding, 1 target not tested: 51,200 cases and 410,000 messages in 1m0s, 4 other findings, seed 7
-`
-	if b.String() != want {
-		t.Errorf("got:\n%s\nwant:\n%s", &b, want)
 	}
 }

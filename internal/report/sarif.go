@@ -80,8 +80,9 @@ func (r *Report) invocation() object {
 	outcomes := object{}
 	for _, t := range r.Targets {
 		outcomes[textsafe.Line(t.Name)] = t.ToolOutcomes
-		for _, line := range t.neverSucceeded() {
-			problems = append(problems, object{"level": "warning", "message": sarifMessage(textsafe.Line(t.Name + ": never succeeded: " + line))})
+		for _, row := range t.neverSucceeded() {
+			text := textsafe.Line(t.Name + ": never succeeded: " + row.whyNot())
+			problems = append(problems, object{"level": "warning", "message": sarifMessage(text)})
 		}
 		if t.Error != "" {
 			problems = append(problems, object{"level": "error", "message": sarifMessage(textsafe.Block(t.Name + ": " + t.Error))})

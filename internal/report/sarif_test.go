@@ -74,7 +74,7 @@ func TestSARIFHasOnlyWhatTheUserShouldActOn(t *testing.T) {
 	if !slices.Equal(got, want) {
 		t.Fatalf("got  %q\nwant %q", got, want)
 	}
-	wantInOrder(t, results[0].Message.Text, `range \[-1\]`, `{{"jsonrpc"`)
+	wantInOrder(t, results[0].Message.Text, `range \[-1\]`, `{{"name"`)
 }
 
 func TestSARIFFingerprints(t *testing.T) {

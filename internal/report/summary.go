@@ -7,176 +7,150 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/mcpfuzz/mcpfuzz/internal/report/console"
-	"github.com/mcpfuzz/mcpfuzz/internal/text/textsafe"
 	"github.com/mcpfuzz/mcpfuzz/internal/triage/baseline"
 	"github.com/mcpfuzz/mcpfuzz/internal/triage/finding"
 )
 
-const maxTitleBytes = 160
+const (
+	// summaryHeight leaves room on a screen of 40 lines for the verdict and the path of the report.
+	summaryHeight = 38
+	longestTitle  = 100
+)
 
-// PrintSummary writes the end of a run: a line for each finding of the target's that does not
-// fail, a few for all those of its SDK, what was left out, and the totals. Failing findings are only counted,
-// since they deserve console.PrintFinding.
+// PrintSummary writes the end of a run on one screen: the user's own findings, those that are the
+// SDK's or accepted, how the calls went, what was not tested, and the verdict.
 func (r *Report) PrintSummary(w io.Writer, color bool) {
 	r = r.normalized()
-	var b strings.Builder
-	section := func(heading string, lines []string) {
-		if len(lines) == 0 {
-			return
-		}
-		b.WriteString(console.Bold.Paint(heading+":", color) + "\n")
-		for _, line := range lines {
-			b.WriteString("  " + textsafe.Line(strings.TrimRight(line, " ")) + "\n")
-		}
-		b.WriteString("\n")
-	}
-	table, never := r.outcomeSections()
-	section("Calls", table)
-	section("Never succeeded", never)
-	section("Lines reached", r.lineSummary())
-	for _, g := range r.groups() {
-		heading := fmt.Sprintf("%s (%d)", g.Heading, len(g.Findings))
-		if first := g.Findings[0]; first.Excuse == finding.SDKFault {
-			section(heading, r.sdkFaults(g.Findings))
-		} else if !first.Failing {
-			section(heading, r.briefly(g.Findings))
+	var failing, mild, sdk, accepted []finding.Finding
+	for _, f := range r.Findings {
+		switch {
+		case f.Failing:
+			failing = append(failing, f)
+		case f.Excuse == finding.SDKFault:
+			sdk = append(sdk, f)
+		case f.Excuse == finding.Accepted:
+			accepted = append(accepted, f)
+		default:
+			mild = append(mild, f)
 		}
 	}
-	section("Symptoms of one cause", r.sharedCauses())
-	section("Baseline entries that did not occur", r.Stale)
-	section("Tools not called, because they are not marked read-only", r.skipped())
-	section("Not tested", r.untested())
-	for _, t := range r.Targets {
-		if t.Error != "" {
-			section("No verdict on "+textsafe.Line(t.Name), strings.Split(strings.TrimSpace(t.Error), "\n"))
-		}
-	}
+	outcomes := r.allOutcomes()
+	header, calls := outcomes.outcomeTable()
+	text := render([]section{
+		{heading: fmt.Sprintf("Failing (%d)", len(failing)), rows: r.briefly(failing), share: 8},
+		{heading: fmt.Sprintf("Not failing, but worth a look (%d)", len(mild)), rows: r.briefly(mild), share: 2},
+		{heading: "Faults of the SDK, which fail only with --strict", rows: sdkFaults(sdk), share: 1},
+		{heading: "Baseline", rows: r.baselineSummary(len(accepted)), share: 1},
+		{heading: "Calls (" + outcomeLegend + ")", header: header, rows: calls, share: 2},
+		{heading: "Lines of your code that ran", rows: r.lineSummary(), share: 1},
+		{heading: "Not tested", rows: slices.Concat(r.problems(), r.untested(outcomes)), share: 8},
+	}, summaryHeight, color)
 	verdict, passed := r.verdict()
 	style := console.Red
 	if passed {
 		style = console.Green
 	}
-	fmt.Fprintf(&b, "%s: %s\n", style.Paint(verdict, color), r.totals())
-	_, _ = io.WriteString(w, b.String())
+	_, _ = fmt.Fprintf(w, "%s%s: %s\n", text, style.Paint(verdict, color), r.totals())
 }
 
-// A group is the findings that fail, or that do not for one reason.
-type group struct {
-	Heading  string
-	Findings []finding.Finding
-}
-
-// groups relies on the order that normalized gives.
-func (r *Report) groups() []group {
-	var groups []group
-	for _, f := range r.Findings {
-		if h := heading(f); len(groups) == 0 || groups[len(groups)-1].Heading != h {
-			groups = append(groups, group{Heading: h})
-		}
-		last := &groups[len(groups)-1]
-		last.Findings = append(last.Findings, f)
-	}
-	return groups
-}
-
-func heading(f finding.Finding) string {
-	switch {
-	case f.Failing:
-		return "Failing"
-	case f.Excuse == finding.SDKFault:
-		return "Faults of the SDK, which fail only with --strict"
-	case f.Excuse == finding.SeenOnce:
-		return "Seen once, and not confirmed"
-	case f.Excuse != "":
-		return "Accepted in the baseline"
-	case f.Level == finding.Warning:
-		return "Warnings"
-	case f.Level == finding.Note:
-		return "Notes"
-	}
-	return "Below the level that fails"
-}
-
-// briefly gives each finding a line, and names a rule once for all its findings.
-func (r *Report) briefly(findings []finding.Finding) []string {
+// briefly gives each finding a line, which ends with its place in the user's code if that is known.
+func (r *Report) briefly(findings []finding.Finding) (lines []string) {
 	width := 0
 	for _, f := range findings {
-		width = max(width, len(f.Rule))
+		width = max(width, len(f.Level)+len(":"))
 	}
-	var lines []string
 	for i, f := range findings {
-		rule := f.Rule
-		if i > 0 && findings[i-1].Rule == rule {
-			rule = ""
-		}
-		line := fmt.Sprintf("%-*s  %s", width, rule, textsafe.Clip(f.Title, maxTitleBytes))
-		if len(r.Targets) > 1 && f.Target != "" {
-			line += " (" + strings.Join(append([]string{f.Target}, f.Also...), ", ") + ")"
+		line := fmt.Sprintf("%-*s %s [%s]", width, f.Level+":", shorten(f.Title, longestTitle), f.Rule)
+		if f.Excuse == finding.SeenOnce {
+			line += ", seen only once"
 		}
 		if n := len(f.Related); n > 0 {
-			line += ", and " + console.Count(n, "related symptom")
+			line += ", with " + console.Count(n, "related symptom")
+		}
+		if len(r.Targets) > 1 && f.Target != "" {
+			line += " (" + listNames(append([]string{f.Target}, f.Also...)) + ")"
+		}
+		if i < summaryHeight { // to find a place may take a search of the source
+			line += whereabouts(f)
 		}
 		lines = append(lines, line)
 	}
 	return lines
 }
 
-// sdkFaults gives each SDK its rules with their counts, and the release that fixes the most.
-func (r *Report) sdkFaults(findings []finding.Finding) (lines []string) {
-	bySDK := map[string][]finding.Finding{}
-	for _, f := range findings {
-		sdk, _, _ := strings.Cut(f.Cause, ": ")
-		bySDK[sdk] = append(bySDK[sdk], f)
+func whereabouts(f finding.Finding) string {
+	if f.Owner == finding.OwnerSDK {
+		return ", in the SDK"
 	}
-	for _, sdk := range slices.Sorted(maps.Keys(bySDK)) {
-		var rules, releases []string
-		counts := map[string]int{}
-		for _, f := range bySDK[sdk] {
-			if counts[f.Rule]++; counts[f.Rule] == 1 {
-				rules = append(rules, f.Rule)
-			}
-			if f.FixedBy != "" {
-				releases = append(releases, f.FixedBy)
-			}
-		}
-		for i, rule := range rules {
-			if counts[rule] > 1 {
-				rules[i] += fmt.Sprintf(" (%d)", counts[rule])
-			}
-		}
-		rules[0] = cmp.Or(sdk, "the SDK") + ": " + rules[0]
-		if lines = append(lines, wrapList(rules)...); len(releases) > 0 {
-			lines = append(lines, fmt.Sprintf("An upgrade to %s fixes %d of them.", slices.MaxFunc(releases, baseline.CompareVersions), len(releases)))
-		}
+	if i := slices.IndexFunc(f.Stack, func(frame finding.Frame) bool { return !frame.Library && frame.File != "" }); i >= 0 {
+		return " at " + console.Place(f.Stack[i])
 	}
-	return append(lines, "report.html shows each.")
+	if at, ok := handlerOf(f); ok {
+		return fmt.Sprintf(" near %s:%d", at.path, at.line)
+	}
+	return ""
 }
 
-// sharedCauses says which failing findings belong together. Each was printed as it was found, before that was known.
-func (r *Report) sharedCauses() (lines []string) {
-	for _, f := range r.Findings {
-		if !f.Failing || len(f.Also)+len(f.Related) == 0 {
-			continue
+// sdkFaults gives each SDK a line, with the release that fixes the most.
+func sdkFaults(findings []finding.Finding) (lines []string) {
+	counts, fixes := map[string]int{}, map[string][]string{}
+	for _, f := range findings {
+		sdk, _, _ := strings.Cut(f.Cause, ": ")
+		if counts[sdk]++; f.FixedBy != "" {
+			fixes[sdk] = append(fixes[sdk], f.FixedBy)
 		}
-		for i, symptom := range f.Symptoms() {
-			line := string(symptom.Key)
-			if len(r.Targets) > 1 {
-				line += " (" + strings.Join(append([]string{symptom.Target}, symptom.Also...), ", ") + ")"
-			}
-			if i > 0 {
-				line = "  and " + line
-			}
-			lines = append(lines, line)
+	}
+	for _, sdk := range slices.Sorted(maps.Keys(counts)) {
+		line := fmt.Sprintf("%d in %s", counts[sdk], cmp.Or(sdk, "the SDK"))
+		if releases := fixes[sdk]; len(releases) > 0 {
+			line += fmt.Sprintf("; an upgrade to %s fixes %d", slices.MaxFunc(releases, baseline.CompareVersions), len(releases))
+		}
+		lines = append(lines, line)
+	}
+	return lines
+}
+
+func (r *Report) baselineSummary(accepted int) (lines []string) {
+	if accepted > 0 {
+		lines = append(lines, console.Count(accepted, "finding")+" accepted")
+	}
+	for _, entry := range r.Stale {
+		lines = append(lines, "accepted, but did not occur: "+entry)
+	}
+	return lines
+}
+
+// problems says why targets have no verdict. The command prints each error in full, after the summary.
+func (r *Report) problems() (lines []string) {
+	for _, t := range r.Targets {
+		if t.Error != "" {
+			lines = append(lines, "no verdict on "+t.Name+": "+shorten(strings.TrimPrefix(t.Error, t.Name+": "), 2*longestTitle))
 		}
 	}
 	return lines
 }
 
-// untested names what each target offers, or the fixed pass holds, that the run did not get to.
-func (r *Report) untested() (lines []string) {
+// untested names the handlers and the cases that the run did not get to, and how to get to them.
+func (r *Report) untested(outcomes TargetResult) (lines []string) {
+	var skipped, never []string
+	for _, t := range r.Targets {
+		skipped = append(skipped, t.SkippedTools...)
+	}
+	if skipped = slices.Compact(slices.Sorted(slices.Values(skipped))); len(skipped) > 0 {
+		lines = append(lines, "not called, because not marked read-only: "+listNames(skipped),
+			"  Fuzzing runs the real handlers. If that is safe, add --tools NAME, or --tools '*' for all.")
+	}
+	for _, row := range outcomes.neverSucceeded() {
+		never = append(never, strings.TrimPrefix(row.Kind+" "+row.Name, "tool "))
+	}
+	if len(never) > 0 {
+		lines = append(lines, "never succeeded, so only their checks of arguments ran: "+listNames(never), "  "+neverSucceededAdvice)
+	}
+	if names := outcomes.uncalled(); len(names) > 0 {
+		lines = append(lines, "never called: "+listNames(names))
+	}
 	for _, t := range r.Targets {
 		for _, gap := range t.gaps() {
 			if len(r.Targets) > 1 {
@@ -188,100 +162,14 @@ func (r *Report) untested() (lines []string) {
 	return lines
 }
 
+// gaps names the lists that a target would not give, and counts the fixed cases that were not played.
 func (t TargetResult) gaps() (gaps []string) {
-	if left := t.Pass.Cases - t.Pass.Played; left > 0 {
-		gaps = append(gaps, fmt.Sprintf("%s of the %s of the fixed pass; mcpfuzz check plays them all", console.Number(left), console.Count(t.Pass.Cases, "case")))
-	}
 	for _, method := range slices.Sorted(maps.Keys(t.ListErrors)) {
-		gaps = append(gaps, fmt.Sprintf("what %s should list, since it fails: %s", method, textsafe.Clip(t.ListErrors[method], maxTitleBytes)))
+		gaps = append(gaps, fmt.Sprintf("what %s should list, since it fails: %s", method, shorten(t.ListErrors[method], longestTitle)))
+	}
+	if left := t.Pass.Cases - t.Pass.Played; left > 0 {
+		gaps = append(gaps, fmt.Sprintf("%s of the %s that every run begins with; mcpfuzz check plays them all",
+			console.Number(left), console.Count(t.Pass.Cases, "fixed case")))
 	}
 	return gaps
-}
-
-// wrapList joins items with commas, in lines that fit a terminal.
-func wrapList(items []string) (lines []string) {
-	const width = 76
-	for _, item := range items {
-		item = textsafe.Clip(item, maxTitleBytes)
-		if last := len(lines) - 1; last >= 0 && len(lines[last])+len(", ")+len(item) <= width {
-			lines[last] += ", " + item
-		} else {
-			lines = append(lines, item)
-		}
-	}
-	return lines
-}
-
-func (r *Report) skipped() []string {
-	var tools []string
-	for _, t := range r.Targets {
-		tools = append(tools, t.SkippedTools...)
-	}
-	if len(tools) == 0 {
-		return nil
-	}
-	slices.Sort(tools)
-	return append(wrapList(slices.Compact(tools)), "Fuzzing runs their real handlers. If that is safe, add --tools NAME, or --tools '*' for all.")
-}
-
-func (r *Report) failing() int {
-	n := 0
-	for _, f := range r.Findings {
-		if f.Failing {
-			n++
-		}
-	}
-	return n
-}
-
-func (r *Report) verdict() (text string, passed bool) {
-	broken := 0
-	for _, t := range r.Targets {
-		if t.Error != "" {
-			broken++
-		}
-	}
-	var parts []string
-	if n := r.failing(); n > 0 {
-		parts = append(parts, console.Count(n, "failing finding"))
-	}
-	if broken > 0 {
-		parts = append(parts, console.Count(broken, "target")+" not tested")
-	}
-	if len(parts) == 0 {
-		return "No failing findings", true
-	}
-	return strings.Join(parts, ", "), false
-}
-
-func (r *Report) totals() string {
-	s := fmt.Sprintf("%s and %s in %s", console.Count(r.Cases, "case"), console.Count(r.Messages, "message"), duration(r.Seconds))
-	if r.Interrupted {
-		s += " (interrupted)"
-	}
-	if n := len(r.Findings) - r.failing(); n > 0 {
-		s += ", " + console.Count(n, "other finding")
-	}
-	if r.Check {
-		return s
-	}
-	if pass := r.pass(); pass.Cases > 0 {
-		s += fmt.Sprintf(", %d%% of the fixed pass", 100*pass.Played/pass.Cases)
-	}
-	return fmt.Sprintf("%s, seed %d", s, r.Seed)
-}
-
-func (r *Report) pass() (sum Pass) {
-	for _, t := range r.Targets {
-		sum.Cases, sum.Played = sum.Cases+t.Pass.Cases, sum.Played+t.Pass.Played
-	}
-	return sum
-}
-
-func duration(seconds float64) string {
-	d := time.Duration(seconds * float64(time.Second))
-	if d < 10*time.Second {
-		return d.Round(10 * time.Millisecond).String()
-	}
-	return d.Round(time.Second).String()
 }

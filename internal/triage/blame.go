@@ -27,36 +27,40 @@ func (d *Triager) UseControl(sdk string, c Control) {
 
 // blame sets the owner of a finding. It returns an error only if the context has ended.
 func (x *examination) blame(found *Confirmed) error {
-	sdk, err := x.isSDKs(*found)
-	if found.Owner = finding.OwnerTarget; sdk {
+	sdk, tested, err := x.isSDKs(*found)
+	found.Owner, found.ClearedSDK = finding.OwnerTarget, ""
+	if sdk {
 		found.Owner = finding.OwnerSDK
+	} else if tested {
+		found.ClearedSDK = x.Profile().SDK
 	}
 	return err
 }
 
-func (x *examination) isSDKs(found Confirmed) (bool, error) {
+// isSDKs reports whether a fault is the SDK's, and whether an experiment says so.
+func (x *examination) isSDKs(found Confirmed) (sdk, tested bool, err error) {
 	p := x.Profile()
 	if rule := rules.ByID(found.Rule); p.SDK == "" || rule != nil && rule.Own {
-		return false, nil
+		return false, false, nil
 	}
 	// The list records the same experiment, made on programs that use features which a control lacks.
 	recorded, resembles := baseline.Listed(found.Finding, p)
 	if recorded {
-		return true, nil
+		return true, true, nil
 	}
 	if x.Control == nil || !x.Thorough && !x.mayFail(found.Finding) {
-		return resembles, nil
+		return resembles, false, nil
 	}
 	shows, err := x.Control.Shows(x.ctx, p, withMargin(found.Script), found.Finding)
 	if x.ctx.Err() != nil {
-		return false, x.ctx.Err()
+		return false, false, x.ctx.Err()
 	}
 	if err != nil {
 		x.noControl.Do(func() {
-			x.Say("no control runs on %s, so only its listed faults are told from the target's: %s",
+			x.Say("cannot test the SDK %s alone, so a fault counts as yours unless it is a known one of the SDK: %s",
 				textsafe.Line(p.SDK), textsafe.Line(textsafe.Clip(err.Error(), 400)))
 		})
-		return resembles, nil
+		return resembles, false, nil
 	}
-	return shows, nil
+	return shows, true, nil
 }

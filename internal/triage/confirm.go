@@ -161,7 +161,8 @@ func (x *examination) conclude(found *Confirmed) (held bool, err error) {
 		slow = slow || result.Longest >= slowAnswer
 		if i := slices.IndexFunc(result.Findings, found.SameCause); i >= 0 {
 			f := result.Findings[i]
-			f.Owner, f.Recurred, f.Reruns = found.Owner, found.Recurred+1, found.Reruns
+			f.Owner, f.ClearedSDK = found.Owner, found.ClearedSDK
+			f.Recurred, f.Reruns = found.Recurred+1, found.Reruns
 			found.Finding, found.Script = f, result.Case
 		} else if job.RealClock && found.Rule == "spin" && slices.ContainsFunc(result.Findings, hangsOrCrashes) {
 			found.Recurred++

@@ -12,5 +12,5 @@ func TestAnOldSDKIsBlamedByExperiment(t *testing.T) {
 		p.write("testdata/mcpfuzz/"+function+"/batch.txt", batch)
 	}
 	p.passes("test", "-v", "-run", "FuzzCalc").has(`request-answered batch. a fault of the SDK, go-sdk v1\.1\.0`)
-	p.fails("test", "-run", "FuzzBlock").has(`(?s)hang: .*at tools\.Block`)
+	p.fails("test", "-run", "FuzzBlock").has(`(?s)hang: .* in tools\.Block`)
 }

@@ -13,6 +13,6 @@ func TestAnOlderMCPGoKeepsTheVirtualClock(t *testing.T) {
 	p.write("../go.sum", checkout.read("targets/versions/mcp-go-v0.43.0.sum")+checkout.read("go.sum"))
 	p.passes("mod", "edit", "-module=example.com/user", "-replace=github.com/mcpfuzz/mcpfuzz="+checkout.dir)
 	out := p.fails("test", "-v", "-run", "FuzzBlock")
-	out.has(`(?s)hang: .*at tools\.Block`)
+	out.has(`(?s)hang: .* in tools\.Block`)
 	out.lacks(`real clock`)
 }

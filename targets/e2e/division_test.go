@@ -12,9 +12,9 @@ func TestDivisionByZero(t *testing.T) {
 		const baseline = "testdata/mcpfuzz/baseline.txt"
 		found := p.fails(p.fuzzing("FuzzCalc", "500000")...)
 		found.has(`integer divide by zero.*\[crash\]`)
-		found.has(`→ .*"tools/call".*"op":"divide"`)
-		found.has(`at tools\.Calc +.*calc\.go:14`)
-		found.lacks(`\b(inproc|peer|engine|gotest|fuzz)\.\S+ +\S+\.go:|terminated unexpectedly|testdata/fuzz`)
+		found.has(`sent: .*tools/call.*"op":"divide"`)
+		found.has(`calc\.go:14 in tools\.Calc`)
+		found.lacks(`\.go:\d+ in (inproc|peer|engine|gotest|fuzz)\.|terminated unexpectedly|testdata/fuzz`)
 		key, saved := found.has(`key: +(crash .*)`), found.has(`case: +(testdata\S+)`)
 		repeat := strings.Fields(strings.ReplaceAll(found.has(`\bgo (test -run .*)`), "'", ""))
 		if text := p.read(saved); !strings.Contains(text, `"unit":"percent"`) || strings.Count(text, "\nsend ") != 1 {

@@ -22,7 +22,7 @@ func TestTheWorldOutsideIsNoFault(t *testing.T) {
 func TestFaultsOfATool(t *testing.T) {
 	onEachSDK(t, func(_ *testing.T, p project) {
 		p.fails("test", "-run", "FuzzLeak").has(`key: +goroutine-leak .*tools\.Leak`)
-		p.fails("test", "-run", "FuzzBlock").has(`(?s)hang: .*at tools\.Block`)
+		p.fails("test", "-run", "FuzzBlock").has(`(?s)hang: .* in tools\.Block`)
 	})
 }
 

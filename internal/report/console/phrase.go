@@ -1,10 +1,9 @@
 package console
 
 import (
-	"fmt"
 	"strconv"
-
-	"github.com/mcpfuzz/mcpfuzz/internal/triage/finding"
+	"strings"
+	"unicode/utf8"
 )
 
 // Number groups the digits of a count, as in 51,200.
@@ -24,34 +23,25 @@ func Count[N int | int64](n N, noun string) string {
 	return Number(n) + " " + noun
 }
 
-// Excuse says why f does not fail the run, or returns "" if it has no excuse.
-func Excuse(f finding.Finding) string {
-	switch f.Excuse {
-	case finding.Accepted:
-		return "accepted in the baseline"
-	case finding.SDKFault:
-		return SDKFault(f)
-	case finding.SeenOnce:
-		return "it was seen once, and has not been confirmed"
+// Wrap breaks text between words, into lines of at most width characters. A longer word has a line to itself.
+func Wrap(text string, width int) (lines []string) {
+	for word := range strings.FieldsSeq(text) {
+		if last := len(lines) - 1; last >= 0 && utf8.RuneCountInString(lines[last]+" "+word) <= width {
+			lines[last] += " " + word
+		} else {
+			lines = append(lines, word)
+		}
 	}
-	return string(f.Excuse)
+	return lines
 }
 
-// SDKFault says that f is a fault of the SDK, and what is known of it, or returns "" if it is not.
-func SDKFault(f finding.Finding) string {
-	switch {
-	case f.Cause != "":
-		return "a fault of the SDK, " + f.Cause
-	case f.Excuse == finding.SDKFault:
-		return "a fault of the SDK"
+// CoverageUnit puts a unit of coverage, as report.json names it, in plain words.
+func CoverageUnit(unit string) string {
+	switch unit {
+	case "edges":
+		return "code branches"
+	case "response kinds":
+		return "kinds of response"
 	}
-	return ""
-}
-
-// Recurrence says how often f came back, or returns "" if it always did.
-func Recurrence(f finding.Finding) string {
-	if f.Recurred >= f.Reruns {
-		return ""
-	}
-	return fmt.Sprintf("recurred %d of %s", f.Recurred, Count(f.Reruns, "time"))
+	return unit
 }

@@ -1,7 +1,6 @@
 package console
 
 import (
-	"cmp"
 	"fmt"
 	"io"
 	"strings"
@@ -31,6 +30,8 @@ type Progress struct {
 	Findings, Failing int
 	// Succeeded counts those of the callable Tools of which a call has succeeded.
 	Succeeded, Tools int
+	// Confirming counts the suspects that are left when the last case has been played.
+	Confirming int
 }
 
 // A Status shows progress: in one line that is redrawn on a terminal, and in a
@@ -70,7 +71,8 @@ func (s *Status) Update(p Progress) {
 		return
 	}
 	width := s.width()
-	if width == 0 && now.Sub(s.shownAt) < plainInterval {
+	// In a log, the line that says why the run goes on is enough.
+	if width == 0 && (p.Confirming > 0 || now.Sub(s.shownAt) < plainInterval) {
 		return
 	}
 	s.shownAt = now
@@ -125,26 +127,32 @@ func (s *Status) rate(latest sample) float64 {
 	return float64(max(latest.cases-s.samples[0].cases, 0)) / max(seconds, liveInterval.Seconds())
 }
 
+// describe puts first what matters most, since a narrow terminal cuts the line.
 func describe(p Progress, rate float64) string {
+	findings := Count(p.Findings, "finding")
+	if p.Findings > 0 {
+		findings += fmt.Sprintf(" (%d failing)", p.Failing)
+	}
 	perSecond := Number(int64(rate + 0.5))
 	if rate < 10 {
 		perSecond = fmt.Sprintf("%.1f", rate)
 	}
-	line := fmt.Sprintf("%s left, %s (%s/s), %s %s, ", max(p.Left, 0).Round(time.Second),
-		Count(p.Cases, "case"), perSecond, Number(p.Covered), cmp.Or(p.Unit, "covered"))
-	if p.Untimed {
-		line = fmt.Sprintf("%s %s of %s, ", bar(p.Checked, p.PassSize), Number(p.Checked), Count(p.PassSize, "case"))
-	} else if p.Checked < p.PassSize {
-		line += fmt.Sprintf("fixed pass %d%%, ", 100*p.Checked/p.PassSize)
+	var parts []string
+	switch {
+	case p.Confirming > 0:
+		return fmt.Sprintf("confirming %s, %s so far", Count(p.Confirming, "possible finding"), findings)
+	case p.Untimed:
+		parts = []string{fmt.Sprintf("%s %s of %s", bar(p.Checked, p.PassSize), Number(p.Checked), Count(p.PassSize, "case")), findings}
+	default:
+		parts = []string{max(p.Left, 0).Round(time.Second).String() + " left", findings, Count(p.Cases, "case") + " (" + perSecond + "/s)"}
 	}
 	if p.Tools > 0 {
-		line += fmt.Sprintf("%d of %s ok, ", p.Succeeded, Count(p.Tools, "tool"))
+		parts = append(parts, fmt.Sprintf("%d of %s succeeded", p.Succeeded, Count(p.Tools, "tool")))
 	}
-	line += Count(p.Findings, "finding")
-	if p.Findings > 0 {
-		line += fmt.Sprintf(" (%d failing)", p.Failing)
+	if !p.Untimed && p.Unit != "" {
+		parts = append(parts, Number(p.Covered)+" "+CoverageUnit(p.Unit)+" reached")
 	}
-	return line
+	return strings.Join(parts, ", ")
 }
 
 func bar(done, total int) string {

@@ -26,10 +26,12 @@ func TestPlainStatus(t *testing.T) {
 			}
 			s.Update(p)
 		}
+		time.Sleep(time.Minute)
+		s.Update(Progress{Confirming: 1}) // a log is told of that once, in words
 		s.Print(printLine)
 		s.Close()
-		const want = "50s left, 5,000 cases (500/s), 1,200 edges, 0 findings\n" +
-			"40s left, 5,020 cases (2.0/s), 1,200 edges, 2 findings (1 failing)\nfound\n"
+		const want = "50s left, 0 findings, 5,000 cases (500/s), 1,200 code branches reached\n" +
+			"40s left, 2 findings (1 failing), 5,020 cases (2.0/s), 1,200 code branches reached\nfound\n"
 		if b.String() != want {
 			t.Errorf("got %q, want %q", b.String(), want)
 		}

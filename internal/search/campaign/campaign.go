@@ -184,7 +184,7 @@ func (c *campaign) fuzz(ctx context.Context) {
 			e.fail(e.fuzzer.Poll())
 			e.sample(time.Since(c.began))
 		}
-		c.showProgress()
+		c.status.Update(c.progress())
 		sleep(ctx, tick)
 	}
 }
@@ -211,7 +211,7 @@ func (c *campaign) stopFuzzers(ctx context.Context) {
 
 func (c *campaign) coresEach() int { return max(1, c.Cores/len(c.entries)) }
 
-func (c *campaign) showProgress() {
+func (c *campaign) progress() console.Progress {
 	p := console.Progress{Left: c.Time - time.Since(c.began), Unit: c.entries[0].Unit, Untimed: c.Check}
 	for _, e := range c.entries {
 		p.Cases, p.Covered = p.Cases+e.tally.Cases, p.Covered+e.covered
@@ -225,5 +225,5 @@ func (c *campaign) showProgress() {
 			}
 		}
 	}
-	c.status.Update(p)
+	return p
 }

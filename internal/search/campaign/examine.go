@@ -22,8 +22,8 @@ const (
 	// After the time is up, a suspect that cannot fail the run is examined for mildGrace, and one
 	// that can for urgentGrace. The verdict or the baseline may depend on it, and then there is no limit.
 	mildGrace, urgentGrace = 6 * time.Second, 8 * time.Second
-	// reminder is how often a run that is over its time says why.
-	reminder = 15 * time.Second
+	// A run that goes on after its last case says why after firstNotice, and then at each reminder, so that CI sees it is alive.
+	firstNotice, reminder = time.Second, 2 * time.Minute
 )
 
 // The examiners work through the suspects of all entries, beside the fuzzers and after them.
@@ -106,7 +106,7 @@ func (c *campaign) announce(e *entry, found triage.Confirmed) {
 
 // finish waits for the suspects that were left at timeUp. A check has no time to keep to, and examines them all.
 func (x *examiners) finish(timeUp time.Time) {
-	nextReminder := urgentGrace
+	nextNotice := firstNotice
 	for x.urgent.Err() == nil {
 		over := time.Since(timeUp)
 		if !x.Check && over > mildGrace {
@@ -117,9 +117,12 @@ func (x *examiners) finish(timeUp time.Time) {
 		if decided || !urgent && (!waiting || x.mild.Err() != nil) {
 			break
 		}
-		if x.showProgress(); over > nextReminder {
+		progress := x.progress()
+		progress.Confirming = max(1, x.unconfirmed())
+		x.status.Update(progress)
+		if urgent && over > nextNotice {
 			x.sayWhatIsLeft()
-			nextReminder += reminder
+			nextNotice = over + reminder
 		}
 		sleep(x.urgent, tick/4)
 	}
@@ -150,10 +153,24 @@ func (e *entry) fails() bool {
 	return slices.ContainsFunc(e.triager.Findings(), func(f triage.Confirmed) bool { return f.Failing })
 }
 
+// unconfirmed counts the suspects that could fail the run.
+func (c *campaign) unconfirmed() (n int) {
+	for _, e := range c.live() {
+		n += len(e.triager.Confirming())
+	}
+	return n
+}
+
 func (c *campaign) sayWhatIsLeft() {
+	const why = "Only what happens again fails the run, so each is rerun and shrunk. Ctrl-C stops that."
+	over := "the time is up"
+	if c.Check {
+		over = "all cases are played"
+	}
 	for _, e := range c.live() {
 		if titles := e.triager.Confirming(); len(titles) > 0 {
-			c.say(e, "still confirming, since the verdict depends on it: %s", textsafe.Line(textsafe.Clip(strings.Join(titles, "; "), 300)))
+			c.say(e, "%s; confirming %s: %s\n  %s", over, console.Count(len(titles), "possible finding"),
+				textsafe.Line(textsafe.Clip(strings.Join(titles, "; "), 200)), why)
 		}
 	}
 }

@@ -156,7 +156,7 @@ func (c *campaign) neverSucceeded() (findings []finding.Finding) {
 			f := finding.Finding{
 				Rule: rule.ID, Level: rule.Level, Target: e.Name, Owner: finding.OwnerTarget, Key: finding.NewKey(rule.ID, "tool:"+name),
 				Title:  fmt.Sprintf("%s never succeeded, in %s", name, console.Count(o.Calls(), "call")),
-				Detail: "got:  " + cmp.Or(o.CommonestError(), "no answer") + "\nwant: " + rule.Doc,
+				Detail: "got:  " + cmp.Or(o.CommonestError(), "no answer") + "\nwant: " + rule.Doc, Baseline: e.Baseline,
 			}
 			if f = e.triager.Policy.Apply(f, e.triager.Profile()); f.Failing {
 				c.status.Print(func(w io.Writer, color bool) { console.PrintFinding(w, f, color) })

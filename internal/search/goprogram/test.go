@@ -146,6 +146,7 @@ func explain(function string, found finding.Finding, baseline string, fuzzing bo
 	if unsaved != nil {
 		found.Case = ""
 	}
+	found.Baseline = "" // go test has no --accept
 	var b strings.Builder
 	b.WriteString("\n")
 	console.PrintFinding(&b, found, false)

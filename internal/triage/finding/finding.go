@@ -42,6 +42,11 @@ type Finding struct {
 	// Recurred counts the Reruns in which the finding came back.
 	Recurred int `json:"recurred"`
 	Reruns   int `json:"reruns"`
+
+	// ClearedSDK names the target's SDK, as name@version, if a control has shown that the fault is not the SDK's.
+	ClearedSDK string `json:"-"`
+	// Baseline is the file in which the user can accept the finding.
+	Baseline string `json:"-"`
 }
 
 // Compare orders findings by urgency: failing first, then by level.
