@@ -38,7 +38,8 @@ type Server struct {
 	// URL is where it serves HTTP, such as http://127.0.0.1:{port}/mcp. Without one it is spoken to on stdio.
 	URL string
 	// Header is added to every HTTP request. Its values appear in no case and no finding.
-	Header http.Header
+	// SecondHeader is the same for a second user, to check that neither can use what belongs to the other.
+	Header, SecondHeader http.Header
 	// Scratch is a folder of files that the server needs. Each working folder starts as a copy of it.
 	Scratch string
 
@@ -96,6 +97,6 @@ func (s Server) settings() (settings testbin.Settings, err error) {
 	}
 	return testbin.Settings{
 		Profile: base, Baseline: gotest.DefaultBaseline, Strict: s.Strict, Seed: seed.Dir(),
-		Program: &testbin.Program{Dir: dir, Args: s.Args, Env: s.Env, URL: s.URL, Header: s.Header},
+		Program: &testbin.Program{Dir: dir, Args: s.Args, Env: s.Env, URL: s.URL, Header: s.Header, SecondHeader: s.SecondHeader},
 	}, nil
 }

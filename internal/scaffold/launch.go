@@ -18,6 +18,8 @@ type usage struct {
 	env, words []string
 	// port is one that it listens on whatever it is told.
 	port string
+	// takesPort says that its first argument is the port.
+	takesPort bool
 }
 
 type flagUse struct {
@@ -144,8 +146,8 @@ func (u usage) listen(t profile.Transport) (l launch) {
 		flag(hostName.MatchString, loopback)
 	case env(portName, anyPort):
 		env(hostName, loopback)
-	default:
-		env(addressName, address)
+	case !env(addressName, address) && u.takesPort:
+		l.Args = []string{anyPort}
 	}
 	return l
 }

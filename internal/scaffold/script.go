@@ -100,6 +100,7 @@ var (
 	scriptFlag = regexp.MustCompile(`["'](?:-\w, )?--([a-z][\w-]+)( [<\[]|["'][^\n]*(?:store_true|is_flag))?`)
 	scriptEnv  = regexp.MustCompile(`(?:process\.env(?:\.|\[["'])|(?:getenv\(|environ\.get\(|environ\[)["'])([A-Z]\w+)`)
 	scriptPort = regexp.MustCompile(`(?i)(?:\.listen\(|\bport\s*[=:]\s*)(\d{4,5})\b`)
+	portFirst  = regexp.MustCompile(`(?i)(\.listen\(|\bport\b).*(process\.argv\[2\]|sys\.argv\[1\])`)
 )
 
 func scriptUsage(sources []sourceFile, extension *regexp.Regexp) (u usage) {
@@ -117,7 +118,7 @@ func scriptUsage(sources []sourceFile, extension *regexp.Regexp) (u usage) {
 		}
 		return found
 	}
-	u.words, u.env = each(scriptWord), each(scriptEnv)
+	u.words, u.env, u.takesPort = each(scriptWord), each(scriptEnv), portFirst.MatchString(text)
 	for _, match := range scriptFlag.FindAllStringSubmatch(text, -1) {
 		named := match[1] == "stdio" || match[1] == "http" || match[1] == "sse"
 		u.flags = append(u.flags, flagUse{name: match[1], isSwitch: len(match[2]) > 2 || match[2] == "" && named})

@@ -54,7 +54,7 @@ func main() {
 	os.WriteFile("other.db", nil, 0o666)
 	s := mcp.NewServer(&mcp.Implementation{Name: "n"}, nil)
 	mcp.AddTool(s, &mcp.Tool{Name: "look", Annotations: &mcp.ToolAnnotations{ReadOnlyHint: true}},
-		func(_ context.Context, _ *mcp.CallToolRequest, in struct{ Mode string `+"`json:\"mode,omitempty\"`"+` }) (*mcp.CallToolResult, any, error) {
+		func(_ context.Context, _ *mcp.CallToolRequest, in struct{ Mode string ` + "`json:\"mode,omitempty\"`" + ` }) (*mcp.CallToolResult, any, error) {
 			if in.Mode == "legacy" {
 				panic("the bug")
 			}

@@ -73,7 +73,7 @@ func Open(ctx context.Context, settings testbin.Settings, opts Options) (s *camp
 		command.Env = append(slices.Clip(command.Env), "GORACE="+RaceSettings+" "+os.Getenv("GORACE"))
 	}
 	site, err := process.Open(ctx, process.Options{
-		Name: opts.Name, Command: command, URL: program.URL, Header: program.Header,
+		Name: opts.Name, Command: command, URL: program.URL, Header: program.Header, SecondHeader: program.SecondHeader,
 		Tools: base.Allowed, Revisions: base.Revisions, Deadline: base.Deadline, Schema: opts.Schema,
 	})
 	if err != nil {

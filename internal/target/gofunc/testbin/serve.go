@@ -43,10 +43,10 @@ type Settings struct {
 
 // A Program says how to start a main package.
 type Program struct {
-	Dir       string
-	Args, Env []string
-	URL       string
-	Header    http.Header
+	Dir                  string
+	Args, Env            []string
+	URL                  string
+	Header, SecondHeader http.Header
 }
 
 type request struct {
