@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -119,13 +120,18 @@ func (t *targetFlags) subjects(cmd *cobra.Command, args []string) (subjects []*c
 			do()
 		}
 	}
-	for _, p := range plans {
+	for i, p := range plans {
 		opened, done, err := p.open()
 		if err != nil {
 			for _, s := range subjects {
 				s.Close()
 			}
-			if cleanup(); p.name != "" {
+			// Only its test says that a Go program serves HTTP.
+			if cleanup(); errors.Is(err, goprogram.ErrNotIsolated) {
+				plans[i].usesNetwork = true
+				return nil, nil, cmp.Or(enterSandbox(plans), err)
+			}
+			if p.name != "" {
 				err = fmt.Errorf("%s: %w", p.name, err)
 			}
 			return nil, nil, err
@@ -197,9 +203,7 @@ func (t *targetFlags) goPlan(cmd *cobra.Command, args []string) (plan, error) {
 		}
 		subjects, err := gofuzz.Subjects(cmd.Context(), opts)
 		if err != nil {
-			if cleanup(); errors.Is(err, goprogram.ErrNotIsolated) && t.name == "" {
-				return nil, nil, enterSandbox([]plan{{sandbox: true, usesNetwork: true}})
-			}
+			cleanup()
 			return t.openMainInstead(cmd, args, err)
 		}
 		for _, s := range subjects {

@@ -27,7 +27,7 @@ import (
 const RaceSettings = "halt_on_error=1 atexit_sleep_ms=0"
 
 // ErrNotIsolated says that a program is to be confined and reached over HTTP, for which the whole run has to enter its network.
-var ErrNotIsolated = errors.New("the sandbox of an HTTP server cuts the network of the whole run: give its packages on the command line")
+var ErrNotIsolated = errors.New("the run is not in the network of the sandbox, so it cannot reach an HTTP server there")
 
 // Options are what a run adds to the settings of the fuzz function.
 type Options struct {
