@@ -53,7 +53,7 @@ var (
 	portName      = regexp.MustCompile(`(?i)^((mcp|http|sse|listen|server)[-_]?)*port$`)
 	hostName      = regexp.MustCompile(`(?i)^((mcp|http|listen|bind)[-_]?)*host$`)
 	localAddress  = regexp.MustCompile(`^(?:localhost|127\.0\.0\.1|0\.0\.0\.0)?:(\d{2,5})$`)
-	endpointPath  = regexp.MustCompile(`^(/[\w.-]+)*/(mcp|sse)/?$`)
+	endpointPath  = regexp.MustCompile(`^(/[\w-]+)+/?$`)
 )
 
 const loopback, anyPort = "127.0.0.1", "{port}"
@@ -73,7 +73,10 @@ func (u usage) launches(t profile.Transport) (all []launch) {
 	for _, place := range places {
 		for _, command := range commands {
 			for _, choice := range u.choices(t) {
-				all = append(all, command.with(choice).with(place))
+				flags := choice.with(place)
+				if all = append(all, command.with(flags)); len(command.Args) > 0 && len(flags.Args) > 0 {
+					all = append(all, flags.with(command)) // as Go's package flag wants it
+				}
 			}
 		}
 	}
@@ -113,9 +116,10 @@ func (u usage) places(t profile.Transport) (places []launch) {
 		}
 	}
 	usual := map[profile.Transport]string{profile.HTTP: "/mcp", profile.SSE: "/sse"}[t]
-	paths := slices.DeleteFunc(slices.Clone(u.words), func(w string) bool { return !endpointPath.MatchString(w) || !strings.Contains(w, usual) })
+	paths := slices.DeleteFunc(slices.Clone(u.words), func(w string) bool { return !endpointPath.MatchString(w) })
+	named := slices.DeleteFunc(slices.Clone(paths), func(w string) bool { return !strings.HasSuffix(strings.TrimSuffix(w, "/"), usual) })
 	var seen []string
-	for _, path := range append(paths, usual, "/") {
+	for _, path := range slices.Concat(named, []string{usual, "/"}, paths) {
 		if !slices.Contains(seen, path) {
 			seen = append(seen, path)
 			places = append(places, listen.with(launch{URL: "http://" + loopback + ":" + cmp.Or(port, anyPort) + path}))

@@ -34,6 +34,18 @@ func TestLikeliestLaunch(t *testing.T) {
 	}
 }
 
+func TestLaterLaunches(t *testing.T) {
+	var got []string
+	for _, l := range (usage{flags: []flagUse{{name: "port"}}, words: []string{"server", "/rpc"}}).launches(profile.HTTP) {
+		got = append(got, strings.Join(append(l.Args, l.URL), " "))
+	}
+	for _, want := range []string{"server --port {port} http://127.0.0.1:{port}/mcp", "--port {port} server http://127.0.0.1:{port}/rpc"} {
+		if !slices.Contains(got, want) {
+			t.Errorf("no %q in %q", want, got)
+		}
+	}
+}
+
 func TestOnlyCommandsThatServeAreTried(t *testing.T) {
 	var got []string
 	for _, l := range (usage{words: []string{"start", "migrate", "serve [flags]", "run"}}).launches(profile.Stdio) {

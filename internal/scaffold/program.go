@@ -135,7 +135,7 @@ func (r *recipe) renderProgram(ctx context.Context, scratch, testDir string) (te
 	if others := slices.DeleteFunc([]profile.Transport{profile.Stdio, profile.HTTP}, func(t profile.Transport) bool {
 		return slices.Contains(s.usage.transports, t)
 	}); len(others) > 0 && len(s.usage.transports) > 0 {
-		r.notes = append(r.notes, fmt.Sprintf("The program does not ship %s, so the test leaves that out.", titles(others)))
+		r.notes = append(r.notes, fmt.Sprintf("The program ships only %s, so the test leaves out %s.", titles(s.usage.transports), titles(others)))
 	}
 
 	type function struct {

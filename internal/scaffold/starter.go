@@ -72,7 +72,7 @@ func (s starter) startEach(ctx context.Context) (started []attempt, notes []stri
 
 // start returns the first attempt at a transport that works, or else the likeliest.
 func (s starter) start(ctx context.Context, t profile.Transport) (first attempt) {
-	const mostLaunches, mostSilent = 12, 2
+	const mostLaunches, mostSilent = 24, 2
 	launches, silent := s.usage.launches(t), 0
 	for i := 0; i < min(len(launches), mostLaunches) && silent < mostSilent; i++ {
 		a := s.mend(ctx, s.try(ctx, attempt{launch: launches[i], transport: t}))
