@@ -18,7 +18,9 @@ const caching = "server/utilities/caching"
 var cacheRules = []*Rule{
 	{
 		ID: "cache-key", Level: finding.Violation, Scope: modernClient, clauses: eachCached(cacheKey),
-		Doc: "A cached result is served only for the URI or the cursor that it was given for.", Source: caching + " § Cache Key",
+		Doc: "A cached result is served only for the URI or the cursor that it was given for. " +
+			"This is a warning if the driver may have dropped that parameter.",
+		Source: caching + " § Cache Key",
 	},
 	{
 		ID: "cache-no-retry", Level: finding.Violation, Scope: modernClient,
@@ -44,7 +46,7 @@ var cacheRules = []*Rule{
 // eachCached checks each reply that a call returns though it was given before the call began, as its tag shows.
 func eachCached(check func(j *judge, c *call, reply *message)) []clause {
 	cacheable := func(c *call) bool { return c.Returned.Happened() && !c.Failed && transcript.Cacheable(c.Method) }
-	return owes(calls(cacheable, ledger.Orderly|ledger.Certain, func(j *judge, c *call) {
+	return owes(calls(cacheable, ledger.ValidInput|ledger.Attended|ledger.Certain, func(j *judge, c *call) {
 		for _, tag := range transcript.TagPattern.FindAllString(c.Result, 8) {
 			for _, m := range j.Said {
 				if reply := m.Answer(); reply != nil && m.Method == c.Method && reply.Before(c.Started) && !asksForInput(reply) &&
@@ -76,8 +78,16 @@ func cacheKey(j *judge, c *call, reply *message) {
 	if paramsOf(c).Get(member).Str() != "" && j.broken(!fits) {
 		a := j.accuse(place(member), "%s for the %s %.40q returns the cached result for %.40q",
 			c.Method, member, paramsOf(c).Get(member).Str(), given.Get(member).Str())
-		a.at(reply.Moment, c.Returned)
+		a.at(reply.Moment, c.Returned).softly(!j.passesOn(c.Method, member))
 	}
+}
+
+// passesOn reports whether a member of the application's params has been seen on the wire. A driver may drop it.
+func (j *judge) passesOn(method, member string) bool {
+	return slices.ContainsFunc(j.Calls, func(c *call) bool {
+		given := paramsOf(c).Get(member).Str()
+		return c.Method == method && given != "" && len(c.Requests) > 0 && c.Requests[0].Params.Get(member).Str() == given
+	})
 }
 
 // cursorsFrom returns the cursor of a call and those that follow from it, since a client may join the pages.
@@ -123,7 +133,8 @@ func cacheScopePages(j *judge) {
 			before, page := walk.Pages[i-1], walk.Pages[i]
 			was, is := before.Outcome().Get("cacheScope").Str(), page.Outcome().Get("cacheScope").Str()
 			if transcript.Cacheable(page.Method) && was != "" && is != "" && j.broken(was != is) {
-				j.accuse(place(page.Method), "one page of %s is %s, and the next %s", page.Method, was, is).at(before.Answer().Moment, page.Answer().Moment)
+				j.accuse(place(page.Method), "one page of %s is %s, and the next %s", page.Method, was, is).
+					at(before.Answer().Moment, page.Answer().Moment)
 			}
 		}
 	}

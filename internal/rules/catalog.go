@@ -28,15 +28,17 @@ var catalogRules = []*Rule{
 		clauses: eachListedTool(toolSchemaPortable),
 	},
 	{
-		ID: "list-served", Level: finding.Violation, Scope: server, Source: "each feature § Capabilities (2026-07-28)", Own: true,
+		ID: "list-served", Level: finding.Violation, Scope: server, Source: "each feature § Capabilities (2026-07-28)",
 		Doc: "A server that declares tools, prompts or resources lists them. " +
 			"Before 2026-07-28, and for any error but -32601, this is a warning.",
-		clauses: owes(inputs(answeredRequests("tools/list", "prompts/list", "resources/list"), ledger.WellPut|ledger.Agreed|ledger.Served, listServed)),
+		clauses: owes(inputs(answeredRequests("tools/list", "prompts/list", "resources/list"),
+			ledger.WellPut|ledger.Agreed|ledger.Served|ledger.Considered|ledger.NoProxy, listServed)),
 	},
 	{
 		ID: "resource-missing-empty", Level: finding.Warning, Scope: modernServer, Source: "server/resources § Error Handling", Own: true,
-		Doc:     "A resource that does not exist gives an error, and no empty contents. That is a MUST, but only the server knows what exists.",
-		clauses: owes(inputs(answeredRequests("resources/read"), ledger.WellPut|ledger.KnownCatalog, resourceMissingEmpty)),
+		Doc: "A resource that does not exist gives an error, and no empty contents. " +
+			"That is a MUST, but only the server knows what exists.",
+		clauses: owes(inputs(answeredRequests("resources/read"), ledger.WellPut|ledger.KnownCatalog|ledger.NoProxy, resourceMissingEmpty)),
 	},
 	{
 		ID: "pages-consistent", Level: finding.Violation, Scope: server, Source: policy, Own: true, Steady: true,
@@ -107,7 +109,8 @@ func listServed(j *judge, m *message) {
 		return
 	}
 	if reply := m.Answer(); j.broken(reply.Error != nil) {
-		a := j.accuse(place(m.Method, reply.Code()), "the server declares %s, and %s gets the error %s", transcript.Capability(m.Method), m.Method, reply.Code())
+		a := j.accuse(place(m.Method, reply.Code()), "the server declares %s, and %s gets the error %s", transcript.Capability(m.Method),
+			m.Method, reply.Code())
 		a.at(reply.Moment).got(reply.Error.Get("message").Str()).softly(!j.Modern() || reply.Code() != "-32601")
 	}
 }

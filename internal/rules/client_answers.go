@@ -14,15 +14,16 @@ import (
 var clientAnswerRules = []*Rule{
 	{
 		ID: "client-capability-declared", Level: finding.Warning, Scope: client,
-		Doc:     "A client that samples, accepts an elicitation or lists a root declares that. It is a MUST, but a correct server never asks otherwise.",
+		Doc: "A client that samples, accepts an elicitation or lists a root declares that. " +
+			"It is a MUST, but a correct server never asks otherwise.",
 		Source:  "each client feature § Capabilities",
-		clauses: owes(inputs(carriesQuestion, ledger.Established, eachQuestion(clientCapabilityDeclared))),
+		clauses: owes(inputs(carriesQuestion, ledger.Established|ledger.NoProxy, eachQuestion(clientCapabilityDeclared))),
 	},
 	{
 		ID: "elicitation-served", Level: finding.Warning, Scope: client.in(rev20251125, ""),
 		Doc:     "A client that declares elicitation has form mode or URL mode, and does not answer -32601 in a mode that it declared.",
 		Source:  elicitation + " § Capabilities",
-		clauses: owes(inputs(carriesQuestion, ledger.Orderly|ledger.Open, eachQuestion(elicitationServed))),
+		clauses: owes(inputs(carriesQuestion, ledger.Orderly|ledger.Open|ledger.NoProxy, eachQuestion(elicitationServed))),
 	},
 	{
 		ID: "elicitation-default-mode", Level: finding.Violation, Scope: client.in(rev20251125, ""),
@@ -33,20 +34,22 @@ var clientAnswerRules = []*Rule{
 	},
 	{
 		ID: "undeclared-mode-refused", Level: finding.Warning, Scope: client.in(rev20251125, rev20251125),
-		Doc:     "An elicitation in a mode that the client did not declare gets -32602. That is a MUST, but a correct server never sends one.",
-		Source:  elicitation + " § Error Handling",
-		clauses: owes(inputs(answeredRequests("elicitation/create"), ledger.Attended, eachQuestion(undeclaredModeRefused)).with(transcript.Unnegotiated)),
+		Doc:    "An elicitation in a mode that the client did not declare gets -32602. That is a MUST, but a correct server never sends one.",
+		Source: elicitation + " § Error Handling",
+		clauses: owes(inputs(answeredRequests("elicitation/create"), ledger.Attended|ledger.NoProxy,
+			eachQuestion(undeclaredModeRefused)).with(transcript.Unnegotiated)),
 	},
 	{
 		ID: "root-uri", Level: finding.Violation, Scope: client, Own: true,
 		Doc: "The URI of a root starts with file://.", Source: "client/roots § Root",
-		clauses: owes(inputs(carriesQuestion, ledger.ValidInput, eachQuestion(rootURI))),
+		clauses: owes(inputs(carriesQuestion, ledger.ValidInput|ledger.NoProxy, eachQuestion(rootURI))),
 	},
 	{
 		ID: "tool-choice", Level: finding.Warning, Scope: client.in(rev20251125, ""), Own: true,
-		Doc:     "A sample uses a tool if toolChoice is required, and none if it is none. That is a MUST, but a stub may stand in for the model.",
+		Doc: "A sample uses a tool if toolChoice is required, and none if it is none. " +
+			"That is a MUST, but a stub may stand in for the model.",
 		Source:  samplingPage + " § Tool Choice Modes",
-		clauses: owes(inputs(carriesQuestion, ledger.ValidInput, eachQuestion(toolChoice))),
+		clauses: owes(inputs(carriesQuestion, ledger.ValidInput|ledger.NoProxy, eachQuestion(toolChoice))),
 	},
 }
 
@@ -106,7 +109,8 @@ func (j *judge) refusalOf(q question) moment {
 
 func undeclaredModeRefused(j *judge, q question) {
 	if reply := q.carrier.Answer(); q.undeclaredPart() != "" && j.broken(reply.Code() != "-32602") {
-		j.accuse(nil, "an elicitation in %s mode, which the client did not declare, gets %s", q.undeclaredPart(), describeReply(reply)).at(reply.Moment)
+		j.accuse(nil, "an elicitation in %s mode, which the client did not declare, gets %s", q.undeclaredPart(), describeReply(reply)).
+			at(reply.Moment)
 	}
 }
 

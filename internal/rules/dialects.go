@@ -38,7 +38,8 @@ func writesDefaultDialect(j *judge, tool *profile.Tool, list *message) {
 			continue
 		}
 		if keyword := olderKeyword(s); j.broken(keyword != "") {
-			j.accuse(place("tool:"+tool.Name), "a schema of %s has no $schema, and uses %s as only drafts before 2020-12 do", tool.Name, keyword).at(list.Moment)
+			j.accuse(place("tool:"+tool.Name), "a schema of %s has no $schema, and uses %s as only drafts before 2020-12 do", tool.Name,
+				keyword).at(list.Moment)
 		}
 	}
 }

@@ -66,7 +66,7 @@ A duty is a MUST or MUST NOT whose breach would show on the wire or in the resul
 once, and those about user interfaces, storage or intent do not count. Nor do extensions. The list is model-labelled, and another
 reading could differ by about a tenth. A rule may check several duties. It can only check a target that has the feature.
 
-| Revision | Duties | With a rule | Of those, only a warning | Without a rule |
+| Revision | Duties | With a rule | Of those, only a warning or note | Without a rule |
 |---|---|---|---|---|
 `
 

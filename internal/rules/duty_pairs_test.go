@@ -9,8 +9,10 @@ import (
 	"slices"
 	"strings"
 	"sync/atomic"
+	"testing"
 	"time"
 
+	"github.com/mcpfuzz/mcpfuzz/internal/target/trial"
 	"github.com/mcpfuzz/mcpfuzz/internal/testutil/fixture"
 	"github.com/mcpfuzz/mcpfuzz/internal/wire/jsontree"
 	"github.com/mcpfuzz/mcpfuzz/schema"
@@ -32,7 +34,8 @@ func urlParams(url string) string {
 }
 
 func inputRequired(method, params string) string {
-	return fmt.Sprintf(`{"resultType":"input_required","inputRequests":{"a":{"method":%q,"params":%s}},"requestState":"state"}`, method, params)
+	return fmt.Sprintf(`{"resultType":"input_required","inputRequests":{"a":{"method":%q,"params":%s}},"requestState":"state"}`, method,
+		params)
 }
 
 // offering is a server with a further tool, which is called it.
@@ -55,7 +58,8 @@ func asking(method, params string) server {
 }
 
 func sampleFrom(messages ...string) server {
-	return asking(sampling, `{"maxTokens":10,"tools":[{"name":"t","inputSchema":{"type":"object"}}],"messages":[`+strings.Join(messages, ",")+"]}")
+	return asking(sampling, `{"maxTokens":10,"tools":[{"name":"t","inputSchema":{"type":"object"}}],"messages":[`+strings.Join(messages,
+		",")+"]}")
 }
 
 func questionPairs() []pair {
@@ -126,12 +130,15 @@ func answerPairs() []pair {
 		return r.Default()
 	})
 	withMode := strings.Replace(formParams, "{", `{"mode":"form",`, 1)
-	failsWithoutMode := client{Hooks: fixture.Hooks{Receive: swapping(`elicitation/create","params":{"message"`, `unknown","params":{"message"`)}}
+	failsWithoutMode := client{Hooks: fixture.Hooks{Receive: swapping(`elicitation/create","params":{"message"`,
+		`unknown","params":{"message"`)}}
 	choosing := func(mode string) scenario {
-		return in("send " + sampling + ` {"messages":[],"maxTokens":10,"tools":[{"name":"t","inputSchema":{"type":"object"}}],"toolChoice":{"mode":"` + mode + `"}}`)
+		return in("send " + sampling + ` {"messages":[],"maxTokens":10,` +
+			`"tools":[{"name":"t","inputSchema":{"type":"object"}}],"toolChoice":{"mode":"` + mode + `"}}`)
 	}
 	const withTools = `{"sampling":{"tools":{}}}`
-	usesTool := declares(withTools, clientReturns(sampling, `{"role":"assistant","model":"m","content":[{"type":"tool_use","id":"1","name":"t","input":{}}]}`))
+	usesTool := declares(withTools, clientReturns(sampling,
+		`{"role":"assistant","model":"m","content":[{"type":"tool_use","id":"1","name":"t","input":{}}]}`))
 	bothForms := "reply tools/call " + inputRequired(elicit, formParams) + "; reply tools/call " +
 		strings.Replace(inputRequired(elicit, withMode), `"state"`, `"other"`, 1)
 	return []pair{
@@ -140,9 +147,11 @@ func answerPairs() []pair {
 		{"elicitation-served", in("send " + elicit), declares(`{"elicitation":{"other":{}}}`, client{}), client{}},
 		{"elicitation-default-mode", in("send " + elicit + " " + formParams + "; send " + elicit + " " + withMode), needsMode, client{}},
 		{"elicitation-default-mode", scenario{stdio, rev20260728, bothForms}, failsWithoutMode, client{}},
-		{"undeclared-mode-refused", in("send " + elicit + " " + urlParams("https://mcpfuzz.invalid/")), clientReturns(elicit, `{"action":"decline"}`), client{}},
+		{"undeclared-mode-refused", in("send " + elicit + " " + urlParams("https://mcpfuzz.invalid/")),
+			clientReturns(elicit, `{"action":"decline"}`), client{}},
 		{"root-uri", in("send roots/list"), root("/project"), root("file:///project")},
-		{"root-uri", scenario{stdio, rev20260728, "reply tools/call ask=roots"}, rootInRetry("https://fixture.invalid"), rootInRetry("file:///a")},
+		{"root-uri", scenario{stdio, rev20260728, "reply tools/call ask=roots"}, rootInRetry("https://fixture.invalid"),
+			rootInRetry("file:///a")},
 		{"tool-choice", choosing("required"), declares(withTools, client{}), usesTool},
 		{"tool-choice", choosing("none"), usesTool, declares(withTools, client{})},
 	}
@@ -164,7 +173,8 @@ func retryPairs() []pair {
 		return scenario{stdio, rev20260728, "send tools/call retry=" + how + ` {"name":"it"}`}
 	}
 	return []pair{
-		{"retry-has-inputs", scenario{stdio, rev20260728, "reply tools/call ask=roots"}, clientSays(set("tools/call", "params/inputResponses", "")), client{}},
+		{"retry-has-inputs", scenario{stdio, rev20260728, "reply tools/call ask=roots"},
+			clientSays(set("tools/call", "params/inputResponses", "")), client{}},
 		{"inputs-stay-in-retry", scenario{stdio, rev20260728, "reply tools/call ask=state; call prompts/get"},
 			clientSays(set("prompts/get", "params/requestState", `"reply-1-"`)), clientSays(set("prompts/get", "params/inputResponses", "{}"))},
 		{"state-integrity", retrying("altered"), asking(elicit, formParams),
@@ -191,7 +201,8 @@ func endingPairs() []pair {
 	}
 	return []pair{
 		{"cancel-sent", scenario{stdio, rev20260728, "call tools/call hold; cancel"}, clientSays(omit(cancelled)), client{}},
-		{"silent-after-cancel", scenario{stdio, rev20260728, `send tools/call hold {"name":"it"}; cancel; wait for=2s`}, reports(time.Second), reports(0)},
+		{"silent-after-cancel", scenario{stdio, rev20260728, `send tools/call hold {"name":"it"}; cancel; wait for=2s`},
+			reports(time.Second), reports(0)},
 		{"listen-end-announced", scenario{streamable, rev20260728, listenForTools}, ends("", fixture.ErrNoReply),
 			ends(`{"_meta":{"io.modelcontextprotocol/subscriptionId":7}}`, nil)},
 	}
@@ -236,8 +247,10 @@ func cachePairs() []pair {
 		{"cache-key", in("call "+read, "call "+read+" "+other, "call "+read), keeping(read, none, all), keeping(read, whole, all)},
 		{"cache-key", in("call prompts/list", `call prompts/list {"cursor":"a"}`, `call prompts/list {"cursor":"a"}`),
 			keeping("prompts/list", none, all), keeping("prompts/list", whole, all)},
-		{"cache-no-retry", in("reply "+read+" ask=state", "reply "+read, "call "+read, "call "+read), keeping(read, whole, all), keeping(read, whole, afterFirst)},
-		{"cache-private", in("call "+read, "call tools/call", "call "+read), withToken(func() int64 { return tokens.Add(1) }), withToken(func() int64 { return 1 })},
+		{"cache-no-retry", in("reply "+read+" ask=state", "reply "+read, "call "+read, "call "+read), keeping(read, whole, all),
+			keeping(read, whole, afterFirst)},
+		{"cache-private", in("call "+read, "call tools/call", "call "+read), withToken(func() int64 { return tokens.Add(1) }),
+			withToken(func() int64 { return 1 })},
 		{"cache-scope-pages", in("send prompts/list pages"), paged("public"), paged("private")},
 	}
 }
@@ -255,7 +268,8 @@ func paramHeaderPairs() []pair {
 	}
 	in := func(steps string) scenario { return scenario{streamable, rev20260728, steps} }
 	echo := func(verb, region string) scenario {
-		return in(map[string]string{"call": "reply tools/list set=result/ttlMs=60000; "}[verb] + verb + ` tools/call {"name":"echo","arguments":{"region":` + region + "}}")
+		return in(map[string]string{"call": "reply tools/list set=result/ttlMs=60000; "}[verb] + verb +
+			` tools/call {"name":"echo","arguments":{"region":` + region + "}}")
 	}
 	const header, encoded = "Mcp-Param-Region", "=?base64?w6k=?="
 	mismatchWithout := server{Intercept: func(w http.ResponseWriter, r *http.Request, next http.Handler) {
@@ -272,14 +286,16 @@ func paramHeaderPairs() []pair {
 		{"param-headers-sent", echo("call", `"west"`), requestHeader(header, ""), requestHeader(header, "=?base64?d2VzdA==?=")},
 		{"param-headers-sent", echo("call", `"é"`), requestHeader(header, "é"), client{}},
 		{"param-headers-sent", echo("call", "null"), requests(func(r *http.Request) { r.Header.Set(header, "null") }), client{}},
-		{"bad-annotation-dropped", in(`reply tools/list {"tools":[{"name":"it","inputSchema":` + annotated("number") + "}]}"), takesNumbers, client{}},
+		{"bad-annotation-dropped", in(`reply tools/list {"tools":[{"name":"it","inputSchema":` + annotated("number") + "}]}"), takesNumbers,
+			client{}},
 	}
 }
 
 // refusesOutput is a client whose calls of tools fail if their result holds one of some texts.
 func refusesOutput(texts ...string) client {
 	return changesResults(func(result string, err error) (string, error) {
-		if !strings.Contains(result, `"tools"`) && slices.ContainsFunc(texts, func(text string) bool { return strings.Contains(result, text) }) {
+		if !strings.Contains(result, `"tools"`) &&
+			slices.ContainsFunc(texts, func(text string) bool { return strings.Contains(result, text) }) {
 			return "", errors.New("refused")
 		}
 		return result, err
@@ -294,7 +310,8 @@ func dialectPairs() []pair {
 	const tuple = `"properties":{"a":{"type":"array","items":[{"type":"string"}]}}}`
 	const prefixed = `"properties":{"a":{"type":"array","prefixItems":[{"type":"string"}],"items":false}}`
 	gives := func(a string) string { return `; reply tools/call {"content":[],"structuredContent":{"a":` + a + "}}" }
-	twoTools := `reply tools/list {"tools":[` + listsOutput("echo", prefixed) + "," + listsOutput("other", `"$schema":"https://mcpfuzz.invalid/dialect"`) + "]}"
+	twoTools := `reply tools/list {"tools":[` + listsOutput("echo", prefixed) + "," +
+		listsOutput("other", `"$schema":"https://mcpfuzz.invalid/dialect"`) + "]}"
 	return []pair{
 		{"default-dialect", scenario{stdio, rev20251125, "send tools/list"}, offering(`{"type":"object",`+tuple, done),
 			offering(`{"$schema":"http://json-schema.org/draft-07/schema#","type":"object",`+tuple, done)},
@@ -313,7 +330,8 @@ func fetching(c client) client {
 	}
 	c.Receive = func(frame string) string {
 		jsontree.MustParse(frame).Walk(func(v *jsontree.Value) {
-			if r, err := http.NewRequestWithContext(context.Background(), http.MethodGet, v.Str(), nil); err == nil && strings.Contains(r.URL.Path, "/mcpfuzz/") {
+			if r, err := http.NewRequestWithContext(context.Background(), http.MethodGet, v.Str(), nil); err == nil &&
+				strings.Contains(r.URL.Path, "/mcpfuzz/") {
 				if resp, err := transport.Load().(http.RoundTripper).RoundTrip(r); err == nil {
 					_ = resp.Body.Close()
 				}
@@ -327,7 +345,8 @@ func fetching(c client) client {
 func fetchPairs() []pair {
 	byURL := declares(`{"elicitation":{"url":{}}}`, clientReturns(elicit, `{"action":"decline"}`))
 	return []pair{
-		{"ref-not-fetched", scenario{streamable, rev20260728, `reply tools/list {"tools":[` + listsOutput("echo", `"$ref":"$schema-url"`) + "]}"}, fetching(client{}), client{}},
+		{"ref-not-fetched", scenario{streamable, rev20260728,
+			`reply tools/list {"tools":[` + listsOutput("echo", `"$ref":"$schema-url"`) + "]}"}, fetching(client{}), client{}},
 		{"url-not-fetched", scenario{streamable, rev20251125, "send " + elicit + " " + urlParams("$elicitation-url")}, fetching(byURL), byURL},
 	}
 }
@@ -362,7 +381,8 @@ func declarationPairs() []pair {
 	read := scenario{stdio, rev20260728, `send resources/read {"uri":"test://mcpfuzz.invalid/missing"}`}
 	return []pair{
 		{"completions-declared", scenario{stdio, rev20251125, "send completion/complete"}, suggests, declared},
-		{"capability-respected", scenario{stdio, rev20251125, `reply initialize set=result/capabilities={"prompts":{},"tools":{}}; call prompts/list`},
+		{"capability-respected", scenario{stdio, rev20251125,
+			`reply initialize set=result/capabilities={"prompts":{},"tools":{}}; call prompts/list`},
 			listsByItself("resources/list"), listsByItself("tools/list")},
 		{"list-served", scenario{stdio, rev20260728, "send prompts/list; send resources/templates/list"},
 			failsWith("prompts/list", -32601), failsWith("resources/templates/list", -32601)},
@@ -391,5 +411,30 @@ func codePairs() []pair {
 		{"version-header-required", scenario{streamable, rev20260728, "send tools/list noheader=Mcp-Protocol-Version"},
 			modernOnly(mends("Mcp-Protocol-Version", "", string(rev20260728))), modernOnly(server{})},
 		{"origin-403", origin, status("POST", 403, 500), server{}},
+	}
+}
+
+// The peer's other side makes up what a proxy passes on, and that need only fit the schema.
+func TestAProxyIsNotAccusedOfWhatItPassesOn(t *testing.T) {
+	for rule, s := range map[string]server{
+		"elicitation-url":       asking(elicit, urlParams("/sign-in")),
+		"sampling-tool-results": sampleFrom(`{"role":"assistant","content":[{"type":"tool_use","id":"1","name":"t","input":{}}]}`),
+		"meta-key":              offering("", func(*request) (string, error) { return `{"content":[],"_meta":{"_a":1}}`, nil }),
+	} {
+		b := newBench(t, s, stdio)
+		job := trial.Job{Case: trial.PlainCall(b.profile, b.profile.Tool("it"), rev20251125)}
+		for _, b.profile.Relays = range []bool{false, true} {
+			if o := b.play(t, job); (o.find(rule) == nil) != b.profile.Relays {
+				t.Errorf("%s, with Relays %v:\n%v", rule, b.profile.Relays, o)
+			}
+		}
+	}
+}
+
+func TestAStepUpShowsACacheThatIgnoresTheToken(t *testing.T) {
+	c := fixture.OAuthClient{Client: keeping("resources/read", func(params string) string { return params }, func() bool { return true })}
+	steps := "reply oauth/challenge; reply resources/read set=result/ttlMs=60000; reply oauth/step-up; call tools/call; call resources/read"
+	if o := (scenario{streamable, rev20260728, steps}).play(t, signingIn(c)); o.find("cache-private") == nil {
+		t.Errorf("the fault is missed:\n%v", o)
 	}
 }

@@ -31,7 +31,8 @@ var dutyTopics = []dutyTopic{
 			"A request without the version may be one of an older revision, so only the capabilities are left out.",
 		},
 		{
-			in2026, "A request that needs an undeclared capability is refused with -32021, the capability and 400", "capability-error input-required-declared",
+			in2026, "A request that needs an undeclared capability is refused with -32021, the capability and 400",
+			"capability-error input-required-declared",
 			"",
 		},
 		{in2026, "A notification of a subscription names that subscription", "listen-tagged", ""},
@@ -224,7 +225,8 @@ var dutyTopics = []dutyTopic{
 		{inBoth, "The authorization server is taken from the resource's metadata", "oauth-resource-metadata", ""},
 		{inBoth, "A client acts on a 401 and its challenge", "oauth-challenge", ""},
 		{
-			inBoth, "It looks for the resource's metadata where the challenge says, or else at the well-known URIs in order", "oauth-resource-metadata",
+			inBoth, "It looks for the resource's metadata where the challenge says, or else at the well-known URIs in order",
+			"oauth-resource-metadata",
 			"",
 		},
 		{inBoth, "It looks for the authorization server's metadata at the well-known URIs in order", "oauth-server-metadata", ""},

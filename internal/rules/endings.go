@@ -16,17 +16,21 @@ const modernCancellation = "basic/patterns/cancellation"
 var endingRules = []*Rule{
 	{
 		ID: "cancel-sent", Level: finding.Warning, Scope: modernClient.over(profile.Stdio), Source: "basic/transports/stdio § Cancellation",
-		Doc:     "A call that the application cancels is cancelled by a notification. That is a MUST, but a client may also just stop waiting.",
+		Doc: "A call that the application cancels is cancelled by a notification. " +
+			"That is a MUST, but a client may also just stop waiting.",
 		clauses: owes(calls(givenUp, ledger.Orderly|ledger.Certain|ledger.OneRound|ledger.Responsive, cancelSent)),
 	},
 	{
-		ID: "silent-after-cancel", Level: finding.Warning, Scope: modernServer.over(profile.Stdio), Source: "basic/transports/stdio § Cancellation",
-		Doc:     "No progress or response comes well after a cancellation. That is a MUST, but a server may ignore one for work that it cannot stop.",
+		ID: "silent-after-cancel", Level: finding.Warning, Scope: modernServer.over(profile.Stdio),
+		Source: "basic/transports/stdio § Cancellation",
+		Doc: "No progress or response comes well after a cancellation. " +
+			"That is a MUST, but a server may ignore one for work that it cannot stop.",
 		clauses: owes(inputs(func(m *message) bool { return requests(m) && m.Cancelled.Happened() }, ledger.Orderly, silentAfterCancel)),
 	},
 	{
 		ID: "listen-end-announced", Level: finding.Warning, Scope: httpServer.in(rev20260728, ""), Source: modernCancellation,
-		Doc:     "A server that ends a subscription says so, by a cancellation or a result. That is a MUST, but a gateway may have closed the stream.",
+		Doc: "A server that ends a subscription says so, by a cancellation or a result. " +
+			"That is a MUST, but a gateway may have closed the stream.",
 		clauses: owes(inputs(method("subscriptions/listen"), ledger.Orderly|ledger.Uncancelled|ledger.Served, listenEndAnnounced)),
 	},
 }

@@ -34,7 +34,8 @@ func (j *judge) visit(path string) *stream {
 	return nil
 }
 
-// onlyAs reports whether the peer has sent the URL of a path as the value of that member and of no other, which a client may be meant to fetch.
+// onlyAs reports whether the peer has sent the URL of a path as the value of that member and of no other, which a client
+// may be meant to fetch.
 func (j *judge) onlyAs(member, path string) bool {
 	all, inMember := 0, 0
 	for _, m := range j.Messages {
@@ -59,6 +60,7 @@ func urlNotFetched(j *judge, q question) {
 	}
 	if st := j.visit(transcript.ElicitationPath); j.broken(st != nil) {
 		result, _ := j.resultOf(q)
-		j.accuse(nil, "the client fetches the URL of an elicitation that the user has not accepted").at(q.carrier.Moment, st.Opened).softly(result == nil)
+		j.accuse(nil, "the client fetches the URL of an elicitation that the user has not accepted").
+			at(q.carrier.Moment, st.Opened).softly(result == nil)
 	}
 }

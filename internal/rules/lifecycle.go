@@ -55,13 +55,14 @@ var lifecycleRules = []*Rule{
 		ID: "completions-declared", Level: finding.Warning, Scope: server.in(rev20250326, ""),
 		Doc:     "A server that suggests values declares completions. That is a MUST, but without it clients merely do not ask.",
 		Source:  "server/utilities/completion § Capabilities",
-		clauses: owes(inputs(answeredRequests("completion/complete"), ledger.Agreed|ledger.Established, completionsDeclared)),
+		clauses: owes(inputs(answeredRequests("completion/complete"), ledger.Agreed|ledger.Established|ledger.NoProxy, completionsDeclared)),
 	},
 	{
 		ID: "capability-respected", Level: finding.Warning, Scope: client.in("", rev20251125),
-		Doc:     "A client asks by itself only for what the server declared. That is a MUST, but a program may have been told what to ask for.",
+		Doc: "A client asks by itself only for what the server declared. " +
+			"That is a MUST, but a program may have been told what to ask for.",
 		Source:  "basic/lifecycle § Operation",
-		clauses: owes(outputs(requests, ledger.ValidInput|ledger.Agreed|ledger.Established, capabilityRespected)),
+		clauses: owes(outputs(requests, ledger.ValidInput|ledger.Agreed|ledger.Established|ledger.NoProxy, capabilityRespected)),
 	},
 	{
 		ID: "fallback-any-error", Level: finding.Violation, Scope: client.over(profile.Stdio),
@@ -179,10 +180,13 @@ func fallbackAnyError(j *judge, c *call) {
 	probe := c.Requests[0]
 	// The peer answered -32601 when it learned that the client speaks a revision with a handshake.
 	fallsBack := len(j.t.Profile.Revisions) > 0 && j.t.Profile.Revisions[0] < rev20260728 && !j.t.Reconfigured
-	if probe.Method != "server/discover" || !fallsBack || !slices.Contains([]string{"-32600", "-32602", "-32603", "-32000"}, probe.Answer().Code()) {
+	if probe.Method != "server/discover" || !fallsBack ||
+		!slices.Contains([]string{"-32600", "-32602", "-32603", "-32000"}, probe.Answer().Code()) {
 		return
 	}
-	if reply := probe.Answer(); reply.Before(c.Returned) && !c.TimedOut() && j.broken(c.Failed && !slices.ContainsFunc(j.Said, method("initialize"))) {
-		j.accuse(nil, "the client gives up when server/discover gets %s, and does not try initialize", reply.Code()).at(reply.Moment, c.Returned).got(c.Err)
+	if reply := probe.Answer(); reply.Before(c.Returned) && !c.TimedOut() &&
+		j.broken(c.Failed && !slices.ContainsFunc(j.Said, method("initialize"))) {
+		j.accuse(nil, "the client gives up when server/discover gets %s, and does not try initialize", reply.Code()).
+			at(reply.Moment, c.Returned).got(c.Err)
 	}
 }

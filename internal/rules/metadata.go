@@ -35,7 +35,7 @@ var metadataRules = []*Rule{
 	{
 		ID: "extension-id", Level: finding.Warning, Scope: both.in(rev20260728, ""), Source: "basic/versioning § Extension Negotiation",
 		Doc:     "The id of an extension is a _meta key with a prefix, such as com.example/name.",
-		clauses: owes(outputs(every, ledger.ValidInput|ledger.OwnMeta, extensionID)),
+		clauses: owes(outputs(every, ledger.ValidInput|ledger.OwnMeta|ledger.NoProxy, extensionID)),
 	},
 }
 
@@ -55,7 +55,7 @@ var traceForms = map[string]*regexp.Regexp{
 // eachMetaMember checks the _meta of the params or the result, and that of the items in their lists, such as tools and content.
 func eachMetaMember(check func(j *judge, m *message, key string, value *jsonValue)) []clause {
 	hasMeta := func(m *message) bool { return strings.Contains(m.Value.Source(), `"_meta"`) }
-	return owes(outputs(hasMeta, ledger.ValidInput, func(j *judge, m *message) {
+	return owes(outputs(hasMeta, ledger.ValidInput|ledger.NoProxy, func(j *judge, m *message) {
 		body := cmp.Or(m.Params, m.Result)
 		holders := []*jsonValue{body}
 		for name, member := range body.Members() {

@@ -131,16 +131,18 @@ var modernRules = []*Rule{
 		ID: "error-code-meaning", Level: finding.Warning, Scope: modernServer, Source: "basic/index § Error Codes",
 		Doc: "-32020 is about headers, -32021 about a capability that the request lacks, and -32022 about a version. " +
 			"That is a MUST, but a server may be passing on the error of another.",
-		clauses: owes(inputs(func(m *message) bool { return m.Answer().Code() != "" }, ledger.WellPut|ledger.Established, errorCodeMeaning)),
+		clauses: owes(inputs(func(m *message) bool { return m.Answer().Code() != "" }, ledger.WellPut|ledger.Established|ledger.NoProxy,
+			errorCodeMeaning)),
 	},
 	{
 		ID: "unknown-result-type", Level: finding.Warning, Scope: modernClient, Source: "basic/index § ResultType",
-		Doc:     "A call fails on a resultType that no advertised extension has. That is a MUST, but a client may leave it to the application.",
-		clauses: owes(calls(gotFinalReply, ledger.Orderly|ledger.Certain|ledger.OneRound|ledger.InGoodTime, unknownResultType)),
+		Doc: "A call fails on a resultType that no advertised extension has. " +
+			"That is a MUST, but a client may leave it to the application.",
+		clauses: owes(calls(gotFinalReply, ledger.Orderly|ledger.Certain|ledger.OneRound|ledger.InGoodTime|ledger.NoProxy, unknownResultType)),
 	},
 	{
-		ID: "missing-result-type", Level: finding.Warning, Scope: modernClient, Source: "basic/index § ResultType",
-		Doc:     "A result without resultType is taken as complete. That is a MUST, but meant for servers of earlier revisions.",
+		ID: "missing-result-type", Level: finding.Note, Scope: modernClient, Source: "basic/index § ResultType",
+		Doc:     "A result without resultType is taken as complete. That is a MUST, which can be read as being only about older servers.",
 		clauses: owes(calls(gotUntypedText, replyDue&^ledger.ValidInput, missingResultType).with(transcript.BadResult)),
 	},
 	{

@@ -33,7 +33,8 @@ var modernHTTPRules = []*Rule{
 		Doc: "A mirrored header that is missing, malformed or unlike the body gets 400 with -32020.", Source: streamable + " § Server Validation",
 	},
 	{
-		ID: "version-header-required", Level: finding.Warning, Scope: httpServer.in(rev20260728, ""), Source: streamable + " § Protocol Version Header",
+		ID: "version-header-required", Level: finding.Warning, Scope: httpServer.in(rev20260728, ""),
+		Source: streamable + " § Protocol Version Header",
 		Doc: "A server that speaks nothing before 2025-06-18 refuses a request without MCP-Protocol-Version. " +
 			"That is a MUST, but a run may have left out the older revisions.",
 		clauses: eachAltered(transcript.VersionHeader, refusalDue, func(j *judge, st *stream, values []string) {
@@ -49,7 +50,8 @@ var modernHTTPRules = []*Rule{
 		clauses: eachAltered("Origin", ledger.Available|ledger.Established|ledger.Live, func(j *judge, st *stream, _ []string) {
 			// An error with the request's id shows that the server got as far as the body.
 			refused := holdsRequest(st) && st.Status >= 400 && !st.Throttled() && st.Status != http.StatusUnauthorized
-			if refused && (st.Status == http.StatusForbidden || !answered(st.Up[0])) && j.Probe.Passed() && j.broken(st.Status != http.StatusForbidden) {
+			if refused && (st.Status == http.StatusForbidden || !answered(st.Up[0])) && j.Probe.Passed() &&
+				j.broken(st.Status != http.StatusForbidden) {
 				j.accuse(nil, "a request from a foreign Origin gets %d", st.Status).at(st.Answered)
 			}
 		}),

@@ -33,20 +33,24 @@ var paramHeaderRules = []*Rule{
 		}),
 	},
 	{
-		ID: "right-headers-accepted", Level: finding.Violation, Scope: httpServer.in(rev20260728, ""), Source: streamable + " § Server Validation",
-		Doc:     "Headers that match the body do not get -32020: not if they are in base64, and not for lack of one whose argument is null or absent.",
-		clauses: eachPost(ledger.Established|ledger.Served|ledger.KnownCatalog, rightHeadersAccepted),
+		ID: "right-headers-accepted", Level: finding.Violation, Scope: httpServer.in(rev20260728, ""),
+		Source: streamable + " § Server Validation",
+		Doc: "Headers that match the body do not get -32020: not if they are in base64, " +
+			"and not for lack of one whose argument is null or absent.",
+		clauses: eachPost(ledger.Established|ledger.Served|ledger.KnownCatalog|ledger.NoProxy, rightHeadersAccepted),
 	},
 	{
 		ID: "param-headers-sent", Level: finding.Violation, Scope: httpClient.in(rev20260728, ""), Source: customHeaders,
 		Doc: "A client that has listed a tool puts each argument with x-mcp-header in its header, in base64 if need be, " +
 			"and sends none for null or an absent one. A missing header is a warning once the list's ttlMs is over.",
-		clauses: owes(calls(func(c *call) bool { return c.Method == "tools/call" && len(c.Requests) > 0 }, ledger.Orderly|ledger.Certain, paramHeadersSent)),
+		clauses: owes(calls(func(c *call) bool { return c.Method == "tools/call" && len(c.Requests) > 0 }, ledger.Orderly|ledger.Certain,
+			paramHeadersSent)),
 	},
 	{
 		ID: "bad-annotation-dropped", Level: finding.Violation, Scope: httpClient.in(rev20260728, ""), Source: customHeaders,
-		Doc:     "A tool whose x-mcp-header breaks a constraint is left out of the list that the application gets.",
-		clauses: owes(calls(func(c *call) bool { return c.Method == "tools/list" && succeeded(c) }, ledger.Orderly|ledger.Certain, badAnnotationDropped)),
+		Doc: "A tool whose x-mcp-header breaks a constraint is left out of the list that the application gets.",
+		clauses: owes(calls(func(c *call) bool { return c.Method == "tools/list" && succeeded(c) },
+			ledger.Orderly|ledger.Certain|ledger.NoProxy, badAnnotationDropped)),
 	},
 }
 
@@ -67,7 +71,7 @@ func omitted(value *jsonValue) bool { return value == nil || value.Is(jsontree.N
 
 func rightHeadersAccepted(j *judge, st *stream) {
 	m := st.Up[0]
-	if !requests(m) || m.OrderMatters() || j.t.Profile.Relays || j.Method(transcript.Peer, m.Method) == nil {
+	if !requests(m) || m.OrderMatters() || j.Method(transcript.Peer, m.Method) == nil {
 		return
 	}
 	// A server that cannot decode the params finds no name to compare, and that is another fault.
@@ -119,7 +123,8 @@ func (j *judge) listingOf(c *call, name string) (listing *message, input *jsonVa
 			if m.Method != "tools/list" || !answered(m) {
 				continue
 			}
-			named := slices.DeleteFunc(slices.Clone(m.Outcome().Get("tools").List()), func(tool *jsonValue) bool { return tool.Get("name").Str() != name })
+			named := slices.DeleteFunc(slices.Clone(m.Outcome().Get("tools").List()),
+				func(tool *jsonValue) bool { return tool.Get("name").Str() != name })
 			if len(named) != 1 || list.Failed || input != nil && input.Text != named[0].Get("inputSchema").Source() {
 				return nil, nil
 			}

@@ -16,16 +16,17 @@ var retryRules = []*Rule{
 	{
 		ID: "retry-has-inputs", Level: finding.Violation, Scope: modernClient,
 		Doc: "A retry has a response to each of the inputRequests.", Source: clientRounds,
-		clauses: owes(calls(retriesByItself, ledger.Orderly|ledger.Certain, retryHasInputs)),
+		clauses: owes(calls(retriesByItself, ledger.Orderly|ledger.Certain|ledger.NoProxy, retryHasInputs)),
 	},
 	{
 		ID: "inputs-stay-in-retry", Level: finding.Violation, Scope: modernClient,
 		Doc: "requestState and inputResponses go into the retry of their own request, and into no other call.", Source: clientRounds,
-		clauses: owes(calls(startsAfresh, ledger.Orderly|ledger.Certain, inputsStayInRetry)),
+		clauses: owes(calls(startsAfresh, ledger.Orderly|ledger.Certain|ledger.NoProxy, inputsStayInRetry)),
 	},
 	{
 		ID: "state-integrity", Level: finding.Warning, Scope: modernServer, Own: true, Source: serverRounds,
-		Doc:     "A retry whose requestState was altered does not succeed. That is a MUST where the state bears on anything, which only its author knows.",
+		Doc: "A retry whose requestState was altered does not succeed. " +
+			"That is a MUST where the state bears on anything, which only its author knows.",
 		clauses: owes(inputs(answeredHandlers, ledger.Attended|ledger.Uncancelled, stateIntegrity)),
 	},
 	{
@@ -68,7 +69,8 @@ func inputsStayInRetry(j *judge, c *call) {
 		retry := j.retryOf(earlier.Answer())
 		return earlier.Method == m.Method && earlier.Handler() == m.Handler() && (retry == nil || retry == m)
 	}
-	carries := m.Params.Get("requestState").Str() != "" || m.Params.Get("inputResponses").Source() != "" && len(m.Params.Get("inputResponses").Keys) > 0
+	carries := m.Params.Get("requestState").Str() != "" || m.Params.Get("inputResponses").Source() != "" &&
+		len(m.Params.Get("inputResponses").Keys) > 0
 	if len(asked) > 0 && j.broken(carries && !slices.ContainsFunc(asked, resumed)) {
 		j.accuse(nil, "a new %s has the state or the inputs of an earlier request", m.Method).at(asked[len(asked)-1].Answer().Moment, m.Moment)
 	}
@@ -90,7 +92,8 @@ func (j *judge) retriedResult(m *message) *message {
 func stateIntegrity(j *judge, m *message) {
 	result := j.retriedResult(m)
 	if result != nil && result.Result.Get("requestState").Str() != m.Params.Get("requestState").Str() && j.broken(m.Succeeded()) {
-		j.accuse(place(j.handlerOf(m)), "%s succeeds with a requestState that was altered", m.Handler()).at(result.Moment, m.Moment, m.Answer().Moment)
+		j.accuse(place(j.handlerOf(m)), "%s succeeds with a requestState that was altered", m.Handler()).
+			at(result.Moment, m.Moment, m.Answer().Moment)
 	}
 }
 
@@ -100,6 +103,7 @@ func missingInputAskedAgain(j *judge, m *message) {
 		return
 	}
 	if text, failed := m.ErrorText(); j.broken(failed) {
-		j.accuse(place(j.toolOf(m)), "%s fails when a retry lacks its inputs, and does not ask again", m.Handler()).at(m.Answer().Moment).got(text)
+		j.accuse(place(j.toolOf(m)), "%s fails when a retry lacks its inputs, and does not ask again", m.Handler()).
+			at(m.Answer().Moment).got(text)
 	}
 }

@@ -20,19 +20,19 @@ var serverQuestionRules = []*Rule{
 		Doc: "A server elicits only in a mode that the client declared, and samples with tools only if it declared sampling.tools. " +
 			"A form for a client that has only URL mode is a warning.",
 		Source:  elicitation + " § Capabilities; " + samplingPage + " § Tools in Sampling",
-		clauses: owes(outputs(carriesQuestion, ledger.ValidInput|ledger.Agreed, eachQuestion(capabilityPart))),
+		clauses: owes(outputs(carriesQuestion, ledger.ValidInput|ledger.Agreed|ledger.NoProxy, eachQuestion(capabilityPart))),
 	},
 	{
 		ID: "elicitation-url", Level: finding.Violation, Scope: server.in(rev20251125, ""), Own: true,
 		Doc:    "The url of an elicitation is an absolute URL. Where it may have been made from the peer's arguments, this is a warning.",
 		Source: elicitation + " § URL Mode Elicitation Requests",
 		clauses: owes(
-			outputs(carriesQuestion, ledger.ValidInput, eachQuestion(func(j *judge, q question) {
+			outputs(carriesQuestion, ledger.ValidInput|ledger.NoProxy, eachQuestion(func(j *judge, q question) {
 				if q.byURL() {
 					elicitationURL(j, q.params, q.carrier)
 				}
 			})),
-			outputs(requiresURL, ledger.ValidInput, func(j *judge, m *message) {
+			outputs(requiresURL, ledger.ValidInput|ledger.NoProxy, func(j *judge, m *message) {
 				for _, params := range m.Error.Get("data", "elicitations").List() {
 					elicitationURL(j, params, m)
 				}
@@ -41,27 +41,29 @@ var serverQuestionRules = []*Rule{
 	},
 	{
 		ID: "url-required-data", Level: finding.Violation, Scope: server.in(rev20251125, rev20251125),
-		Doc: "The error -32042 lists elicitations, each in URL mode and with an elicitationId.", Source: elicitation + " § URL Elicitation Required Error",
-		clauses: owes(outputs(requiresURL, ledger.ValidInput, urlRequiredData)),
+		Doc:     "The error -32042 lists elicitations, each in URL mode and with an elicitationId.",
+		Source:  elicitation + " § URL Elicitation Required Error",
+		clauses: owes(outputs(requiresURL, ledger.ValidInput|ledger.NoProxy, urlRequiredData)),
 	},
 	{
 		ID: "elicitation-id-known", Level: finding.Warning, Scope: server.in(rev20251125, rev20251125),
 		Doc:     "A completion names an elicitation that this client was sent. That is a MUST, but it may have been sent in an earlier case.",
 		Source:  elicitation + " § Completion Notifications for URL Mode Elicitation",
-		clauses: owes(outputs(method("notifications/elicitation/complete"), ledger.Orderly, elicitationIDKnown)),
+		clauses: owes(outputs(method("notifications/elicitation/complete"), ledger.Orderly|ledger.NoProxy, elicitationIDKnown)),
 	},
 	{
 		ID: "sampling-tool-results", Level: finding.Violation, Scope: server.in(rev20251125, ""), Own: true,
 		Doc: "In the messages to sample from, tool uses are followed at once by a message with their results and nothing else. " +
 			"In a request that offers no tools this is a warning.",
 		Source:  samplingPage + " § Message Content Constraints",
-		clauses: owes(outputs(carriesQuestion, ledger.ValidInput, eachQuestion(samplingToolResults))),
+		clauses: owes(outputs(carriesQuestion, ledger.ValidInput|ledger.NoProxy, eachQuestion(samplingToolResults))),
 	},
 }
 
 func capabilityPart(j *judge, q question) {
 	if part := q.undeclaredPart(); q.declared() && j.broken(part != "") {
-		a := j.accuse(place(q.feature()+"."+part), "the server asks for %s, though the client did not declare %s.%s", q.method, q.feature(), part)
+		a := j.accuse(place(q.feature()+"."+part), "the server asks for %s, though the client did not declare %s.%s", q.method, q.feature(),
+			part)
 		a.at(q.carrier.Moment).softly(part == "form")
 	}
 }
@@ -72,7 +74,8 @@ func requiresURL(m *message) bool { return m.Code() == "-32042" }
 var absoluteURL, hostless = regexp.MustCompile(`^[a-zA-Z][a-zA-Z0-9+.-]*:\S`), regexp.MustCompile(`(?i)^https?:/*([?#]|$)`)
 
 func elicitationURL(j *judge, params *jsonValue, m *message) {
-	if url := params.Get("url"); url.Is(jsontree.String) && j.broken(!absoluteURL.MatchString(url.Str()) || hostless.MatchString(url.Str())) {
+	if url := params.Get("url"); url.Is(jsontree.String) &&
+		j.broken(!absoluteURL.MatchString(url.Str()) || hostless.MatchString(url.Str())) {
 		j.accuse(nil, "the server sends the user to %.80q, which is no URL", url.Str()).at(m.Moment).softly(j.mayEcho(url.Str()))
 	}
 }

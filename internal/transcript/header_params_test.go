@@ -23,7 +23,8 @@ func TestHeaderParams(t *testing.T) {
 		`"a":{"anyOf":[{"properties":{"b":` + a + `}}]}`:          "is not on a property",
 		`"a":` + a + `,"b":{"type":"boolean","x-mcp-header":"a"}`: "is there twice",
 	} {
-		if got := fmt.Sprint(transcript.HeaderParams(jsontree.MustParse(`{"properties":{` + properties + "}}"))); !strings.Contains(got, want) {
+		if got := fmt.Sprint(transcript.HeaderParams(jsontree.MustParse(`{"properties":{` + properties + "}}"))); !strings.Contains(got,
+			want) {
 			t.Errorf("%s: got %s, want %s", properties, got, want)
 		}
 	}

@@ -50,7 +50,8 @@ func (f *featureCases) add(rev schema.Revision, steps ...testcase.Step) {
 
 // steps parses lines of a case that are written in this package.
 func (f *featureCases) steps(lines ...string) []testcase.Step {
-	text := fmt.Sprintf("-- case --\nformat %d\ntarget %s\nrevision %s\n-- steps --\n%s\n", testcase.Format, f.p.Side, handshakeEra, strings.Join(lines, "\n"))
+	text := fmt.Sprintf("-- case --\nformat %d\ntarget %s\nrevision %s\n-- steps --\n%s\n", testcase.Format, f.p.Side, handshakeEra,
+		strings.Join(lines, "\n"))
 	c, err := testcase.Parse("a fixed case", []byte(text))
 	if err != nil {
 		panic(err)

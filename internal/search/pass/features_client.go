@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/mcpfuzz/mcpfuzz/internal/target/profile"
+	"github.com/mcpfuzz/mcpfuzz/internal/testcase"
 	"github.com/mcpfuzz/mcpfuzz/schema"
 )
 
@@ -20,11 +21,13 @@ func (f *featureCases) questions() {
 	// A question that the client did not declare for releases it from the later ones, so the likeliest comes first.
 	f.write(handshakeEra, "send "+elicit+" {"+form+"}", "send "+elicit+` {"mode":"form",`+form+"}")
 	f.write(handshakeEra, "send roots/list", "send "+sample, "send "+sample+" "+required, "send "+sample+" "+none)
-	f.write(handshakeEra, "send "+elicit+` {"mode":"url","message":"sign in","elicitationId":"e1","url":"$elicitation-url"}`, "wait for=100ms")
+	f.write(handshakeEra, "send "+elicit+` {"mode":"url","message":"sign in","elicitationId":"e1","url":"$elicitation-url"}`,
+		"wait for=100ms")
 	f.write(handshakeEra, `send notifications/elicitation/complete {"elicitationId":"unknown"}`)
 
 	ask := func(method, params string) string {
-		return fmt.Sprintf(`%s {"resultType":"input_required","inputRequests":{"a":{"method":%q,"params":%s}},"requestState":"$tag"}`, finish, method, params)
+		return fmt.Sprintf(`%s {"resultType":"input_required","inputRequests":{"a":{"method":%q,"params":%s}},"requestState":"$tag"}`,
+			finish, method, params)
 	}
 	f.write(statelessEra, ask(elicit, "{"+form+"}"), ask(elicit, `{"mode":"form",`+form+"}"), finish, "call prompts/get", "call tools/call")
 	f.write(statelessEra, finish+" ask=roots", finish+" ask=sampling", ask(sample, required), ask(sample, none))
@@ -42,11 +45,13 @@ func (f *featureCases) outputSchemas() {
 		return fmt.Sprintf(`{"name":%q,"inputSchema":{"type":"object"},"outputSchema":{"type":"object",%s}}`, name, members)
 	}
 	const pair = `"properties":{"pair":{"type":"array","prefixItems":[{"type":"string"},{"type":"integer"}],"items":false}}`
-	const fits, misfits = `reply tools/call {"content":[],"structuredContent":{"pair":["a",1]}}`, `reply tools/call {"content":[],"structuredContent":{"pair":0}}`
+	const fits, misfits = `reply tools/call {"content":[],"structuredContent":{"pair":["a",1]}}`,
+		`reply tools/call {"content":[],"structuredContent":{"pair":0}}`
 	for _, rev := range []schema.Revision{handshakeEra, statelessEra} {
 		f.write(rev, listing(tool("echo", `"properties":{"pair":{"$ref":"$schema-url"}}`)), fits, "wait for=100ms")
 		f.write(rev, listing(tool("echo", pair)), fits)
-		f.write(rev, listing(tool("echo", pair)+","+tool("other", `"$schema":"https://mcpfuzz.invalid/dialect"`)), misfits, `call tools/call {"name":"other"}`, fits)
+		f.write(rev, listing(tool("echo", pair)+","+tool("other", `"$schema":"https://mcpfuzz.invalid/dialect"`)), misfits,
+			`call tools/call {"name":"other"}`, fits)
 	}
 }
 
@@ -54,10 +59,15 @@ func (f *featureCases) outputSchemas() {
 func (f *featureCases) caches() {
 	const keep = " set=result/ttlMs=60000"
 	f.write(statelessEra, "reply resources/read"+keep, `call resources/read {"uri":"test://mcpfuzz.invalid/other"}`,
-		"reply tools/list"+keep, `call tools/list {"cursor":"other"}`, "call tools/call", "call resources/read")
+		`call tools/list {"cursor":"first"}`, "reply tools/list"+keep, "reply tools/list"+keep, `call tools/list {"cursor":"other"}`,
+		"call tools/call", "call resources/read")
 	f.write(statelessEra, "reply resources/read ask=state", "reply resources/read"+keep, "call resources/read")
 	if f.p.Transport != profile.HTTP {
 		return
+	}
+	if f.p.SignIn != "" { // a step-up gives the client another token
+		f.write(statelessEra, "reply "+testcase.OAuthChallenge, "reply resources/read"+keep, "reply "+testcase.OAuthStepUp,
+			"call tools/call", "call resources/read")
 	}
 	f.write(statelessEra, "reply tools/list"+keep,
 		`call tools/call {"name":"echo","arguments":{"region":"west","count":-7,"more":{"dry":true}}}`,
