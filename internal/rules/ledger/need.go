@@ -38,6 +38,7 @@ const (
 	OwnParams
 	OwnMeta
 	NotRelayed
+	NoProxy
 	KnownCatalog
 	PlainReplies
 	PlainFraming
@@ -158,6 +159,10 @@ func init() {
 		{
 			NotRelayed, "nothing relayed", Entry{Unknown, "a proxy may have passed on what the peer sent"},
 			func(l *Ledger, s *Subject) bool { return !l.Case.Profile.Relays || !l.spoiled.Before(s.settled) },
+		},
+		{
+			NoProxy, "no proxy", Entry{Unknown, "a proxy may have passed on what its other side chose to say"},
+			func(l *Ledger, _ *Subject) bool { return !l.Case.Profile.Relays },
 		},
 		{KnownCatalog, "a known catalog", Entry{Unknown, "a list has changed, or could not be had"}, (*Ledger).knownCatalog},
 		{
