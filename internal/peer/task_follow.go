@@ -100,7 +100,7 @@ func (f *follower) start() {
 	case f.manner == testcase.TaskCancel && (f.s.Modern() || f.s.Declares(f.s.p.Profile.Side, "tasks", "cancel")):
 		f.ask("tasks/cancel", nil, func(*message) { f.poll() })
 	case f.manner == testcase.TaskExpire && f.Life() <= f.s.longestPause():
-		f.after(f.Life()+shortLife, f.poll)
+		f.s.p.later(f.Life()+shortLife, f.poll)
 	case f.manner == testcase.TaskPoll || f.s.Modern():
 		f.poll()
 	default:
@@ -111,7 +111,8 @@ func (f *follower) start() {
 // ask sends a request about the task. It belongs to no step, whichever is being played.
 func (f *follower) ask(method string, inputResponses *jsontree.Value, then func(*message)) {
 	s, run := f.s, f.s.p.run
-	if f.done = s.Over() || s.Teardown.Happened() || s.p.flooded() || !slices.Contains(s.Tasks, f.Task); f.done {
+	if f.done || s.Over() || s.Teardown.Happened() || s.p.flooded() || !slices.Contains(s.Tasks, f.Task) {
+		f.done = true
 		return
 	}
 	params := &jsontree.Value{Kind: jsontree.Object}
@@ -123,8 +124,6 @@ func (f *follower) ask(method string, inputResponses *jsontree.Value, then func(
 	f.asked, f.then = s.request(method, params), then
 	f.done = f.asked == nil
 }
-
-func (f *follower) after(d time.Duration, do func()) { f.s.p.later(d, do) }
 
 // fetch waits for the result, and then looks at the status that the task has ended in.
 func (f *follower) fetch() { f.ask("tasks/result", nil, func(*message) { f.poll() }) }
@@ -144,7 +143,7 @@ func (f *follower) poll() {
 		case needsInput && f.s.Modern():
 			f.supplyInput(state)
 		default:
-			f.after(f.interval(), f.poll)
+			f.s.p.later(f.interval(), f.poll)
 		}
 	})
 }
@@ -171,7 +170,7 @@ func (f *follower) supplyInput(state transcript.TaskState) {
 		return
 	}
 	f.idlePolls++
-	f.after(f.interval(), f.poll)
+	f.s.p.later(f.interval(), f.poll)
 }
 
 // interval is the one that the task asks for, within reason. It grows with each poll, so that a few cover a long task.
@@ -190,7 +189,7 @@ func (s *session) longestPause() time.Duration {
 	if s.p.Pace.Virtual {
 		return s.p.Pace.Patience / 2
 	}
-	return time.Second
+	return max(time.Second, s.p.Profile.CallDeadline()/(maxPolls*2/3)) // so that the polls last until the deadline
 }
 
 // tasksSettled reports whether no task is being followed, but for those of steps that were held on purpose.
@@ -214,26 +213,40 @@ func (s *session) followed(m *message) bool {
 
 // awaitTasks follows every task, for as long as its request could have taken without one.
 func (s *session) awaitTasks() {
-	p, began := s.p, s.p.run.Now()
+	if len(s.Tasks) == 0 {
+		return
+	}
+	p, since := s.p, s.Mark()
 	for _, f := range s.followers {
 		s.followed(f.Origin())
 	}
 	for _, f := range s.followers {
-		limit := p.Pace.Patience
-		if allowance, known := ledger.TaskAllowance(p.run.Transcript, f.Task); known && !p.Pace.Virtual {
-			limit = allowance
+		if !p.await(since.At+f.patience()-p.run.Now(), func() bool { return !f.active() }) && !s.blocked() {
+			f.Origin().Wait = transcript.Wait{Since: since, Until: s.Remark("the task %s has not ended", f.ID)}
 		}
-		if s.blocked() || s.Spoiled().Happened() {
-			limit = p.Pace.Step
-		}
-		p.await(began+limit-p.run.Now(), func() bool { return !f.active() })
 	}
 	for _, f := range s.followers {
-		f.then, f.done = func(*message) {}, true
+		f.done = true
 	}
 	for _, task := range s.Tasks { // work that goes on is no leak, and may keep a server from ending
 		p.run.Busy = p.run.Busy || task.Created.From == target && task.End() == nil && task.Final() == nil
 	}
+}
+
+// patience returns how long the peer waits for the task after the last step.
+func (f *follower) patience() time.Duration {
+	p := f.s.p
+	allowance, known := ledger.TaskAllowance(p.run.Transcript, f.Task)
+	tool := p.Profile.Tool(f.Origin().Handler())
+	switch {
+	case f.s.blocked() || f.s.Spoiled().Happened():
+		return p.Pace.Step
+	case !known || p.Pace.Virtual:
+		return p.Pace.Patience
+	case tool != nil && tool.Takes == 0 && !tool.Unfinished && len(p.steps) == 1 && len(p.steps[0].Options) == 0:
+		return p.Profile.CallDeadline() // learning had no time for this tool, and a late task gets no rerun
+	}
+	return allowance
 }
 
 // cancelTask cancels the latest task, unless it has ended or a request came after it. It reports whether it did.

@@ -21,6 +21,8 @@ const (
 
 	// slowPolls is how often a slow task is still working when it is polled.
 	slowPolls = 3
+	// patientPolls is how often a task asks for input before it does without. A target need not give any, and would poll for ever.
+	patientPolls = 20
 )
 
 // An ownTask is one that the peer runs.
@@ -136,7 +138,7 @@ func (s *session) serveTask(in *inbound, step testcase.Step) (result, failure *j
 func (s *session) advance(t *ownTask) {
 	switch t.polls++; {
 	case t.ended():
-	case t.life == testcase.AsksInput && s.mayElicit(t):
+	case t.life == testcase.AsksInput && s.mayElicit(t) && t.polls <= patientPolls:
 		t.status = transcript.TaskInputRequired
 	case t.life != testcase.IsSlow || t.polls > slowPolls:
 		t.end()
@@ -198,7 +200,8 @@ func relate(body *jsontree.Value, task string) {
 // asksFirst puts off the answer to a tasks/result whose task needs input, and asks for that. It reports whether it did.
 func (s *session) asksFirst(in *inbound) bool {
 	t := s.ownTask(in)
-	if in.method != "tasks/result" || s.Modern() || t == nil || t.ended() || t.life != testcase.AsksInput || t.question != nil || !s.mayElicit(t) {
+	needsInput := t != nil && !t.ended() && t.life == testcase.AsksInput && t.question == nil
+	if in.method != "tasks/result" || s.Modern() || !needsInput || !s.mayElicit(t) {
 		return false
 	}
 	step, params := testcase.Step{Method: "elicitation/create"}, jsontree.MustParse(plainParams["elicitation/create"])

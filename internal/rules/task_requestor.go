@@ -3,6 +3,7 @@ package rules
 import (
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/mcpfuzz/mcpfuzz/internal/rules/ledger"
 	"github.com/mcpfuzz/mcpfuzz/internal/target/profile"
@@ -16,14 +17,14 @@ var taskRequestorRules = []*Rule{
 	{
 		ID: "task-negotiated", Level: finding.Violation, Scope: withTasks,
 		Source: coreTasks + "Tool-Level Negotiation; basic/versioning § Extension Negotiation",
-		Doc: "A task is asked for only where the other side, and the tool, have declared that. For sampling and elicitation this is a warning. " +
-			"In 2026-07-28 a client asks about tasks only a server that has the extension.",
+		Doc: "A task is asked for only if the other side and the tool have declared that (a warning for sampling and elicitation). " +
+			"In 2026-07-28, asking a server that lacks the extension about a task is a warning.",
 		clauses: owes(outputs(requests, ledger.Orderly|ledger.Agreed, taskNegotiated)),
 	},
 	{
 		ID: "task-delivered", Level: finding.Violation, Scope: client.in(rev20251125, ""),
 		Source:  coreTasks + "Task Notifications; " + extTasks + "Capability Negotiation",
-		Doc:     "A call that becomes a task, by the client's own choice, does not fail if the task succeeds, also without status notifications.",
+		Doc:     "A call that the client lets become a task does not fail if the task succeeds, even without status notifications.",
 		clauses: owes(calls(becameTask, replyDue|ledger.PlainReplies|ledger.PlainTasks, taskDelivered)),
 	},
 	{
@@ -85,11 +86,13 @@ func taskNegotiated(j *judge, m *message) {
 		}
 		return
 	}
-	if m.Params.Get("task") == nil || j.applicationAsksForTask() {
+	// Any other method ignores the member.
+	if m.Params.Get("task") == nil || !method("tools/call", "sampling/createMessage", "elicitation/create")(m) || j.applicationAsksForTask() {
 		return
 	}
 	if j.broken(!j.RunsAsTask(j.t.Profile.Side.Other(), m.Method)) {
-		j.accuse(place(m.Method), "%s asks for a task, which the other side has not declared", m.Method).at(m.Moment).softly(m.Method != "tools/call")
+		a := j.accuse(place(m.Method), "%s asks for a task, which the other side has not declared", m.Method)
+		a.at(m.Moment).softly(m.Method != "tools/call")
 	} else if support, known := j.listedSupport(m); known && m.Method == "tools/call" && support == profile.TaskForbidden {
 		j.accuse(place("tool"), "%s is called as a task, which its taskSupport does not allow", m.Handler()).at(m.Moment)
 	}
@@ -109,18 +112,23 @@ func becameTask(c *call) bool { return returned(c) && createsTask(c.LastRequest(
 
 func taskDelivered(j *judge, c *call) {
 	t := c.LastRequest().Task
-	if c.Step < 0 || c.Params != "" && !strings.HasPrefix(c.Params, `{"name":"echo"`) || j.applicationAsksForTask() || t.MayBeGone(c.Returned) {
+	if c.Step < 0 || j.applicationAsksForTask() || t.MayBeGone(c.Returned) {
 		return
 	}
-	// A task that the client never asked about would have succeeded. One that it was still following may have needed more time.
-	if (len(t.Requests) == 0 || t.Origin().Succeeded() && t.Final().At-c.Started.At < c.Timeout/2) && j.broken(c.Failed) {
+	// A task that the client never asked about would have succeeded, but a client may wait a while before its first poll.
+	const longestFirstPause = 10 * time.Second
+	ignored := len(t.Requests) == 0 && (!c.TimedOut() || c.Timeout > longestFirstPause)
+	resultInTime := t.Origin().Succeeded() && t.Final().At-c.Started.At < c.Timeout/2
+	if (ignored || resultInTime) && j.broken(c.Failed) {
 		j.accuse(nil, "%s fails when it is run as a task", c.Method).at(t.Created.Moment, c.Returned).got(c.Err)
 	}
 }
 
 // taskCancelMethod needs a request about the task to show that the target knew of it.
 func taskCancelMethod(j *judge, m *message) {
-	if t := m.Task; t != nil && t.Origin() == m && len(t.Requests) > 0 && j.broken(m.Cancelled.Happened() && t.Requests[0].Before(m.Cancelled)) {
+	t := m.Task
+	known := t != nil && t.Origin() == m && len(t.Requests) > 0
+	if known && j.broken(m.Cancelled.Happened() && t.Requests[0].Before(m.Cancelled)) {
 		j.accuse(nil, "a task is cancelled by notifications/cancelled").at(t.Created.Moment, m.Cancelled)
 	}
 }

@@ -20,8 +20,8 @@ var taskRequestRules = []*Rule{
 	},
 	{
 		ID: "task-id-parameter", Level: finding.Violation, Scope: withCoreTasks, Source: coreTasks + "Associating Task-Related Messages",
-		Doc:     "tasks/get goes by its taskId, whichever task its _meta names.",
-		clauses: owes(inputs(aboutTask("tasks/get"), taskRefusalDue|ledger.TaskKept, taskIDParameter).with(transcript.Unrequested)),
+		Doc:     "tasks/get goes by its taskId, whichever task its _meta names. If it gets no answer while later ones do, this is a warning.",
+		clauses: owes(inputs(namesTwoTasks, taskRefusalDue|ledger.TaskKept|ledger.Responsive, taskIDParameter).with(transcript.Unrequested)),
 	},
 	{
 		ID: "task-unknown", Level: finding.Violation, Scope: withTasks,
@@ -91,10 +91,18 @@ func taskFound(j *judge, m *message) {
 	a.at(m.Task.Created.Moment, reply.Moment).got(reply.Error.Source()).softly(foundBefore || !j.Modern())
 }
 
+func namesTwoTasks(m *message) bool {
+	return m.Method == "tasks/get" && m.Task != nil && m.RelatedTask() != ""
+}
+
 func taskIDParameter(j *judge, m *message) {
 	plainlyFound := slices.ContainsFunc(m.Task.Requests, func(r *message) bool { return r.RelatedTask() == "" && findsTask(r) })
-	if m.RelatedTask() != "" && plainlyFound && j.broken(!findsTask(m)) {
+	switch {
+	case !plainlyFound || !j.broken(!findsTask(m)):
+	case answered(m):
 		j.accuse(nil, "tasks/get does not find its task when _meta names another").at(m.Answer().Moment)
+	default:
+		j.accuse(place("unanswered"), "tasks/get is not answered when _meta names another task").at(m.Moment).softly(true)
 	}
 }
 
@@ -161,7 +169,9 @@ func taskListed(j *judge, first *message) {
 		return
 	}
 	for _, t := range j.Tasks {
-		foundAfter := slices.IndexFunc(t.Requests, func(r *message) bool { return r.From == transcript.Peer && last.Before(r.Moment) && findsTask(r) })
+		foundAfter := slices.IndexFunc(t.Requests, func(r *message) bool {
+			return r.From == transcript.Peer && last.Before(r.Moment) && findsTask(r)
+		})
 		listed := slices.ContainsFunc(pages, func(page *message) bool {
 			return slices.ContainsFunc(page.Outcome().Get("tasks").List(), func(item *jsonValue) bool { return item.Get("taskId").Str() == t.ID })
 		})

@@ -68,7 +68,8 @@ var taskOfferRules = []*Rule{
 	},
 	{
 		ID: "task-extension-required", Level: finding.Violation, Scope: modernServer, Source: extTasks + "Protocol Errors",
-		Doc:     "A request about a task, or a subscription to one, that does not declare the extension gets -32021.",
+		Doc: "A request about a task, or a subscription to one, that does not declare the extension gets -32021. " +
+			"A subscription that is acknowledged without the task is a warning.",
 		clauses: owes(inputs(usesExtensionUndeclared, taskAnswerDue, extensionRequired)),
 	},
 	{
@@ -117,7 +118,7 @@ func plainCallRefused(j *judge, m *message) {
 	}
 }
 
-// extensionNamed compares a refused call with the next, which differs only in that it declares the extension, and gets a task that succeeds.
+// extensionNamed compares a refused call with the next, which differs only in declaring the extension, and succeeds as a task.
 func extensionNamed(j *judge, m *message) {
 	i := slices.Index(j.Asked, m) + 1
 	if !j.Modern() || m.TakesTasks() || i == len(j.Asked) || m.Meta("clientCapabilities").Get("elicitation") == nil {
@@ -150,7 +151,8 @@ func extensionRequired(j *judge, m *message) {
 	// A task that may not exist is a second reason to refuse.
 	missing := reply.Code() == "-32602" && (m.Task == nil || !j.meets(ledger.TaskKept))
 	if j.TasksExtension && reply != nil && j.broken(reply.Code() != "-32021" && !missing) {
-		j.accuse(place(m.Method), "%s without the tasks extension gets %s, and not -32021", m.Method, kindOfAnswer(reply)).at(m.Moment, reply.Moment)
+		a := j.accuse(place(m.Method), "%s without the tasks extension gets %s, and not -32021", m.Method, kindOfAnswer(reply))
+		a.at(m.Moment, reply.Moment).softly(acknowledges(reply) && !reply.Wants("taskIds"))
 	}
 }
 

@@ -12,12 +12,14 @@ import (
 	"testing"
 	"time"
 
+	"github.com/mcpfuzz/mcpfuzz/internal/rules"
 	"github.com/mcpfuzz/mcpfuzz/internal/search/pass"
 	"github.com/mcpfuzz/mcpfuzz/internal/target/gofunc/inproc"
 	"github.com/mcpfuzz/mcpfuzz/internal/target/profile"
 	"github.com/mcpfuzz/mcpfuzz/internal/target/trial"
 	"github.com/mcpfuzz/mcpfuzz/internal/testcase"
 	"github.com/mcpfuzz/mcpfuzz/internal/testutil/fixture"
+	"github.com/mcpfuzz/mcpfuzz/internal/transcript"
 	"github.com/mcpfuzz/mcpfuzz/internal/triage/finding"
 	"github.com/mcpfuzz/mcpfuzz/internal/wire/jsontree"
 	"github.com/mcpfuzz/mcpfuzz/schema"
@@ -98,11 +100,14 @@ func taskOfferPairs() []pair {
 		{"task-ignored", core("send tools/call task=result"), refusesTasks, server{}},
 		{"task-created", core(callJob), tasked(receives(swapping(`"task":`, `"other":`))), correct},
 		{"task-unrequested", extension(`send tools/call task=none {"name":"job"}; ` + callJob), declaresForAll, correct},
-		{"task-unrequested", core(`send tools/call {"name":"job"}; ` + callJob), tasked(receives(swapping(`"name":"job"`, `"name":"job","task":{}`))), correct},
-		{"task-required", core(`send tools/call task=none {"name":"batch"}`), tasked(receives(swapping(`"name":"batch"`, `"name":"measure"`))), correct},
+		{"task-unrequested", core(`send tools/call {"name":"job"}; ` + callJob),
+			tasked(receives(swapping(`"name":"job"`, `"name":"job","task":{}`))), correct},
+		{"task-required", core(`send tools/call task=none {"name":"batch"}`),
+			tasked(receives(swapping(`"name":"batch"`, `"name":"measure"`))), correct},
 		{"task-required", noneThenTask, taskSays(replace("tools/call", extensionName, otherName)), correct},
 		{"task-extension-required", extension(laterJob + "; send tasks/get task=none"), declaresForAll, correct},
-		{"task-extension-required", extension(laterJob + "; " + strings.Replace(listenForTask, "id=7", "task=none", 1)), declaresForAll, correct},
+		{"task-extension-required", extension(laterJob + "; " + strings.Replace(listenForTask, "id=7", "task=none", 1)),
+			declaresForAll, correct},
 		{"task-result-type", extension(callBatch), taskSays(set("tasks/get", "result/resultType", `"task"`)), correct},
 		{"task-result-type", extension(callBatch), taskSays(set("tools/call", "result/ttlMs", "")), correct},
 		{"task-result-type", extension(callBatch), taskSays(set("tools/call", "result/resultType", `"complete"`)), correct},
@@ -115,7 +120,8 @@ func taskLifePairs() []pair {
 	asksTwice := taskSays(only("tasks/get", everyOther("inputRequests", swapping("hello", "again"))))
 	asksTwice.Methods = fixture.Methods{"tasks/update": func(*request) (string, error) { return "{}", nil }}
 	wrongType := func(*request) (string, error) { return `{"content":[],"structuredContent":{"n":"one"}}`, nil }
-	const numberOutput, textOutput = `{"type":"object","properties":{"n":{"type":"number"}}}`, `{"type":"object","properties":{"n":{"type":"string"}}}`
+	const numberOutput = `{"type":"object","properties":{"n":{"type":"number"}}}`
+	const textOutput = `{"type":"object","properties":{"n":{"type":"string"}}}`
 	failsWith := func(text string) server {
 		return withTaskTool("", func(*request) (string, error) { return "", errors.New(text) })
 	}
@@ -123,14 +129,17 @@ func taskLifePairs() []pair {
 	ofTask := func(method string) server { return taskSays(follow(acknowledged, ofSubscription(method))) }
 	pairs := []pair{
 		{"task-id-unique", core(twoJobs), withTaskIDs(func(int) string { return "same" }), correct},
-		{"task-id-guessable", scenario{streamable, rev20260728, twoJobs}, withTaskIDs(func(n int) string { return "job-number-" + strconv.Itoa(n) }), correct},
+		{"task-id-guessable", scenario{streamable, rev20260728, twoJobs},
+			withTaskIDs(func(n int) string { return "job-number-" + strconv.Itoa(n) }), correct},
 		{"task-starts-working", core(callJob), taskSays(replace("tools/call", "working", "input_required")), correct},
 		{"task-status-final", core(callJob + "; send tasks/list"), taskSays(replace("tasks/list", "completed", "working")), correct},
-		{"task-status-final", core(`send tools/call task=cancel {"name":"job"}`), taskSays(replace("tasks/get", "cancelled", "completed")), correct},
+		{"task-status-final", core(`send tools/call task=cancel {"name":"job"}`),
+			taskSays(replace("tasks/get", "cancelled", "completed")), correct},
 		{"task-timestamps", core(callJob), taskSays(set("tasks/get", "result/createdAt", `"Mon Jan 2"`)),
 			taskSays(set("tasks/get", "result/createdAt", `"2026-01-02T03:04:05.678+01:00"`))},
 		{"task-result", core(callJob), taskSays(set("tasks/result", "result/content", "")), correct},
-		{"task-result", core(callJob + "; send tasks/result"), taskSays(only("tasks/result", everyOther("done", swapping("done", "other")))), correct},
+		{"task-result", core(callJob + "; send tasks/result"),
+			taskSays(only("tasks/result", everyOther("done", swapping("done", "other")))), correct},
 		{"task-result", extension(callJob), taskSays(replace("tasks/get", `"content"`, `"other"`)), correct},
 		{"task-result", extension(callJob), taskSays(replace("tasks/get", "completed", "failed")), correct},
 		{"task-input-key", extension(interview), asksTwice, correct},
@@ -168,7 +177,8 @@ func taskRequestPairs() []pair {
 		{"task-result-waits", core(callJob), tasked(failsWith("tasks/result", -32602)), correct},
 		{"task-cancelled", core(laterJob + "; cancel"), taskSays(replace("tasks/cancel", "cancelled", "working")), correct},
 		{"task-cancel-terminal", core(callJob + "; send tasks/cancel"), taskSays(replace("tasks/cancel", "-32602", "-32600")), correct},
-		{"task-acknowledged", extension(laterJob + "; send tasks/cancel"), taskSays(set("tasks/cancel", "result/status", `"cancelled"`)), correct},
+		{"task-acknowledged", extension(laterJob + "; send tasks/cancel"),
+			taskSays(set("tasks/cancel", "result/status", `"cancelled"`)), correct},
 		{"task-listed", core(laterJob + "; send tasks/list pages"), tasked(returns("tasks/list", `{"tasks":[]}`)), correct},
 	}
 }
@@ -180,16 +190,19 @@ func taskRequestorPairs() []pair {
 	listed := func(support string) scenario {
 		return core(`reply tools/list set=result/tools/0/execution/taskSupport="` + support + `"; call tools/call`)
 	}
-	ignoresErrors := taskClient(fixture.TaskClient{Call: func(ctx context.Context, method, params string, next fixture.CallFunc) (string, error) {
+	swallow := func(ctx context.Context, method, params string, next fixture.CallFunc) (string, error) {
 		result, _ := next(ctx, method, params)
 		return cmp.Or(result, "{}"), nil
-	}})
+	}
+	ignoresErrors := taskClient(fixture.TaskClient{Call: swallow})
 	cancelsCall := sends(follow("tasks/get", fixture.Message("", cancelled, `{"requestId":2}`)))
 	listsSecondTool := core(`reply tools/list {"tools":[{"name":"plain","inputSchema":{"type":"object"}},` +
-		`{"name":"echo","inputSchema":{"type":"object"},"execution":{"taskSupport":"optional"}}]}; call tools/call {"name":"plain"}; call tools/call`)
+		`{"name":"echo","inputSchema":{"type":"object"},"execution":{"taskSupport":"optional"}}]}; ` +
+		`call tools/call {"name":"plain"}; call tools/call`)
 	sampler := core("send sampling/createMessage task=result")
 	return []pair{
-		{"task-negotiated", listsSecondTool, reads(swapping(`"name":"plain"`, `"name":"plain","execution":{"taskSupport":"optional"}`)), correct},
+		{"task-negotiated", listsSecondTool,
+			reads(swapping(`"name":"plain"`, `"name":"plain","execution":{"taskSupport":"optional"}`)), correct},
 		{"task-required", listed("required"), sends(set("tools/call", "params/task", "")), correct},
 		{"task-delivered", extension("reply tools/call astask=slow"), reads(swapping(`"completed"`, `"unknown"`)), correct},
 		{"task-delivered", core("call tools/call"), sends(omit("tasks/get")), correct},
@@ -207,10 +220,39 @@ func TestTaskForServerWithoutTasksIsAccused(t *testing.T) {
 	}
 }
 
+func TestRequestThatClaimsAnUnknownTaskNeedsNoAnswer(t *testing.T) {
+	sc := core("send ping set=params/" + relatedPath + `={"taskId":"no-such-task"}`)
+	if o := sc.play(t, tasked(receives(dropping("related-task")))); o.fails() {
+		t.Error(o)
+	}
+}
+
+func TestTaskMemberOfAPollIsIgnored(t *testing.T) {
+	repeatsTask := taskClient(fixture.TaskClient{Rewrite: set("tasks/get", "params/task", "{}")})
+	if o := core("call tools/call").play(t, repeatsTask); len(o.Findings) > 0 {
+		t.Error(o)
+	}
+}
+
 func TestToolThatRequiresATaskIsLearned(t *testing.T) {
 	b := newBench(t, tasked(server{}), stdio)
 	if batch := b.profile.Tool("batch"); batch.Recipe == nil || batch.Unfinished || !batch.Slow() {
 		t.Errorf("got %+v, want a recipe, and the time that its task takes", batch)
+	}
+}
+
+func TestTaskThatNeverEndsCountsAsUnanswered(t *testing.T) {
+	b := newBench(t, taskSays(replace("tasks/get", "completed", "working")), stdio)
+	job := trial.Job{Case: trial.PlainCall(b.profile, b.profile.Tool("job"), rev20260728)}
+	run, err := b.executor.Play(b.profile, job)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if ending, _ := run.Main().Tasks[0].Origin().Ending(); ending != transcript.Unanswered {
+		t.Errorf("the call is %q, want unanswered", ending)
+	}
+	if verdicts := rules.Judge(run.Transcript, nil); len(verdicts) > 0 {
+		t.Errorf("a task that is still working is accused: %s", verdicts[0].Key)
 	}
 }
 

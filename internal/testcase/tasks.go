@@ -55,7 +55,8 @@ func sendJSON(method, params string) Step {
 	return Step{Verb: Send, Method: method, Form: JSON, Data: params}
 }
 
-// TaskLives lists what a requestor can do in the life of a task, one list of steps for each case. start is the request that becomes the task.
+// TaskLives lists what a requestor can do in the life of a task, one list of steps for each case.
+// start is the request that becomes the task.
 func TaskLives(start Step, rev schema.Revision) [][]Step {
 	as := func(manner string) Step { return start.with(Option{Task, manner}) }
 	send := func(method string, options ...Option) Step { return Step{Verb: Send, Method: method, Options: options} }

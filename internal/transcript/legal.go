@@ -35,7 +35,7 @@ var proofs = []proof{
 	{(*Session).negotiated, Unnegotiated},
 	{(*Session).taskNegotiated, Unnegotiated},
 	{(*Session).requested, Unrequested},
-	{func(_ *Session, m *Message) bool { return relatedTaskFits(m) }, Unrequested},
+	{(*Session).relatesToOwnTask, Unrequested},
 	{(*Session).tokenIsFree, ReusedToken},
 }
 

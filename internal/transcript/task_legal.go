@@ -32,8 +32,7 @@ func (s *Session) taskNegotiated(m *Message) bool {
 	return !asks || s.RunsAsTask(s.t.sideOf(Target), m.Method)
 }
 
-// relatedTaskFits rules out a request about one task whose _meta names another.
-func relatedTaskFits(m *Message) bool {
-	id := m.Params.Get("taskId")
-	return m.Kind != Request || id == nil || m.RelatedTask() == "" || m.RelatedTask() == id.Str()
+// relatesToOwnTask rules out a request that claims to belong to a task which the peer does not run. Its answer may wait with that task.
+func (s *Session) relatesToOwnTask(m *Message) bool {
+	return m.Kind != Request || m.RelatedTask() == "" || s.TaskOf(Peer, m.RelatedTask()) != nil
 }

@@ -44,7 +44,8 @@ func (l *Ledger) taskKept(s *Subject) bool {
 	return !task.MayBeGone(s.settled) && !slices.ContainsFunc(l.Case.Sessions, byAnother)
 }
 
-var saysOverloaded = regexp.MustCompile(`(?i)\brate\b|rate.?limit|too many|too (?:fast|often|frequent)|overload|\bbusy\b|limit (?:reached|exceeded)`)
+var saysOverloaded = regexp.MustCompile(`(?i)\brate\b|rate.?limit|too many|too (?:fast|often|frequent)|` +
+	`overload|\bbusy\b|limit (?:reached|exceeded)`)
 
 // considered fails for an error that may stand for any request at all: one that speaks of load, or before 2026-07-28 one of HTTP.
 func (l *Ledger) considered(s *Subject) bool {

@@ -3,6 +3,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { McpServer, inputRequired, inputResponse } from "@modelcontextprotocol/server";
 import { z } from "zod";
+import { capabilities, registerTasks } from "./tasks.mjs";
 
 const text = (text) => ({ content: [{ type: "text", text }] });
 const amount = (preset, limit) => z.int().min(0).max(limit).default(preset);
@@ -49,9 +50,10 @@ const tools = {
 };
 
 export function newServer() {
-  const server = new McpServer({ name: "mcpfuzz-target", version: "1.0.0" });
+  const server = new McpServer({ name: "mcpfuzz-target", version: "1.0.0" }, { capabilities });
   for (const [name, { run, ...definition }] of Object.entries(tools)) {
     server.registerTool(name, { ...definition, annotations: { readOnlyHint: true } }, run);
   }
+  registerTasks(server);
   return server;
 }

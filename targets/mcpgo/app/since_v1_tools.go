@@ -28,6 +28,12 @@ func extendServer(s *server.MCPServer, hooks *server.Hooks) {
 		server.ServerTool{Tool: define(catalog.Interview), Handler: interview},
 	)
 	s.AddTaskTool(task, runTask)
+	// These show how a task fails, asks, reports progress and gives structured content.
+	for _, t := range []catalog.Tool{catalog.Fail, catalog.Reject, catalog.Sample, catalog.Progress, catalog.Sort} {
+		tool := *s.GetTool(t.Name)
+		mcp.WithTaskSupport(mcp.TaskSupportOptional)(&tool.Tool)
+		s.AddTools(tool)
+	}
 	s.AddPrompt(definePrompt(catalog.Interview.Name), interviewPrompt)
 }
 
