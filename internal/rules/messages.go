@@ -126,7 +126,11 @@ func (j *judge) breaksSchema(m *message) bool {
 
 func schemaValid(j *judge, m *message) {
 	if j.broken(j.breaksSchema(m) && !j.validLater(m)) {
-		j.accuse(place(topic(m), m.Path, j.toolOf(m.Request)), "%s does not fit the schema: %s", topic(m), m.Why).at(m.Moment)
+		tool := j.toolOf(m.Request)
+		if createsTask(m) { // the tool has not spoken yet
+			tool = ""
+		}
+		j.accuse(place(topic(m), m.Path, tool), "%s does not fit the schema: %s", topic(m), m.Why).at(m.Moment)
 	}
 }
 

@@ -86,7 +86,7 @@ func (m *Message) Ending() (Ending, string) {
 		return FailedInside, text
 	case failed:
 		return Rejected, text
-	case m.Answer() == nil && m.Wait.Happened() && m.Flaw == Intact && !m.Cancelled.Happened():
+	case m.Final() == nil && m.Wait.Happened() && m.Flaw == Intact && !m.Cancelled.Happened():
 		return Unanswered, ""
 	}
 	return Unfinished, ""
