@@ -13,8 +13,9 @@ func checkCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "check [flags] [TARGET]",
 		Short: "Play a fixed list of cases, with the same verdict each time; for CI",
-		Long: "Play the saved cases, calls of every callable tool, and the shipped and systematic cases.\n" +
-			"The list is the same each time, and so is the verdict.\n\n" + targetHelp + fileHelp,
+		Long: "Play your saved cases, call each tool that may be called, and play the fixed cases,\n" +
+			"each of which changes one thing in an ordinary session. " +
+			"They are the same each time, and so is the verdict.\n\n" + targetHelp + fileHelp,
 	}
 	addCampaignFlags(cmd, &opts)
 	target.add(cmd)

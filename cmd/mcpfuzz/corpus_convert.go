@@ -24,7 +24,7 @@ func mergeCommand() *cobra.Command {
 func importCommand() *cobra.Command {
 	return addingCommand(&cobra.Command{
 		Use:   "import [flags] --out PATH SOURCE...",
-		Short: "Turn an engine's inputs into text cases, and say which became which",
+		Short: "Turn the binary inputs of go test -fuzz or libFuzzer into text cases",
 	}, true)
 }
 

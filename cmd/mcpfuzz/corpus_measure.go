@@ -36,7 +36,7 @@ const measureHelp = "\n\n" + sourceHelp + "\nA case that a run kept for one of t
 func (f *measureFlags) add(cmd *cobra.Command) {
 	f.source.add(cmd, true)
 	f.target.add(cmd)
-	cmd.Flags().StringSliceVar(&f.packages, "packages", nil, "Go: count the statements of the packages that match this `pattern` (default: those that guide a run)")
+	cmd.Flags().StringSliceVar(&f.packages, "packages", nil, "Go: count the statements of the packages that match this `pattern` (default: those that a run measures)")
 	cmd.Flags().BoolVar(&f.seeds, "seeds", false, "also take the generated cases that every run starts from, which it does not store")
 }
 
@@ -121,7 +121,7 @@ func minCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "min [flags] --case PATH --out PATH TARGET", Short: short, Long: short + "." + measureHelp}
 	flags.add(cmd)
 	cmd.Flags().StringVarP(&out, "out", "o", "", destinationHelp+"; a file is replaced, and a folder must be empty")
-	cmd.Flags().BoolVar(&toShare, "to-share", false, "leave out every case that crashes a target, makes it spin, or needs the real clock")
+	cmd.Flags().BoolVar(&toShare, "to-share", false, "leave out every case that crashes a target, keeps it busy for good, or cannot run in simulated time")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if out == "" {
 			return usageError(cmd, "--out is required")

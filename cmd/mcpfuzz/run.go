@@ -28,7 +28,7 @@ func runCommand() *cobra.Command {
 	flags := cmd.Flags()
 	flags.DurationVar(&opts.Time, "time", time.Minute, "how long to fuzz, for all targets together")
 	flags.Uint64Var(&opts.Seed, "seed", 0, "seed of the random choices (default: a random one, which is printed)")
-	flags.BoolVar(&opts.NoCorpus, "no-corpus", false, "start from the schema alone, without the shipped or earlier cases")
+	flags.BoolVar(&opts.NoCorpus, "no-corpus", false, "ignore the cases that come with mcpfuzz, and those of earlier runs")
 	addCampaignFlags(cmd, &opts)
 	target.add(cmd)
 	target.file.add(cmd)
@@ -48,7 +48,7 @@ func runCommand() *cobra.Command {
 func addCampaignFlags(cmd *cobra.Command, opts *campaign.Options) {
 	flags := cmd.Flags()
 	flags.IntVar(&opts.Cores, "jobs", runtime.GOMAXPROCS(0), "how many cores to use")
-	flags.BoolVar(&opts.Accept, "accept", false, "add the failing findings to the baseline")
+	flags.BoolVar(&opts.Accept, "accept", false, "add the failing findings to the baseline file, so that they no longer fail")
 	flags.BoolVar(&opts.RequireSuccess, "require-success", false, "fail if a tool that was called never succeeded")
 	flags.StringArray("case", nil, "also play the case, or the folder of cases, at this `path`; may be repeated")
 	flags.StringVar(&opts.Out, "out", defaultOut, "`folder` for the reports, the cases and the corpus")
@@ -100,7 +100,8 @@ func addCases(subjects []*campaign.Subject, paths []string) error {
 // addPolicyFlags adds the flags that decide which findings fail.
 func addPolicyFlags(cmd *cobra.Command, opts *campaign.Options) {
 	cmd.Flags().BoolVar(&opts.Strict, "strict", false, "fail on the faults of the SDK too")
-	cmd.Flags().Func("fail-on", "mildest `level` that fails: crash, hang, recovery, leak, violation (default), warning or note", func(s string) (err error) {
+	const levels = "mildest `level` that fails: crash, hang, recovery, leak, violation (default), warning or note"
+	cmd.Flags().Func("fail-on", levels, func(s string) (err error) {
 		opts.FailOn, err = finding.ParseLevel(s)
 		return err
 	})

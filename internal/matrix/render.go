@@ -21,7 +21,8 @@ import (
 	"github.com/mcpfuzz/mcpfuzz/internal/triage/finding"
 )
 
-const legend = "A cell is the call's outcome, then how the target came back. ≠ marks a row where targets disagree, and ! a failing finding."
+const legend = "A cell says how the call ended, and then what it took to get an answer again. " +
+	"≠ marks a row where targets disagree, and ! a failing finding."
 
 // Title names the table.
 func (t *Table) Title() string {

@@ -12,7 +12,7 @@ import (
 
 // This file finds out whether a server still works: in the same session, and in a new one.
 
-// greet makes a handshake without any departure, records how it went, and reports whether it got through.
+// greet makes an ordinary handshake, records how it went, and reports whether it got through.
 func (s *session) greet(step testcase.Step) bool {
 	greeting := &transcript.Probe{Began: s.Mark(), Outcome: transcript.Answered}
 	s.handshake(step)
@@ -56,13 +56,13 @@ func (p *Peer) openFresh(secondTry bool) *session {
 	return fresh
 }
 
-// tryAgain leaves a server in peace after a failed handshake, and then gives it a second chance.
+// tryAgain waits a while after a failed handshake, and then gives it a second chance.
 func (p *Peer) tryAgain(failed *session) {
 	if !p.canFollow(failed) {
 		return
 	}
 	p.run.Routine = false
-	failed.Remark("%v pass", p.Pace.Respite)
+	failed.Remark("mcpfuzz waits %v before it tries again", p.Pace.Respite)
 	p.sleep(max(p.Pace.Respite, time.Until(failed.notBefore)))
 	p.openFresh(true)
 }
@@ -123,7 +123,7 @@ func (s *session) noteFailure(probe *transcript.Probe, m *message) {
 			probe.Detail = describeStatus(st)
 		}
 	case m.Outcome() != nil:
-		probe.Detail = "a result that lacks " + string(s.Revision)
+		probe.Detail = "a result that does not offer the revision " + string(s.Revision)
 	case m.Answer() != nil:
 		probe.Detail = "the error " + m.Answer().Error.Source()
 	case st != nil && st.Done() && !st.Answered.Happened():
@@ -139,7 +139,7 @@ func describeStatus(st *transcript.Stream) string {
 	return strings.TrimSpace(fmt.Sprintf("HTTP %d %s", st.Status, st.Body))
 }
 
-// conclude dates a probe. It returns nil for one that failed after the peer had stopped listening.
+// conclude records when a probe ended, and how if it failed. It returns nil for one that failed after the peer had stopped listening.
 func (s *session) conclude(probe *transcript.Probe, what string) *transcript.Probe {
 	if probe.Passed() {
 		probe.Moment = s.Mark()

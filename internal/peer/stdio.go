@@ -58,7 +58,7 @@ func (l *stdio) read() {
 		if tooLong && !l.released {
 			s.frameTooLong()
 		} else if !l.deaf && !l.released {
-			s.closed("closes its output")
+			s.closed("closes its stdout")
 		}
 		if !s.asClient() && !l.deaf { // a server exits when its input ends, and a client may wait for that
 			l.closeInput()

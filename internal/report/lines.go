@@ -80,7 +80,7 @@ func (r *Report) lineSummary() []string {
 		files := slices.DeleteFunc(slices.Clone(c.Files), func(f FileCoverage) bool { return f.Reached == f.Lines })
 		slices.SortStableFunc(files, func(a, b FileCoverage) int { return (b.Lines - b.Reached) - (a.Lines - a.Reached) })
 		for _, f := range files {
-			gaps = append(gaps, fmt.Sprintf("%3d%%  %s, not reached: %s", f.Percent(), f.Path, f.firstGaps(mostGaps)))
+			gaps = append(gaps, fmt.Sprintf("%3d%%  %s; lines not reached: %s", f.Percent(), f.Path, f.firstGaps(mostGaps)))
 		}
 	}
 	return append(totals, gaps...)

@@ -48,7 +48,7 @@ Calls (rejected: an error on purpose; failed: an exception or an internal error)
 
 Lines of your code that ran:
    50%  FuzzStdio: 2 of 4 lines in 1 file
-   50%  a.js, not reached: 2-3
+   50%  a.js; lines not reached: 2-3
 
 Not tested:
   no verdict on FuzzHTTP: no handshake: got status 401

@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -58,12 +59,12 @@ func outcomes(t *transcript.Transcript, respelled []string) map[string]string {
 		slices.Sort(asked)
 		out["the client's run"] = "it sends " + strings.Join(slices.Compact(asked), ", ")
 	} else if s.Probe != nil {
-		out["the probe"] = string(s.Probe.Outcome)
+		out["an ordinary request afterwards"] = string(s.Probe.Outcome)
 	}
 	return out
 }
 
-const wholeCase, plainResult = "the case", "a result"
+const wholeCase, plainResult = "the session", "a result"
 
 // content is what a result says. Only the boundaries of writes are hidden from a handler, so under
 // other re-encodings it leaves out text that may quote the request as it was spelled.
@@ -75,7 +76,7 @@ func content(result *jsonValue, respelled []string) string {
 	}), " ")
 }
 
-const healthy = "no hang and no loss"
+const healthy = "no hang, lost session or leak"
 
 // symptom names the first hang, loss or leak in a run, its reference runs aside.
 func symptom(t *transcript.Transcript) string {
@@ -171,7 +172,37 @@ func reencoding(j *judge, ofStreams bool) {
 		return
 	}
 	if name, got, want := Differs(j.t); j.broken(name != "" && len(j.t.Repeats) > 0) {
-		a := j.accuse(departures(spellings...), "a legal re-encoding (%s) changes the outcome of %s", strings.Join(spellings, ", "), name)
-		a.v.Detail = fmt.Sprintf("got:  %.300s\nwant: %.300s, as in two runs without the re-encoding", got, want)
+		a := j.accuse(departures(spellings...), "sending the same message %s changes the outcome of %s", describeSpellings(spellings), name)
+		a.v.Detail = fmt.Sprintf("got:  %.300s\nwant: %.300s, as when it is sent the usual way", describeOutcome(j.t, got), want)
 	}
+}
+
+var spellingWords = map[string]string{
+	"enc:spaces": "with spaces in its JSON", "enc:escapes": "with escaped characters", "enc:reversed": "with its members reversed",
+	"enc:crlf": "with a CR LF line end", "enc:leading": "with a leading space", "enc:trailing": "with a trailing space",
+	"respell:names": "with lower-case header names", "respell:media": "with parameters on its media types",
+	"respell:chunked": "with a chunked body", "split": "in several writes", "linger": "with a pause in the middle",
+	"as:sse": "as an event stream",
+}
+
+func describeSpellings(traits []string) string {
+	var phrases []string
+	for _, trait := range traits {
+		phrases = append(phrases, cmp.Or(spellingWords[trait], "in another legal form ("+trait+")"))
+	}
+	return strings.Join(phrases, " and ")
+}
+
+// describeOutcome spells out an outcome that is only a rule's id, or that an HTTP error explains.
+func describeOutcome(t *transcript.Transcript, outcome string) string {
+	if rule := ByID(outcome); rule != nil {
+		return "a breach of the rule " + rule.ID + ": " + rule.Doc
+	}
+	for _, m := range t.Main().Messages {
+		unanswered := m.From == transcript.Peer && m.Kind == transcript.Request && m.Step >= 0 && m.Answer() == nil
+		if outcome == answerKind(nil) && unanswered && m.Stream != nil && m.Stream.Status >= 400 {
+			return fmt.Sprintf("HTTP %d in place of an answer", m.Stream.Status)
+		}
+	}
+	return outcome
 }

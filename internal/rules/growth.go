@@ -69,9 +69,9 @@ func judgeGrowth(j *judge) {
 		case len(g.Of) == 0 && g.Incidental:
 			each = "repeat of the case"
 		case len(g.Of) == 0:
-			each = "plain session"
+			each = "ordinary session"
 		case !g.Incidental && g.Of[0] != "ping":
-			got += "; with pings in their place, " + amount(g.Resource, g.Plain) + " for each"
+			got += "; for comparison, a ping keeps " + amount(g.Resource, g.Plain)
 		}
 		if g.Resource == transcript.Sockets && !g.Abandoned {
 			where = append(where, place("sockets")...)

@@ -14,15 +14,15 @@ import (
 var recoveryRules = []*Rule{
 	{
 		ID: "session-dead", Level: finding.Recovery, symptom: true, Source: policy,
-		Doc:     "A session that stays open still answers the probe.",
+		Doc:     "A session that stays open still answers an ordinary request.",
 		clauses: owes(probes(ledger.Attended, sessionDead)),
 	},
 	{
 		ID: "session-lost", Level: finding.Recovery, symptom: true, Source: policy,
-		Doc: "After legal traffic the session still answers the probe.",
+		Doc: "After valid messages only, the session still answers an ordinary request.",
 		clauses: owes(probes(ledger.Orderly|stillWelcome, func(j *judge, p *probe) {
 			if j.Role == transcript.Main && j.broken(turnedAway(p)) {
-				j.accuse(j.cause(), "the session ends after legal traffic").at(p.Moment).got(p.Detail)
+				j.accuse(j.cause(), "the session ends, although every message was valid").at(p.Moment).got(p.Detail)
 			}
 		})),
 	},
@@ -35,7 +35,8 @@ var recoveryRules = []*Rule{
 				role = transcript.Bystander
 			}
 			if j.Role != transcript.Main && j.broken(p.Failed()) {
-				j.accuse(j.cause(string(role)), "the %s session fails its probe", j.Role).at(p.Moment).got(p.Detail)
+				j.accuse(j.cause(string(role)), "what one session does stops another from working (the %s)", j.Role.Describe()).
+					at(p.Moment).got(p.Detail)
 			}
 		})),
 	},
@@ -49,19 +50,19 @@ var recoveryRules = []*Rule{
 	},
 	{
 		ID: "exit-on-eof", Level: finding.Warning, Scope: server.over(profile.Stdio), Source: "basic/transports/stdio § Shutdown",
-		Doc: "A server exits soon after its input ends. This stands in for shutdown-hang on the real clock, which cannot tell slow from stuck.",
+		Doc: "A server exits soon after its stdin is closed.",
 		clauses: owes(session(ledger.HandlersDone, func(j *judge) {
 			if !j.t.Virtual && j.broken(j.Lingers.Happened()) {
-				j.accuse(j.lingeringCause(), "the server is still running after its input ended").at(j.Lingers.Until)
+				j.accuse(j.lingeringCause(), "the server is still running after its stdin was closed").at(j.Lingers.Until)
 			}
 		})),
 	},
 	{
 		ID: "untidy-exit", Level: finding.Warning, Scope: server.over(profile.Stdio),
-		Doc: "A server whose only client has closed the pipes exits in good order. One that fails instead has lost nothing.",
+		Doc: "A server whose only client has closed its stdin and stdout exits without an error.",
 		whole: func(j *judge) {
 			if exit := j.t.UntidyExit; j.broken(exit != nil) {
-				v := j.accuse(nil, "after its client closed the pipes: %s", exit.Title).v
+				v := j.accuse(nil, "after its client closed stdin and stdout: %s", exit.Title).v
 				v.Detail, v.Stack = exit.Text, exit.Stack
 			}
 		},
@@ -71,7 +72,7 @@ var recoveryRules = []*Rule{
 		Doc:     "A session outlives one invalid message, HTTP error or cut stream. MCP allows it to close.",
 		clauses: owes(probes(ledger.Attended|ledger.Connected|stillWelcome, sessionClosed)),
 	},
-	leakRule("goroutine", "Every goroutine that a case starts ends with it, beyond those that a plain session leaves."),
+	leakRule("goroutine", "Every goroutine that a case starts ends with it, beyond those that an ordinary session leaves."),
 	leakRule("body", "A client closes each HTTP response body, or reads it to the end."),
 	leakRule("process", "No child process of the target outlives it."),
 	{
@@ -96,7 +97,8 @@ func sessionDead(j *judge, p *probe) {
 	if j.Spoiled().Happened() {
 		where = departures(j.FlawClasses()...)
 	}
-	j.accuse(where, "the session is open, but the probe gets no answer").at(p.Moment).softly(!j.IsServer() && !j.meets(ledger.Orderly)).waiting(j)
+	j.accuse(where, "the session is open, but no longer answers").at(p.Moment).
+		softly(!j.IsServer() && !j.meets(ledger.Orderly)).waiting(j)
 }
 
 func shutdownHang(j *judge) {
@@ -128,9 +130,11 @@ func sessionClosed(j *judge, p *probe) {
 		return
 	}
 	if flaws := j.FlawClasses(); j.Spoiled().Happened() {
-		j.accuse(departures(slices.Concat(flaws, j.roughness())...), "the session does not recover from invalid input (%s)", strings.Join(flaws, ", ")).at(p.Moment).got(p.Detail)
+		where := departures(slices.Concat(flaws, j.roughness())...)
+		j.accuse(where, "the session does not recover from invalid input (%s)", strings.Join(flaws, ", ")).at(p.Moment).got(p.Detail)
 	} else {
-		j.accuse(departures(j.roughness()...), "the session does not recover from an HTTP error, a cut or a burst").at(p.Moment).got(p.Detail)
+		j.accuse(departures(j.roughness()...), "the session does not recover from an HTTP error, a broken connection or a burst of messages").
+			at(p.Moment).got(p.Detail)
 	}
 }
 
@@ -147,13 +151,14 @@ func (j *judge) roughness() []string {
 			return true
 		}
 		kind, _, _ := strings.Cut(trait, ":")
-		return !slices.Contains([]string{"cut", "status", "stall", "never", "repeat", "batch"}, kind) && trait != "reply:GET" && !strings.HasPrefix(trait, "sse:poll")
+		disrupts := slices.Contains([]string{"cut", "status", "stall", "never", "repeat", "batch"}, kind)
+		return !disrupts && trait != "reply:GET" && !strings.HasPrefix(trait, "sse:poll")
 	})
 }
 
 func stopsServing(j *judge, greeting *probe) {
 	served := slices.ContainsFunc(j.t.Sessions, func(s *transcript.Session) bool { return s.Ready.Happened() })
 	if j.broken(j.SecondTry && greeting.Failed() && !served) {
-		j.accuse(nil, "the server no longer gets through a plain handshake").at(greeting.Moment).got(greeting.Detail)
+		j.accuse(nil, "the server no longer accepts new sessions").at(greeting.Moment).got(greeting.Detail)
 	}
 }

@@ -25,7 +25,7 @@ var sessionRules = []*Rule{
 		Doc: "A session id has only the bytes 0x21 to 0x7E.", Source: sessionManagement,
 		clauses: owes(session(ledger.ValidInput, func(j *judge) {
 			if j.ID != "" && j.broken(strings.ContainsFunc(j.ID, func(r rune) bool { return r < 0x21 || r > 0x7e })) {
-				j.accuse(nil, "the session id %q has other bytes", j.ID).at(j.Streams[0].Answered)
+				j.accuse(nil, "the session id %q has bytes that are not visible ASCII", j.ID).at(j.Streams[0].Answered)
 			}
 		})),
 	},
@@ -34,7 +34,7 @@ var sessionRules = []*Rule{
 		Doc: "A POST that is refused for lack of a session id gets 400.", Source: sessionManagement,
 		clauses: eachAltered(transcript.SessionHeader, ledger.Served, func(j *judge, st *stream, values []string) {
 			if values == nil && st.Verb == "POST" && st.Status >= 400 && j.broken(st.Status != http.StatusBadRequest) {
-				j.accuse(nil, "a POST without the session id gets %d", st.Status).at(st.Answered)
+				j.accuse(nil, "a POST without the session id gets HTTP %d", st.Status).at(st.Answered)
 			}
 		}),
 	},
@@ -51,7 +51,7 @@ var sessionRules = []*Rule{
 		Doc: "A server that issues session ids refuses one that it never issued.", Source: sessionManagement,
 		clauses: eachAltered(transcript.SessionHeader, ledger.Served, func(j *judge, st *stream, values []string) {
 			if len(values) == 1 && values[0] != "" && j.ID != "" && j.lender(values[0]) == nil && st.Verb != "DELETE" && (st.Verb == "GET" || holdsRequest(st) && st.Up[0].Method != "initialize") && j.broken(st.Accepted()) {
-				j.accuse(place(st.Verb), "%s with an invented session id gets %d", st.Verb, st.Status).at(st.Answered)
+				j.accuse(place(st.Verb), "%s with an invented session id gets HTTP %d", st.Verb, st.Status).at(st.Answered)
 			}
 		}),
 	},
@@ -77,7 +77,7 @@ var sessionRules = []*Rule{
 			invalid := len(values) == 1 && values[0] != "" && schema.For(schema.Revision(values[0])) == nil && !strings.HasPrefix(values[0], "202")
 			if invalid && holdsRequest(st) && st.Up[0].Method != "initialize" &&
 				(st.Accepted() || st.Up[0].Method == "ping") && j.broken(st.Status != http.StatusBadRequest) {
-				j.accuse(nil, "MCP-Protocol-Version %q gets %d", values[0], st.Status).at(st.Answered)
+				j.accuse(nil, "MCP-Protocol-Version %q gets HTTP %d", values[0], st.Status).at(st.Answered)
 			}
 		}),
 	},
@@ -86,7 +86,7 @@ var sessionRules = []*Rule{
 		Doc: "Accept: */* is taken to accept both reply types, as plain HTTP has it.", Source: "RFC 9110 § 12.5.1",
 		clauses: eachAltered("Accept", ledger.Served, func(j *judge, st *stream, values []string) {
 			if slices.Equal(values, []string{"*/*"}) && j.broken(st.Status == http.StatusNotAcceptable) {
-				j.accuse(nil, "Accept: */* gets 406").at(st.Answered)
+				j.accuse(nil, "Accept: */* gets HTTP 406").at(st.Answered)
 			}
 		}),
 	},
@@ -95,7 +95,7 @@ var sessionRules = []*Rule{
 		Doc: "A request from a foreign Origin is refused. That is a MUST, but only the server knows which origins it allows.", Source: "basic/transports § Security Warning",
 		clauses: eachAltered("Origin", ledger.Available, func(j *judge, st *stream, values []string) {
 			if len(values) == 1 && strings.HasSuffix(values[0], ".invalid") && j.broken(st.Accepted()) {
-				j.accuse(nil, "a request from %s is served", values[0]).at(st.Answered)
+				j.accuse(nil, "a request from the foreign origin %s is served", values[0]).at(st.Answered)
 			}
 		}),
 	},
@@ -112,7 +112,7 @@ func eachAltered(header string, needs ledger.Need, check func(j *judge, st *stre
 func getWithoutSession(j *judge, st *stream) {
 	plain := len(st.Altered) == 0 && !j.Ready.Before(st.Opened) || slices.Equal(st.Altered, []string{transcript.SessionHeader})
 	if plain && st.Request[transcript.SessionHeader] == nil && !resumes(st) && j.broken(st.Status == http.StatusBadRequest) {
-		j.accuse(nil, "a GET without a session gets 400").at(st.Answered)
+		j.accuse(nil, "a GET without a session gets HTTP 400").at(st.Answered)
 	}
 }
 
@@ -123,7 +123,7 @@ func sessionEnded404(j *judge, m *message) {
 	}
 	id := st.Request.Get(transcript.SessionHeader)
 	if id != "" && id == deletion.Request.Get(transcript.SessionHeader) && j.broken(st.Status != http.StatusNotFound) {
-		j.accuse(place(strconv.Itoa(st.Status)), "the id of a deleted session gets %d", st.Status).at(deletion.Answered, st.Answered).softly(st.Accepted())
+		j.accuse(place(strconv.Itoa(st.Status)), "the id of a deleted session gets HTTP %d", st.Status).at(deletion.Answered, st.Answered).softly(st.Accepted())
 	}
 }
 

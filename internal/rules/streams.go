@@ -28,7 +28,7 @@ var streamRules = []*Rule{
 		Doc: "A POST that holds no request gets 202 with no body, or an HTTP error.", Source: sending,
 		clauses: eachPost(always, func(j *judge, st *stream) {
 			if !holdsRequest(st) && st.Accepted() && j.broken(st.Status != http.StatusAccepted || st.Body != "") {
-				j.accuse(place(kindOf(st)), "a POST without a request gets %d, with %d bytes of body", st.Status, len(st.Body)).at(st.Answered)
+				j.accuse(place(kindOf(st)), "a POST without a request gets HTTP %d, with %d bytes of body", st.Status, len(st.Body)).at(st.Answered)
 			}
 		}),
 	},
@@ -60,7 +60,7 @@ var streamRules = []*Rule{
 		Doc: "A POST stream opens with an event that has an id and empty data.", Source: sending,
 		clauses: eachPost(always, func(j *judge, st *stream) {
 			if len(st.Events) > 0 && st.Up[0].Method != "initialize" && j.broken(st.Events[0].ID == "" || st.Events[0].Data != "") {
-				j.accuse(nil, "a POST stream does not open with a priming event").at(st.Answered)
+				j.accuse(nil, "a POST stream does not open with an event id from which to resume").at(st.Answered)
 			}
 		}),
 	},
@@ -70,7 +70,7 @@ var streamRules = []*Rule{
 		clauses: owes(inputs(answered, ledger.WellPut|ledger.Undisturbed, func(j *judge, m *message) {
 			st := m.Stream
 			if _, sent := st.Retry(); st.ResumedBy != nil && st.EndedBy == transcript.Target && m.Answer().Stream != st && j.broken(!sent) {
-				j.accuse(nil, "an unfinished stream is closed without retry").at(st.Ended)
+				j.accuse(nil, "an unfinished stream is closed without a retry field").at(st.Ended)
 			}
 		})),
 	},
@@ -122,7 +122,7 @@ var streamRules = []*Rule{
 		Doc: "A new stream gets an endpoint event.", Source: legacyHTTP,
 		clauses: owes(exchanges(func(st *stream) bool { return st.Number == 1 && streams(st) }, always, func(j *judge, st *stream) {
 			if j.broken(st.Wait.Happened()) {
-				j.accuse(nil, "the stream names no endpoint").at(st.Answered)
+				j.accuse(nil, "the stream sends no endpoint event").at(st.Answered)
 			}
 		})),
 	},
@@ -131,7 +131,7 @@ var streamRules = []*Rule{
 		Doc: "Each message event holds one JSON-RPC message.", Source: policy + "; " + legacyHTTP,
 		clauses: owes(outputs(every, ledger.NotRelayed, func(j *judge, m *message) {
 			if j.broken(m.Flaw == transcript.NotMessage) {
-				j.accuse(nil, "a message event holds no message").at(m.Moment)
+				j.accuse(nil, "a message event holds no JSON-RPC message").at(m.Moment)
 			}
 		})),
 	},
@@ -191,7 +191,7 @@ func replyContentType(j *judge, st *stream) {
 	junk := slices.IndexFunc(st.Down, func(m *message) bool { return m.Flaw == transcript.NotMessage })
 	switch j.exercised = true; {
 	case junk >= 0:
-		j.accuse(place("junk"), "the reply holds something that is no message").at(st.Down[junk].Moment)
+		j.accuse(place("junk"), "the reply holds something that is not a JSON-RPC message").at(st.Down[junk].Moment)
 	case !streams(st) && (media != "application/json" || len(st.Down) == 0):
 		where := place("type", strconv.Itoa(st.Status))
 		if st.Up[0].Method == "" {

@@ -14,12 +14,12 @@ import (
 var survivalRules = []*Rule{
 	{
 		ID: "crash", Level: finding.Crash, whole: crashes, Source: policy,
-		Doc: "No input causes a panic (recovered or not), a fatal error, a data race or the death of the process.",
+		Doc: "No input ends the process, or causes a panic or a data race.",
 	},
 	{
 		ID: "stops-serving", overrides: true, Level: finding.Recovery, Scope: server, symptom: true, Source: policy,
 		clauses: owes(greetings(ledger.Admitted, stopsServing)),
-		Doc:     "A server that has got through a plain handshake does so again, at the latest on a second try after a quiet wait.",
+		Doc:     "A server goes on accepting new sessions, at the latest on a second try after a pause.",
 	},
 	{
 		ID: "spin", Level: finding.Hang, symptom: true, Source: policy,
@@ -43,7 +43,8 @@ var survivalRules = []*Rule{
 	{
 		ID: endlessTrafficID, Level: finding.Hang, symptom: true, Source: policy,
 		clauses: owes(session(ledger.Unprovoked, endlessTraffic), session(always, followsOneCursor).on(client)),
-		Doc:     "Retries, reconnections and output come to an end, or slow down. Following cursors is no fault; to follow the same one over and over is a note.",
+		Doc: "Retries, reconnections and output come to an end, or slow down. " +
+			"Following cursors is no fault; to follow the same one over and over is a note.",
 	},
 	{
 		ID: "both-reply-types", Level: finding.Violation, Scope: client.over(profile.HTTP, profile.SSE), Steady: true, symptom: true,
@@ -53,7 +54,8 @@ var survivalRules = []*Rule{
 	},
 	{
 		ID: "same-meaning", Level: finding.Violation, Steady: true, symptom: true,
-		Doc:    "Whitespace, escapes, member order, line ends, write boundaries and the spelling of headers do not change an outcome, or the content of a result.",
+		Doc: "Whitespace, escapes, member order, line ends, write boundaries and the spelling of headers " +
+			"do not change an outcome, or the content of a result.",
 		Source: "RFC 8259 § 2, § 7; RFC 9110 § 5.1, § 8.3",
 		whole:  func(j *judge) { reencoding(j, false) },
 	},

@@ -14,7 +14,7 @@ import (
 func useAgents(ctx context.Context, site *process.Site, triager *triage.Triager) bool {
 	covered, err := site.TryAgents(ctx, triager.Profile())
 	if err != nil && ctx.Err() == nil {
-		triager.Say("no coverage, so kinds of response guide the search: %s", textsafe.Line(err.Error()))
+		triager.Say("fuzzing without code coverage, which finds less: %s", textsafe.Line(err.Error()))
 	}
 	if !covered || site.Unguided {
 		return false

@@ -57,7 +57,7 @@ func withLeakSearch(f campaign.Fuzzer, start campaign.Start, site *process.Site)
 		l.running.Go(func() {
 			defer l.runner.Close()
 			if !l.screenAll(ctx, leakCases(start.Triager.Profile())) {
-				start.Triager.Say("the search for leaks did not get to its end")
+				start.Triager.Say("the check for leaks did not finish; mcpfuzz check, or a longer --time, completes it")
 			}
 		})
 	})
@@ -218,7 +218,7 @@ func (l *leakSearch) Stop() error {
 	switch l.timeUp.Store(!checked); {
 	case checked:
 	case l.narrowing.Load():
-		l.start.Triager.Say("still looking for the request that makes the process grow")
+		l.start.Triager.Say("the process may have a leak; looking for the request that causes it")
 	default:
 		l.cancel()
 	}

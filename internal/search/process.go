@@ -36,7 +36,7 @@ func ProcessSubject(site *process.Site, workers int) *campaign.Subject {
 	}
 	s.Learned = func(ctx context.Context, triager *triage.Triager) {
 		if site.TryTwoInstances(ctx, triager.Profile()) {
-			triager.Say("a second process does not work beside the first, so there is one at a time")
+			triager.Say("two copies of it do not work side by side, so they are run one at a time, which is slower")
 		}
 	}
 	s.Fuzz = func(start campaign.Start) (campaign.Fuzzer, error) {

@@ -137,15 +137,30 @@ func (e event) turn() Turn {
 	default:
 		return turn
 	}
-	if turn.Text = textsafe.Clip(turn.Text, lineLimit); e.role == Second || e.role == Third {
-		turn.Text = fmt.Sprintf("%s client: %s", e.role, turn.Text)
-	} else if e.role != Main {
-		turn.Text = fmt.Sprintf("%s session: %s", e.role, turn.Text)
+	if turn.Text = textsafe.Clip(turn.Text, lineLimit); e.role != Main {
+		turn.Text = e.role.Describe() + ": " + turn.Text
+	}
+	// A cancellation is often the cause of what follows, even where it is routine to send one.
+	if e.message != nil && e.message.Method == "notifications/cancelled" && e.role == Main {
+		turn.Routine = false
 	}
 	if !e.aside {
 		turn.From = [...]string{"peer", "target"}[e.from]
 	}
 	return turn
+}
+
+// Describe names the session of a role for a reader.
+func (r Role) Describe() string {
+	switch r {
+	case Second, Third:
+		return string(r) + " client"
+	case Bystander:
+		return "other session"
+	case Fresh:
+		return "new session"
+	}
+	return string(r) + " session"
 }
 
 // brief folds the members that every message of 2026-07-28 repeats, so that a
@@ -200,7 +215,7 @@ func Excerpt(turns []Turn) []finding.Line {
 	}
 	middle := lines[head : len(lines)-tail]
 	kept := slices.DeleteFunc(slices.Clone(middle), func(l finding.Line) bool { return !l.Blamed })
-	gap := finding.Line{Text: fmt.Sprintf("%d more turns", len(middle)-len(kept))}
+	gap := finding.Line{Text: fmt.Sprintf("%d lines left out", len(middle)-len(kept))}
 	if len(middle)-len(kept) < 2 {
 		return lines
 	}

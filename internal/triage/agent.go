@@ -23,7 +23,7 @@ func (x *examination) needsAgent() bool {
 			return false
 		}
 	}
-	x.Say("left out, since it shows only with the coverage agent: %s", textsafe.Line(s.Finding.Title))
+	x.Say("not reported, since it happens only while coverage is measured: %s", textsafe.Line(s.Finding.Title))
 	return true
 }
 

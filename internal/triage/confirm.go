@@ -152,7 +152,9 @@ func (x *examination) conclude(found *Confirmed) (held bool, err error) {
 	}
 	found.Recurred, found.Reruns = 0, 0
 	several := failing && !x.inHandler() || steady || x.tries > 1
-	for began := time.Now(); found.Reruns == 0 || (time.Since(began) < slowRun || found.Recurred == 0 && found.Reruns < reruns) && wantsRerun(*found, several); {
+	began := time.Now()
+	worthTheTime := func() bool { return time.Since(began) < slowRun || found.Recurred == 0 && found.Reruns < reruns }
+	for found.Reruns == 0 || worthTheTime() && wantsRerun(*found, several) {
 		result, err := x.play(job)
 		if err != nil {
 			return false, err

@@ -53,9 +53,9 @@ func stopsServing(f finding.Finding) bool { return f.Rule == trial.StopsServing 
 func cannotStart(what string, result trial.Result) error {
 	const mostLines = 8
 	var b strings.Builder
-	b.WriteString(what + ": it gets through no plain handshake")
+	b.WriteString(what + ": even an ordinary handshake fails")
 	for _, line := range result.Dialogue[:min(len(result.Dialogue), mostLines)] {
-		fmt.Fprintf(&b, "\n  %-6s %s", line.From, textsafe.Line(line.Text))
+		fmt.Fprintf(&b, "\n  %s", textsafe.Line(line.String()))
 	}
 	for _, f := range result.Findings {
 		if f.Level != finding.Crash {
@@ -84,7 +84,8 @@ func (x *examination) requireHealth() error {
 	dead := Confirmed{Finding: result.Findings[i], Script: result.Case.With(nil), Seen: x.suspect.seen}
 	dead.Script.Before, dead.Script.Finds = result.History.Sessions(result.History.Played), dead.Rule
 	dead.Owner, dead.Recurred, dead.Reruns = finding.OwnerTarget, 1, 1
-	dead.Detail += "\nThe saved case holds the sessions that led here. Give the server's command after -- to have them shrunk."
+	dead.Detail += "\nThe saved case holds the sessions that led here. " +
+		"Give the server's command after -- so that mcpfuzz can restart it and narrow them down."
 	x.mu.Lock()
 	defer x.mu.Unlock()
 	x.admit(dead, nil)

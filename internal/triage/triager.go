@@ -105,7 +105,8 @@ func (d *Triager) Submit(s Suspect) {
 	builtUp := d.builtUp(s.Finding)
 	alike := 0
 	for _, other := range d.queue {
-		if other.Finding.Symptom() == s.Finding.Symptom() && (builtUp || other.Finding.Key == s.Finding.Key && other.Finding.SameCause(s.Finding)) {
+		same := other.Finding.Key == s.Finding.Key && other.Finding.SameCause(s.Finding)
+		if other.sharesSymptom(s) && (builtUp || same) {
 			alike++
 		}
 	}
@@ -246,7 +247,7 @@ func (d *Triager) Examine(ctx context.Context, runner trial.Runner, s Suspect, e
 	}
 	if found != nil {
 		if found.Seen = s.seen; found.Script.Settings.Given() {
-			setUp := finding.Line{Text: "the target has the settings " + found.Script.Settings.String()}
+			setUp := finding.Line{Text: "the target is built with the settings " + found.Script.Settings.String()}
 			found.Dialogue = append([]finding.Line{setUp}, found.Dialogue...)
 		}
 		found = d.admit(*found, x.forms)
@@ -265,7 +266,8 @@ func (d *Triager) admit(found Confirmed, forms []finding.Finding) *Confirmed {
 	known := slices.ContainsFunc(d.explained, func(known finding.Finding) bool { return known.SameCause(found.Finding) })
 	for _, f := range append(forms, found.Finding) {
 		if !slices.ContainsFunc(d.explained, func(known finding.Finding) bool { return known.SameCause(f) }) {
-			d.explained = append(d.explained, finding.Finding{Rule: f.Rule, Level: f.Level, Key: f.Key, Departures: f.Departures, Stack: f.Stack[:min(len(f.Stack), 1)]})
+			top := f.Stack[:min(len(f.Stack), 1)]
+			d.explained = append(d.explained, finding.Finding{Rule: f.Rule, Level: f.Level, Key: f.Key, Departures: f.Departures, Stack: top})
 		}
 	}
 	if known {

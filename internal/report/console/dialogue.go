@@ -12,17 +12,10 @@ import (
 // maxTurns keeps a finding on one screen. The report files hold every turn.
 const maxTurns = 16
 
-var (
-	// sessionPrefix starts the turns of every session but the main one.
-	sessionPrefix = regexp.MustCompile(`^\w+ (?:client|session): `)
-	// action matches a turn in which a party does something other than send a message.
-	action = regexp.MustCompile(`^(?:breaks|closes|ends|exits|forgets|keeps|lets|opens|sends|stops|writes) `)
-)
-
 // dialogue writes each turn as "sent", "got" or "then", with ✗ before those that break the rule or lead to that.
 func (p *printer) dialogue(lines []finding.Line) {
 	for _, l := range lines {
-		label, text := describeTurn(l)
+		label, text := l.Describe()
 		switch text = clip(text); {
 		case l.Blamed:
 			p.printf("%s", Red.Paint("✗ "+pad(label)+text, p.color))
@@ -32,22 +25,6 @@ func (p *printer) dialogue(lines []finding.Line) {
 			p.printf("  %s%s", Dim.Paint(pad(label), p.color), text)
 		}
 	}
-}
-
-func describeTurn(l finding.Line) (label, text string) {
-	session := sessionPrefix.FindString(l.Text)
-	rest := l.Text[len(session):]
-	switch {
-	case l.From == "peer" && action.MatchString(rest):
-		return "then", session + "mcpfuzz " + rest
-	case l.From == "target" && action.MatchString(rest):
-		return "then", session + "the target " + rest
-	case l.From == "peer":
-		return "sent", l.Text
-	case l.From == "target":
-		return "got", l.Text
-	}
-	return "", "(" + l.Text + ")"
 }
 
 // abridge keeps the turns that lead up to the first blamed one, or else the last ones.
@@ -110,7 +87,7 @@ func Shorten(f finding.Finding) []finding.Line {
 	senders := map[string]int{}
 	for _, l := range f.Dialogue {
 		keepMeta = keepMeta || strings.Contains(l.Text, "notifications/progress")
-		if text := sessionPrefix.ReplaceAllString(l.Text, ""); strings.Contains(text, "{") && l.From != "" {
+		if _, text := l.Split(); strings.Contains(text, "{") && l.From != "" {
 			m, _ := parseMessage(text)
 			ids = append(ids, m.id)
 			senders[l.From]++
@@ -119,8 +96,8 @@ func Shorten(f finding.Finding) []finding.Line {
 	keepIDs := len(slices.Compact(ids)) > 1 || senders["peer"] > 1 || senders["target"] > 1
 	lines := slices.Clone(f.Dialogue)
 	for i, l := range lines {
-		session := sessionPrefix.FindString(l.Text)
-		m, ok := parseMessage(l.Text[len(session):])
+		session, text := l.Split()
+		m, ok := parseMessage(text)
 		if !ok {
 			continue
 		}
@@ -131,6 +108,10 @@ func Shorten(f finding.Finding) []finding.Line {
 			m.kind += " id=" + m.id
 		}
 		lines[i].Text = strings.TrimSpace(session + m.kind + " " + m.body)
+	}
+	// That a target which has ended gives no more answers goes without saying.
+	if n := len(lines) - 1; n > 0 && !lines[n].Blamed && strings.HasSuffix(lines[n].Text, " gets no answer: the target "+lines[n-1].Text) {
+		return lines[:n]
 	}
 	return lines
 }

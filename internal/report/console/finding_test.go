@@ -47,16 +47,18 @@ func TestPrintFinding(t *testing.T) {
 			Rule: "crash", Level: finding.Crash, Failing: true, Title: "uncaught SyntaxError: Unterminated group", Detail: nodeDeath,
 			Owner: finding.OwnerTarget, Target: "node server.mjs", Key: "crash exit findNotes", Baseline: "mcpfuzz-baseline.txt",
 			Case: "out/a.txt", Replay: "mcpfuzz replay --case out/a.txt -- node server.mjs",
-			Dialogue: []finding.Line{{From: "peer", Text: call}, {From: "target", Text: "closes its stdout"}},
-			Stack:    []finding.Frame{{Func: "findNotes", File: "/app/server.mjs", Line: 11}},
+			Dialogue: []finding.Line{
+				{From: "peer", Text: call}, {From: "target", Text: "closes its stdout"},
+				{Text: "ping gets no answer: the target closes its stdout"},
+			},
+			Stack: []finding.Frame{{Func: "findNotes", File: "/app/server.mjs", Line: 11}},
 		}, `crash: uncaught SyntaxError: Unterminated group [crash]
   sent:   tools/call {"name":"find","arguments":{"query":"("}}
   then:   the target closes its stdout
   detail:   const pattern = new RegExp(query);
                             ^
   at:     /app/server.mjs:11 in findNotes
-  rule:   No input causes a panic (recovered or not), a fatal error, a data race or the death of the
-          process. (mcpfuzz's own policy)
+  rule:   No input ends the process, or causes a panic or a data race. (mcpfuzz's own policy)
   whose:  your code
   repeat: mcpfuzz replay --case out/a.txt -- node server.mjs
   key:    crash exit findNotes
@@ -82,9 +84,8 @@ func TestPrintFinding(t *testing.T) {
           sdk.test@v1/mcp/server.go:9 in mcp.(*Server).call (library)
           … 2 more library frames
           /a.go:4 in a.get
-  rule:   A server exits soon after its input ends. This stands in for shutdown-hang on the real
-          clock, which cannot tell slow from stuck. (MCP specification, basic/transports/stdio §
-          Shutdown)
+  rule:   A server exits soon after its stdin is closed. (MCP specification, basic/transports/stdio
+          § Shutdown)
   whose:  the SDK, sdk v1: It waits.
   fix:    upgrade the SDK to v2 or later
   note:   a fault of the SDK fails the run only with --strict

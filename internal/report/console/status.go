@@ -30,8 +30,9 @@ type Progress struct {
 	Findings, Failing int
 	// Succeeded counts those of the callable Tools of which a call has succeeded.
 	Succeeded, Tools int
-	// Confirming counts the suspects that are left when the last case has been played.
-	Confirming int
+	// Unconfirmed counts the suspects that could fail the run, and Over says that only they keep it going.
+	Unconfirmed int
+	Over        bool
 }
 
 // A Status shows progress: in one line that is redrawn on a terminal, and in a
@@ -72,7 +73,7 @@ func (s *Status) Update(p Progress) {
 	}
 	width := s.width()
 	// In a log, the line that says why the run goes on is enough.
-	if width == 0 && (p.Confirming > 0 || now.Sub(s.shownAt) < plainInterval) {
+	if width == 0 && (p.Over || now.Sub(s.shownAt) < plainInterval) {
 		return
 	}
 	s.shownAt = now
@@ -133,14 +134,17 @@ func describe(p Progress, rate float64) string {
 	if p.Findings > 0 {
 		findings += fmt.Sprintf(" (%d failing)", p.Failing)
 	}
+	if p.Unconfirmed > 0 {
+		findings += fmt.Sprintf(", %d to confirm", p.Unconfirmed)
+	}
 	perSecond := Number(int64(rate + 0.5))
 	if rate < 10 {
 		perSecond = fmt.Sprintf("%.1f", rate)
 	}
 	var parts []string
 	switch {
-	case p.Confirming > 0:
-		return fmt.Sprintf("confirming %s, %s so far", Count(p.Confirming, "possible finding"), findings)
+	case p.Over:
+		return "finishing: " + findings
 	case p.Untimed:
 		parts = []string{fmt.Sprintf("%s %s of %s", bar(p.Checked, p.PassSize), Number(p.Checked), Count(p.PassSize, "case")), findings}
 	default:

@@ -22,16 +22,16 @@ func TestPlainStatus(t *testing.T) {
 			if i < 10 {
 				p.Cases += 500
 			} else {
-				p.Cases, p.Findings, p.Failing = p.Cases+2, 2, 1
+				p.Cases, p.Findings, p.Failing, p.Unconfirmed = p.Cases+2, 2, 1, 3
 			}
 			s.Update(p)
 		}
 		time.Sleep(time.Minute)
-		s.Update(Progress{Confirming: 1}) // a log is told of that once, in words
+		s.Update(Progress{Over: true}) // a log is told of that once, in words
 		s.Print(printLine)
 		s.Close()
 		const want = "50s left, 0 findings, 5,000 cases (500/s), 1,200 code branches reached\n" +
-			"40s left, 2 findings (1 failing), 5,020 cases (2.0/s), 1,200 code branches reached\nfound\n"
+			"40s left, 2 findings (1 failing), 3 to confirm, 5,020 cases (2.0/s), 1,200 code branches reached\nfound\n"
 		if b.String() != want {
 			t.Errorf("got %q, want %q", b.String(), want)
 		}

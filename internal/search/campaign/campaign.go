@@ -212,7 +212,7 @@ func (c *campaign) stopFuzzers(ctx context.Context) {
 func (c *campaign) coresEach() int { return max(1, c.Cores/len(c.entries)) }
 
 func (c *campaign) progress() console.Progress {
-	p := console.Progress{Left: c.Time - time.Since(c.began), Unit: c.entries[0].Unit, Untimed: c.Check}
+	p := console.Progress{Left: c.Time - time.Since(c.began), Unit: c.entries[0].Unit, Untimed: c.Check, Unconfirmed: c.unconfirmed()}
 	for _, e := range c.entries {
 		p.Cases, p.Covered = p.Cases+e.tally.Cases, p.Covered+e.covered
 		p.Checked, p.PassSize = p.Checked+e.checked(), p.PassSize+e.passSize

@@ -8,12 +8,14 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 	"time"
 
 	"github.com/mcpfuzz/mcpfuzz/internal/report"
 	"github.com/mcpfuzz/mcpfuzz/internal/search/pass"
+	"github.com/mcpfuzz/mcpfuzz/internal/target/profile"
 	"github.com/mcpfuzz/mcpfuzz/internal/target/trial"
 	"github.com/mcpfuzz/mcpfuzz/internal/testcase"
 	"github.com/mcpfuzz/mcpfuzz/internal/testcase/shipped"
@@ -65,7 +67,7 @@ func (s *Subject) learn(ctx context.Context, triager *triage.Triager) (c *contro
 		if sdk, c, err = s.FindControl(ctx, triager.Profile()); c != nil {
 			triager.UseControl(sdk, c)
 		} else if err != nil && ctx.Err() == nil {
-			triager.Say("its SDK could not be found out, so every fault counts as its own: %s", textsafe.Line(err.Error()))
+			triager.Say("cannot tell which SDK it uses, so every fault counts as yours: %s", textsafe.Line(err.Error()))
 		}
 	}
 	if s.Instrument != nil {
@@ -169,17 +171,21 @@ func (c *campaign) savedCases(e *entry) (cases []*testcase.Case, err error) {
 		case barred == "":
 			cases = append(cases, file.Case)
 		case i < len(earlier):
-			c.say(e, "%v", barredError(file.Path, barred))
+			c.say(e, "%v", barredError(e.triager.Profile(), file.Path, barred))
 		default:
-			return nil, barredError(file.Path, barred)
+			return nil, barredError(e.triager.Profile(), file.Path, barred)
 		}
 	}
 	return cases, nil
 }
 
-func barredError(path, tool string) error {
-	return fmt.Errorf("%s cannot be played: it calls %s, which is not marked readOnlyHint. %s allows that",
-		textsafe.Line(path), textsafe.Line(tool), textsafe.Command("--tools", tool))
+func barredError(p *profile.Profile, path, tool string) error {
+	why := "is not marked readOnlyHint"
+	if slices.Contains(p.Excluded(), tool) {
+		why = "the config file excludes"
+	}
+	return fmt.Errorf("%s cannot be played: it calls %s, which %s. %s allows that",
+		textsafe.Line(path), textsafe.Line(tool), why, textsafe.Command("--tools", tool))
 }
 
 // joinCorpus adds what a run from the schema alone has grown to the corpus that it left unread.

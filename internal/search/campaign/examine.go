@@ -118,7 +118,7 @@ func (x *examiners) finish(timeUp time.Time) {
 			break
 		}
 		progress := x.progress()
-		progress.Confirming = max(1, x.unconfirmed())
+		progress.Over = true
 		x.status.Update(progress)
 		if urgent && over > nextNotice {
 			x.sayWhatIsLeft()

@@ -18,6 +18,9 @@ import (
 	"github.com/mcpfuzz/mcpfuzz/schema"
 )
 
+// inProcessRules can see a fault only in a Go function, whose goroutines and HTTP client are at hand.
+var inProcessRules = []string{"goroutine-leak", "body-leak", "deadlock", "spin"}
+
 func (c *campaign) report(seconds float64, interrupted bool) (*report.Report, error) {
 	r := &report.Report{Version: report.Version, Seconds: seconds, Seed: c.Seed, Check: c.Check, Interrupted: interrupted}
 	var errs []error
@@ -32,7 +35,9 @@ func (c *campaign) report(seconds float64, interrupted bool) (*report.Report, er
 			r.Stale = append(r.Stale, c.stale(e, sightings)...)
 		}
 		for id, n := range e.tally.Rules {
-			exercised[id] += n
+			if !e.IsProcess || !slices.Contains(inProcessRules, id) {
+				exercised[id] += n
+			}
 		}
 		r.Cases, r.Messages = r.Cases+e.tally.Cases, r.Messages+e.tally.Messages
 		r.Targets, errs = append(r.Targets, e.describe(seconds, problem)), append(errs, problem, err)
@@ -87,7 +92,7 @@ func (c *campaign) conclude(e *entry, accept bool) (sightings []sighting, err er
 	}
 	if n := len(shared) + len(own); n > 0 {
 		err = errors.Join(err, baseline.Accept(e.Baseline, "", shared), baseline.Accept(e.Baseline, e.Section, own))
-		c.say(e, "accepted %d into %s", n, e.Baseline)
+		c.say(e, "accepted %s into %s", console.Count(n, "finding"), e.Baseline)
 	}
 	return sightings, err
 }

@@ -64,7 +64,7 @@ func replay(ctx context.Context, s *Subject, files []testcase.File, opts Options
 	var barred []error
 	for _, file := range files {
 		if tool := trial.BarredTool(triager.Profile(), file.Case); tool != "" {
-			barred = append(barred, barredError(file.Path, tool))
+			barred = append(barred, barredError(triager.Profile(), file.Path, tool))
 			continue
 		}
 		job := trial.Job{Case: file.Case, Fresh: trace, Patient: true, Trace: trace}

@@ -224,7 +224,7 @@ func NewSubject(ctx context.Context, opts Options, pkg gosource.Package, runner 
 		base.Revisions = opts.Revisions
 	}
 	if base.Deadline = cmp.Or(opts.Deadline, base.Deadline); opts.RealClock {
-		base.RealClock = "the command line asks for it"
+		base.RealClock = "--real-time asks for it"
 	}
 	base.Scratch = base.Scratch || opts.Seed != nil || opts.Sandbox
 	if opts.Seed != nil && opts.Seed.Dir() != "" {

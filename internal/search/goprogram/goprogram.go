@@ -105,7 +105,7 @@ func build(ctx context.Context, source, dir string, flags []string) (binary stri
 	}
 	binary, uncounted, err := program.Build(ctx, dir)
 	if uncounted != "" {
-		fmt.Fprintf(os.Stderr, "%s is built without coverage, so kinds of response guide it: %s\n", program.Name, uncounted)
+		fmt.Fprintf(os.Stderr, "%s is fuzzed without code coverage, which finds less: %s\n", program.Name, uncounted)
 	}
 	return binary, err
 }

@@ -133,7 +133,7 @@ func TestFaultThatNeedsTheAgentIsLeftOut(t *testing.T) {
 	}
 	suspect := triage.Suspect{Case: played.Case, Finding: played.Findings[0], Covered: played.Covered}
 	triager.Submit(suspect)
-	if found, err := triager.Next(t.Context(), 0); found != nil || err != nil || !strings.Contains(said, "only with the coverage agent") {
+	if found, err := triager.Next(t.Context(), 0); found != nil || err != nil || !strings.Contains(said, "only while coverage is measured") {
 		t.Errorf("found %v, with the error %v, and said %q", found, err, said)
 	}
 }

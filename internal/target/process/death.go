@@ -2,6 +2,7 @@ package process
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -36,13 +37,25 @@ func exitPolicyOf(t *transcript.Transcript, s *transcript.Session) exitPolicy {
 	return mayExit
 }
 
-const tailLines = 15
+// The last tailLines of a log are shown, and the first line of an error is looked for in the last searchedLines.
+const tailLines, searchedLines = 15, 100
+
+var errorHead = regexp.MustCompile(`^(?:[\w.]*(?:Error|Exception)\b|panic: |fatal error: )`)
 
 // lastWords returns the end of a process's log. Secrets go before lines are cut, which could halve one.
 func (s *Site) lastWords(p *child.Process) string {
 	var hidden tail.Buffer
 	_, _ = hidden.Write([]byte(s.Hide(p.Log.String())))
-	return hidden.Lines(tailLines)
+	lines := strings.Split(hidden.Lines(searchedLines), "\n")
+	earlier, last := lines[:max(0, len(lines)-tailLines)], lines[max(0, len(lines)-tailLines):]
+	if !slices.ContainsFunc(last, errorHead.MatchString) { // a long stack may have pushed it out
+		for _, line := range slices.Backward(earlier) {
+			if errorHead.MatchString(line) {
+				return strings.Join(append([]string{line, "…"}, last...), "\n")
+			}
+		}
+	}
+	return strings.Join(last, "\n")
 }
 
 // noteLog adds to a run what its process has logged since a mark.
@@ -94,7 +107,7 @@ func (s *Site) exitNotice(p *child.Process) <-chan string {
 		exit := p.Wait()
 		text := "ends with " + exit.String()
 		if words := s.lastWords(p); words != "" && exit.Code != 0 && !exit.Asked {
-			text += ", after: " + words[strings.LastIndexByte(words, '\n')+1:]
+			text += "; the last line on its stderr: " + words[strings.LastIndexByte(words, '\n')+1:]
 		}
 		how <- text
 	}()

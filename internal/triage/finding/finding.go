@@ -88,15 +88,6 @@ const (
 	SeenOnce Excuse = "seen-once" // it did not recur
 )
 
-// A Line is one turn of the dialogue that led to a finding.
-type Line struct {
-	// From is "peer" or "target", or empty for a remark such as "10m0s pass".
-	From string `json:"from,omitempty"`
-	Text string `json:"text"`
-	// Blamed marks the turn that breaks the rule.
-	Blamed bool `json:"blamed,omitempty"`
-}
-
 // A Frame is one call of the target's stack.
 type Frame struct {
 	Func string `json:"func"`
