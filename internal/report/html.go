@@ -52,6 +52,8 @@ func (r *Report) html() ([]byte, error) {
 		"accept":     console.HowToAccept,
 		"shorten":    console.Shorten,
 		"unit":       console.CoverageUnit,
+		"place":      console.Place,
+		"oneLine":    func(s string) string { return shorten(s, 200) },
 		"legend":     func() string { return outcomeLegend },
 		"gaps":       TargetResult.gaps,
 		"outcomes":   TargetResult.outcomeRows,

@@ -20,15 +20,17 @@ type Outcomes struct {
 	Unanswered int64 `json:"unanswered"`
 }
 
-// rank puts a handler that never succeeded first, and one that was never called last.
+// rank puts first a handler that never succeeded, then one that went wrong, and last one that was never called.
 func (o Outcomes) rank() int {
 	switch {
 	case o == Outcomes{}:
-		return 2
-	case o.OK > 0:
+		return 3
+	case o.OK == 0:
+		return 0
+	case o.Failed+o.Unanswered > 0:
 		return 1
 	}
-	return 0
+	return 2
 }
 
 // uncalled names the tools that the run did not get to.
@@ -99,9 +101,9 @@ func (row outcomeRow) whyNot() string {
 
 const neverSucceededAdvice = "Give arguments that work with --examples FILE, or files with --scratch-from FOLDER."
 
-// allOutcomes adds up the targets, since the fuzz functions of one package mostly have the same handlers.
-func (r *Report) allOutcomes() TargetResult {
-	sum := TargetResult{CommonestErrors: map[string]string{}}
+// allTargets adds up the targets, since the fuzz functions of one package mostly have the same handlers.
+func (r *Report) allTargets() TargetResult {
+	sum := TargetResult{CommonestErrors: map[string]string{}, ListErrors: map[string]string{}}
 	add := func(to *map[string]Outcomes, more map[string]Outcomes) {
 		for name, o := range more {
 			if *to == nil {
@@ -116,6 +118,8 @@ func (r *Report) allOutcomes() TargetResult {
 		add(&sum.PromptOutcomes, t.PromptOutcomes)
 		add(&sum.ResourceOutcomes, t.ResourceOutcomes)
 		maps.Copy(sum.CommonestErrors, t.CommonestErrors)
+		maps.Copy(sum.ListErrors, t.ListErrors)
+		sum.Pass = Pass{Cases: sum.Pass.Cases + t.Pass.Cases, Played: sum.Pass.Played + t.Pass.Played}
 	}
 	return sum
 }

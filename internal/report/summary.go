@@ -36,8 +36,8 @@ func (r *Report) PrintSummary(w io.Writer, color bool) {
 			mild = append(mild, f)
 		}
 	}
-	outcomes := r.allOutcomes()
-	header, calls := outcomes.outcomeTable()
+	all := r.allTargets()
+	header, calls := all.outcomeTable()
 	text := render([]section{
 		{heading: fmt.Sprintf("Failing (%d)", len(failing)), rows: r.briefly(failing), share: 8},
 		{heading: fmt.Sprintf("Not failing, but worth a look (%d)", len(mild)), rows: r.briefly(mild), share: 2},
@@ -45,7 +45,7 @@ func (r *Report) PrintSummary(w io.Writer, color bool) {
 		{heading: "Baseline", rows: r.baselineSummary(len(accepted)), share: 1},
 		{heading: "Calls (" + outcomeLegend + ")", header: header, rows: calls, share: 2},
 		{heading: "Lines of your code that ran", rows: r.lineSummary(), share: 1},
-		{heading: "Not tested", rows: slices.Concat(r.problems(), r.untested(outcomes)), share: 8},
+		{heading: "Not tested", rows: slices.Concat(r.problems(), r.untested(all)), share: 8},
 	}, summaryHeight, color)
 	verdict, passed := r.verdict()
 	style := console.Red
@@ -85,6 +85,9 @@ func whereabouts(f finding.Finding) string {
 		return ", in the SDK"
 	}
 	if i := slices.IndexFunc(f.Stack, func(frame finding.Frame) bool { return !frame.Library && frame.File != "" }); i >= 0 {
+		if i > 0 {
+			return " in a library, called from " + console.Place(f.Stack[i])
+		}
 		return " at " + console.Place(f.Stack[i])
 	}
 	if at, ok := handlerOf(f); ok {
@@ -133,7 +136,7 @@ func (r *Report) problems() (lines []string) {
 }
 
 // untested names the handlers and the cases that the run did not get to, and how to get to them.
-func (r *Report) untested(outcomes TargetResult) (lines []string) {
+func (r *Report) untested(all TargetResult) (lines []string) {
 	var skipped, never []string
 	for _, t := range r.Targets {
 		skipped = append(skipped, t.SkippedTools...)
@@ -142,24 +145,16 @@ func (r *Report) untested(outcomes TargetResult) (lines []string) {
 		lines = append(lines, "not called, because not marked read-only: "+listNames(skipped),
 			"  Fuzzing runs the real handlers. If that is safe, add --tools NAME, or --tools '*' for all.")
 	}
-	for _, row := range outcomes.neverSucceeded() {
+	for _, row := range all.neverSucceeded() {
 		never = append(never, strings.TrimPrefix(row.Kind+" "+row.Name, "tool "))
 	}
 	if len(never) > 0 {
 		lines = append(lines, "never succeeded, so only their checks of arguments ran: "+listNames(never), "  "+neverSucceededAdvice)
 	}
-	if names := outcomes.uncalled(); len(names) > 0 {
+	if names := all.uncalled(); len(names) > 0 {
 		lines = append(lines, "never called: "+listNames(names))
 	}
-	for _, t := range r.Targets {
-		for _, gap := range t.gaps() {
-			if len(r.Targets) > 1 {
-				gap = t.Name + ": " + gap
-			}
-			lines = append(lines, gap)
-		}
-	}
-	return lines
+	return append(lines, all.gaps()...)
 }
 
 // gaps names the lists that a target would not give, and counts the fixed cases that were not played.

@@ -27,7 +27,7 @@ func busySample() *Report {
 
 func TestPrintSummary(t *testing.T) {
 	const want = `Failing (1):
-  crash: panic: index out of range [-1] [crash] (FuzzStdio) at my notes/store.go:41
+  crash: panic: index out of range [-1] [crash] (FuzzStdio) in a library, called from my notes/store.go:41
 
 Not failing, but worth a look (2):
   warning: prompts/get: got 0, want -32602 [error-code] (FuzzHTTP)
@@ -57,7 +57,7 @@ Not tested:
   never succeeded, so only their checks of arguments ran: unlock
     Give arguments that work with --examples FILE, or files with --scratch-from FOLDER.
   never called: search
-  FuzzStdio: 300 of the 1,200 fixed cases that every run begins with; mcpfuzz check plays them all
+  300 of the 1,200 fixed cases that every run begins with; mcpfuzz check plays them all
 
 1 failing finding, 1 target not tested: 51,200 cases and 410,000 messages in 1m0s, 4 other findings, seed 7
 `

@@ -54,6 +54,7 @@ var (
 		regexp.MustCompile(`^\{"jsonrpc":"2\.0",(?:` + envelopeID + `,)?"method":"(?P<kind>[\w/]+)"(?:,"params":(?P<body>.+?))?\}?$`),
 		regexp.MustCompile(`^\{"jsonrpc":"2\.0",` + envelopeID + `,"(?P<kind>result|error)":(?P<body>.+?)\}?$`),
 		regexp.MustCompile(`^\{"(?P<kind>result|error)":(?P<body>.+?)(?:,"jsonrpc":"2\.0",` + envelopeID + `\})$`),
+		regexp.MustCompile(`^\{"method":"(?P<kind>[\w/]+)","params":(?P<body>.+),"jsonrpc":"2\.0"(?:,` + envelopeID + `)?\}$`),
 		regexp.MustCompile(`^\{"(?P<kind>result|error)":(?P<body>.+… \(\d+ bytes\))$`),
 	}
 	clipped = regexp.MustCompile(`… \(\d+ bytes\)$`)

@@ -64,7 +64,7 @@ func Whose(f finding.Finding) string {
 	case f.ClearedSDK != "":
 		return "your code, not the SDK (" + f.ClearedSDK + ")"
 	}
-	return "your code or its SDK; mcpfuzz could not test the SDK alone to tell which"
+	return "your code or its SDK; mcpfuzz could not tell which"
 }
 
 // Upgrade names the release of the SDK that fixes f.

@@ -126,6 +126,7 @@ func TestShorten(t *testing.T) {
 		{"progress goes back", call, "", `tools/call {"name":"find","arguments":{"query":"("},"_meta":{"progressToken":"p2"}} | `},
 		{"", `second client: {"jsonrpc":"2.0","method":"a/b","params":{"_meta":{…}}}`, "", "second client: a/b {} | "},
 		{"", `{"jsonrpc":"2.0","id":2,"method":"a","params":{"b":"c… (300 bytes)`, "", `a {"b":"c… (300 bytes) | `},
+		{"", "", `{"method":"a","params":{},"jsonrpc":"2.0"}`, " | a {}"},
 		// A message that is broken, or has more members, is shown as it is.
 		{"", ping[:len(ping)-1], `{"jsonrpc":"2.0","id":3,"result":{},"error":{}}`, ""},
 		{"", `{"jsonrpc": "2.0","id":3,"method":"ping"}`, `{"result":{},"id":3}`, ""},
