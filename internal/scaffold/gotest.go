@@ -102,7 +102,8 @@ func (p *project) choose(opts Options, prepare func(*recipe) (*draft, error)) (*
 			return r.kind == launched || r.kit != all[0].kit || len(r.sites) == 0 && len(all[0].sites) > 0
 		})
 		if len(recipes) == 0 {
-			return nil, fmt.Errorf("the server is built inside %s, and libFuzzer cannot run a program.\n\n%s", all[0].origin, all[0].kit.advice())
+			return nil, fmt.Errorf("the server is built inside %s, and libFuzzer cannot run a program.\n\n%s", all[0].origin,
+				all[0].kit.advice())
 		}
 	}
 	var chosen *draft
@@ -157,8 +158,8 @@ func (d *draft) prepareInModule(ctx context.Context, src source, opts Options) e
 		return err
 	}
 	if d.result.Notes = append(d.result.Notes, notes...); src.dir != "" && !within(d.root, src.dir) {
-		d.result.Notes = append(d.result.Notes, "go.mod now names your clone of mcpfuzz, without which others cannot vet, test or tidy the module. "+
-			"mcpfuzz init --separate leaves go.mod alone.")
+		d.result.Notes = append(d.result.Notes, "go.mod now names your clone of mcpfuzz, without which others cannot vet, "+
+			"test or tidy the module. mcpfuzz init --separate leaves go.mod alone.")
 	}
 	return d.try(ctx, d.recipe.host.Dir, func(binary string) error { return d.compile(ctx, d.recipe.host.PkgPath, binary) })
 }
@@ -199,8 +200,9 @@ func (d *draft) try(ctx context.Context, dir string, build func(binary string) e
 	}
 	for i, t := range result.Trials {
 		if t.Problem != "" {
-			result.Trials[i].Advice = fmt.Sprintf("The function newFuzz%s there builds it with values that init has guessed: give it ones that work. "+
-				"Put files that it opens in a folder such as testdata/files, and name that in fuzz.Scratch.", r.kit.title())
+			result.Trials[i].Advice = fmt.Sprintf("The function newFuzz%s there builds it with values that init has guessed: "+
+				"give it ones that work.\nPut files that it opens in a folder such as testdata/files, and name that in fuzz.Scratch.",
+				r.kit.title())
 		}
 	}
 	return nil
@@ -213,7 +215,8 @@ func otherPackages(chosen *recipe, all []*recipe, opts Options) []string {
 	for _, r := range all {
 		if !seen[r.from.Dir] && r.from.Name == "main" && (r.kit != chosen.kit || !chosen.includes(r)) {
 			seen[r.from.Dir] = true
-			notes = append(notes, fmt.Sprintf("%s builds a %s too: run the same command there to fuzz it.", relative(opts.Dir, r.from.Dir), r.kit.side))
+			notes = append(notes, fmt.Sprintf("%s builds a %s too: run the same command there to fuzz it.",
+				relative(opts.Dir, r.from.Dir), r.kit.side))
 		}
 	}
 	return notes

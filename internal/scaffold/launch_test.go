@@ -17,13 +17,18 @@ func TestLikeliestLaunch(t *testing.T) {
 		transport profile.Transport
 		want      string
 	}{
-		"plain":         {usage{words: []string{"serve"}}, profile.Stdio, ""},
-		"not default":   {usage{transports: both, flags: []flagUse{transport}, words: []string{"stdio"}}, profile.Stdio, "--transport stdio"},
-		"switch":        {usage{transports: both, flags: []flagUse{{name: "stdio", isSwitch: true}}}, profile.Stdio, "--stdio"},
-		"by variable":   {usage{transports: both, env: []string{"MCP_TRANSPORT"}, words: []string{"stdio"}}, profile.Stdio, "MCP_TRANSPORT=stdio"},
-		"default":       {usage{transports: both, flags: []flagUse{transport, {name: "port"}}}, profile.HTTP, "--port {port} http://127.0.0.1:{port}/mcp"},
-		"address flag":  {usage{transports: both, flags: []flagUse{{name: "http"}}}, profile.HTTP, "--http 127.0.0.1:{port} http://127.0.0.1:{port}/mcp"},
-		"port variable": {usage{env: []string{"DB_PORT", "PORT"}, words: []string{"/api/mcp"}}, profile.HTTP, "PORT={port} http://127.0.0.1:{port}/api/mcp"},
+		"plain": {usage{words: []string{"serve"}}, profile.Stdio, ""},
+		"not default": {usage{transports: both, flags: []flagUse{transport}, words: []string{"stdio"}}, profile.Stdio,
+			"--transport stdio"},
+		"switch": {usage{transports: both, flags: []flagUse{{name: "stdio", isSwitch: true}}}, profile.Stdio, "--stdio"},
+		"by variable": {usage{transports: both, env: []string{"MCP_TRANSPORT"}, words: []string{"stdio"}}, profile.Stdio,
+			"MCP_TRANSPORT=stdio"},
+		"default": {usage{transports: both, flags: []flagUse{transport, {name: "port"}}}, profile.HTTP,
+			"--port {port} http://127.0.0.1:{port}/mcp"},
+		"address flag": {usage{transports: both, flags: []flagUse{{name: "http"}}}, profile.HTTP,
+			"--http 127.0.0.1:{port} http://127.0.0.1:{port}/mcp"},
+		"port variable": {usage{env: []string{"DB_PORT", "PORT"}, words: []string{"/api/mcp"}}, profile.HTTP,
+			"PORT={port} http://127.0.0.1:{port}/api/mcp"},
 		"port argument": {usage{takesPort: true}, profile.HTTP, "{port} http://127.0.0.1:{port}/mcp"},
 		"fixed port":    {usage{flags: []flagUse{{name: "db-addr"}}, words: []string{":8123"}}, profile.SSE, "http://127.0.0.1:8123/sse"},
 	} {

@@ -95,7 +95,8 @@ func nodeEntries(pkg packageJSON, sources []sourceFile) (entries []entry) {
 			add(words[i], "the script "+name+" in package.json", words[i+1:]...)
 		}
 	}
-	if pkg.Main != "index.js" || slices.ContainsFunc(sources, func(s sourceFile) bool { return s.path == pkg.Main }) { // which npm init writes
+	// npm init writes this name, whether or not there is such a file.
+	if pkg.Main != "index.js" || slices.ContainsFunc(sources, func(s sourceFile) bool { return s.path == pkg.Main }) {
 		add(pkg.Main, "main in package.json")
 	}
 	for _, built := range []bool{true, false} {

@@ -117,7 +117,8 @@ func (r *recipe) starter(ctx context.Context, dir string) (starter, error) {
 		binary += ".exe"
 	}
 	_, err := runGo(ctx, r.from.Dir, nil, "build", "-buildvcs=false", "-ldflags=-s -w", "-o", binary, ".")
-	return starter{command: []string{binary}, dir: r.from.Dir, usage: r.usage(), patience: goPatience, seed: r.from.Dir, ownFolder: dir}, err
+	return starter{command: []string{binary}, dir: r.from.Dir, usage: r.usage(), patience: goPatience, seed: r.from.Dir,
+		ownFolder: dir}, err
 }
 
 // renderProgram finds out how the program starts, and returns a test for testDir that starts it so.
@@ -135,7 +136,8 @@ func (r *recipe) renderProgram(ctx context.Context, scratch, testDir string) (te
 	if others := slices.DeleteFunc([]profile.Transport{profile.Stdio, profile.HTTP}, func(t profile.Transport) bool {
 		return slices.Contains(s.usage.transports, t)
 	}); len(others) > 0 && len(s.usage.transports) > 0 {
-		r.notes = append(r.notes, fmt.Sprintf("The program ships only %s, so the test leaves out %s.", titles(s.usage.transports), titles(others)))
+		r.notes = append(r.notes, fmt.Sprintf("The program ships only %s, so the test leaves out %s.", titles(s.usage.transports),
+			titles(others)))
 	}
 
 	type function struct {

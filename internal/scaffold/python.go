@@ -26,7 +26,8 @@ const callFunction = "import os, sys; sys.path.insert(0, os.path.dirname(sys.arg
 
 // findPython returns nil if dir has no Python server.
 func findPython(dir string, sources []sourceFile) (*script, error) {
-	if !slices.ContainsFunc(sources, func(s sourceFile) bool { return pythonSource.MatchString(s.path) && pythonSDK.MatchString(s.text) }) {
+	usesSDK := func(s sourceFile) bool { return pythonSource.MatchString(s.path) && pythonSDK.MatchString(s.text) }
+	if !slices.ContainsFunc(sources, usesSDK) {
 		return nil, nil
 	}
 	// Python would otherwise write __pycache__ into the checkout.
@@ -57,12 +58,13 @@ func findPython(dir string, sources []sourceFile) (*script, error) {
 		}
 		for _, place := range []string{"src/" + top, top, "src/" + top + ".py", top + ".py"} {
 			if function != "" && exists(dir, place) {
-				s.entries = append(s.entries, entry{[]string{python, "-c", fmt.Sprintf(callFunction, module, function), "./" + place}, origin})
+				code := fmt.Sprintf(callFunction, module, function)
+				s.entries = append(s.entries, entry{[]string{python, "-c", code, "./" + place}, origin})
 			}
 		}
 	}
 	for _, source := range sources {
-		if pythonSource.MatchString(source.path) && pythonSDK.MatchString(source.text) && pythonMakes.MatchString(source.text) {
+		if usesSDK(source) && pythonMakes.MatchString(source.text) {
 			s.entries = append(s.entries, pythonEntries(dir, source, python, venv)...)
 		}
 	}
@@ -79,7 +81,8 @@ func pythonEntries(dir string, source sourceFile, python string, venv venv) (ent
 	if inPackage := folder != "." && exists(dir, top, "__init__.py"); inPackage && exists(dir, top, "__main__.py") {
 		entries = append(entries, entry{[]string{python, "-m", top}, top + "/__main__.py"})
 	} else if inPackage && runs {
-		entries = append(entries, entry{[]string{python, "-m", strings.ReplaceAll(strings.TrimSuffix(source.path, ".py"), "/", ".")}, source.path})
+		module := strings.ReplaceAll(strings.TrimSuffix(source.path, ".py"), "/", ".")
+		entries = append(entries, entry{[]string{python, "-m", module}, source.path})
 	}
 	if runs {
 		return append(entries, entry{[]string{python, source.path}, source.path})

@@ -49,7 +49,8 @@ func (r *recipe) render(shippedOnly bool) (text []byte, funcs []string, err erro
 	data := map[string]any{
 		"Side": r.kit.side, "Builder": "newFuzz" + r.kit.title(), "Origin": r.origin, "Gaps": r.gaps,
 		"Subject": "*" + r.names.qualifier(sdk) + "." + r.kit.subject, "Lines": r.lines, "Result": r.result, "Shared": r.shared,
-		"Stdio": slices.Contains(transports, profile.Stdio), "HTTP": slices.Contains(transports, profile.HTTP), "Calls": r.clientCalls(sdk),
+		"Stdio": slices.Contains(transports, profile.Stdio), "HTTP": slices.Contains(transports, profile.HTTP),
+		"Calls": r.clientCalls(sdk),
 	}
 	if dot := strings.LastIndex(r.kit.transport, "."); dot > 0 {
 		data["Transport"] = transportParam + " " + r.names.use(r.kit.transport[:dot]) + r.kit.transport[dot:]

@@ -90,7 +90,8 @@ func initialize(ctx context.Context, opts Options) (result Result, err error) {
 		}
 	}
 	return Result{}, fmt.Errorf("%s is not in a Go module, and has no Node or Python server that init knows.\n"+
-		"Run mcpfuzz init beside your go.mod, package.json or pyproject.toml. Or give any server's command: mcpfuzz check -- ./server", opts.Dir)
+		"Run mcpfuzz init beside your go.mod, package.json or pyproject.toml. "+
+		"Or give any server's command: mcpfuzz check -- ./server", opts.Dir)
 }
 
 func exists(path ...string) bool {

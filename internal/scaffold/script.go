@@ -75,7 +75,9 @@ func readSources(dir string) (sources []sourceFile) {
 		}
 		return nil
 	})
-	slices.SortStableFunc(sources, func(a, b sourceFile) int { return cmp.Compare(strings.Count(a.path, "/"), strings.Count(b.path, "/")) })
+	slices.SortStableFunc(sources, func(a, b sourceFile) int {
+		return cmp.Compare(strings.Count(a.path, "/"), strings.Count(b.path, "/"))
+	})
 	return sources
 }
 
@@ -111,7 +113,9 @@ func scriptUsage(sources []sourceFile, extension *regexp.Regexp) (u usage) {
 		}
 	}
 	text := all.String()
-	u.transports = slices.DeleteFunc(slices.Clone(allTransports), func(t profile.Transport) bool { return !scriptTransports[t].MatchString(text) })
+	u.transports = slices.DeleteFunc(slices.Clone(allTransports), func(t profile.Transport) bool {
+		return !scriptTransports[t].MatchString(text)
+	})
 	each := func(pattern *regexp.Regexp) (found []string) {
 		for _, match := range pattern.FindAllStringSubmatch(text, -1) {
 			found = append(found, match[1])
@@ -166,13 +170,16 @@ func (s *script) settle(ctx context.Context, result *Result) []byte {
 		t.Advice = "Install and build the project first, which init does not do: " + strings.Join(s.setUp, " && ")
 	}
 	result.Origin, result.Trials, result.Notes = chosen.origin, []Trial{t}, a.notes
-	if places := slices.DeleteFunc(slices.Clone(s.usage.env), func(name string) bool { return name == "PATH" || !dataName.MatchString(name) }); len(places) > 0 {
+	places := slices.DeleteFunc(slices.Clone(s.usage.env), func(name string) bool { return name == "PATH" || !dataName.MatchString(name) })
+	if len(places) > 0 {
 		slices.Sort(places)
 		result.Notes = append(result.Notes, fmt.Sprintf("It reads %s. If it keeps data there, set that in env to a path in %s "+
 			"before you allow the tools that write.", strings.Join(slices.Compact(places), ", "), scratch.Mark))
 	}
-	if others := slices.DeleteFunc(slices.Clone(s.usage.transports), func(t profile.Transport) bool { return t == a.transport }); len(others) > 0 {
-		result.Notes = append(result.Notes, fmt.Sprintf("Its source mentions %s too. To fuzz that, add a target with a url.", titles(others)))
+	others := slices.DeleteFunc(slices.Clone(s.usage.transports), func(t profile.Transport) bool { return t == a.transport })
+	if len(others) > 0 {
+		result.Notes = append(result.Notes, fmt.Sprintf("Its source mentions %s too. To fuzz that, add a target with a url.",
+			titles(others)))
 	}
 	return s.toml(chosen, a)
 }

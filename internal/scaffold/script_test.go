@@ -1,6 +1,7 @@
 package scaffold
 
 import (
+	"fmt"
 	"maps"
 	"os"
 	"os/exec"
@@ -20,18 +21,20 @@ func TestFindScript(t *testing.T) {
 		venv    = "-- .venv/pyvenv.cfg --\n-- .venv/bin/python --\n-- .venv/lib/other.py --\n" + runs
 		scripts = "-- pyproject.toml --\n[project.scripts]\nwipe = 'notes:wipe'\nnotes-mcp = 'notes.app:main'\n-- src/notes/app.py --\n" + defines
 	)
+	pkg := func(json string) string { return "-- package.json --\n" + json + "\n" }
+	call := fmt.Sprintf(callFunction, "notes.app", "main")
 	for name, tt := range map[string]struct{ files, want string }{
-		"bin":             {`-- package.json --` + "\n" + `{"bin": "./cli.js", "main": "lib.js"}` + "\n-- cli.js --\n-- lib.js --\n" + node, "node cli.js"},
+		"bin":             {pkg(`{"bin": "./cli.js", "main": "lib.js"}`) + "-- cli.js --\n-- lib.js --\n" + node, "node cli.js"},
 		"saved with BOM":  {"-- package.json --\n\ufeff{\"bin\": \"cli.js\"}\r\n-- cli.js --\n" + node, "node cli.js"},
-		"several bins":    {`-- package.json --` + "\n" + `{"bin": {"a": "a.js", "z-mcp": "z.js"}}` + "\n-- a.js --\n-- z.js --\n" + node, "node z.js"},
-		"start":           {`-- package.json --` + "\n" + `{"scripts": {"start": "tsc && node out/s.js --x"}}` + "\n-- out/s.js --\n" + node, "node out/s.js --x"},
-		"not built yet":   {`-- package.json --` + "\n" + `{"bin": "dist/s.js", "scripts": {"build": "tsc"}}` + "\n-- src/s.ts --\n" + node, "node dist/s.js"},
-		"tsx":             {`-- package.json --` + "\n" + `{"devDependencies": {"tsx": "4"}}` + "\n-- s.ts --\n" + node, "./node_modules/.bin/tsx s.ts"},
+		"several bins":    {pkg(`{"bin": {"a": "a.js", "z-mcp": "z.js"}}`) + "-- a.js --\n-- z.js --\n" + node, "node z.js"},
+		"start":           {pkg(`{"scripts": {"start": "tsc && node out/s.js --x"}}`) + "-- out/s.js --\n" + node, "node out/s.js --x"},
+		"not built yet":   {pkg(`{"bin": "dist/s.js", "scripts": {"build": "tsc"}}`) + "-- src/s.ts --\n" + node, "node dist/s.js"},
+		"tsx":             {pkg(`{"devDependencies": {"tsx": "4"}}`) + "-- s.ts --\n" + node, "./node_modules/.bin/tsx s.ts"},
 		"bare file":       {"-- server.mjs --\n" + node, "node server.mjs"},
 		"only in tests":   {"-- package.json --\n{}\n-- test/s.js --\n" + node + "-- node_modules/a/s.js --\n" + node, ""},
-		"no SDK":          {`-- package.json --` + "\n" + `{"name": "site", "bin": "deploy.js"}` + "\n-- deploy.js --\n", ""},
+		"no SDK":          {pkg(`{"name": "site", "bin": "deploy.js"}`) + "-- deploy.js --\n", ""},
 		"installed":       {venv + scripts + "-- .venv/bin/notes-mcp --\n-- .venv/bin/wipe --\n", ".venv/bin/notes-mcp"},
-		"not installed":   {venv + scripts, ".venv/bin/python -c " + strings.NewReplacer("import %s", "import notes.app", "%s()", "main()").Replace(callFunction) + " ./src/notes"},
+		"not installed":   {venv + scripts, ".venv/bin/python -c " + call + " ./src/notes"},
 		"file that runs":  {venv + "-- server.py --\n" + runs, ".venv/bin/python server.py"},
 		"package":         {venv + "-- notes/__init__.py --\n-- notes/__main__.py --\n-- notes/app.py --\n" + defines, ".venv/bin/python -m notes"},
 		"only defines it": {venv + "-- server.py --\n" + defines, ".venv/bin/fastmcp run server.py"},

@@ -52,7 +52,8 @@ func initSeparate(ctx context.Context, m *module, scratch string, opts Options) 
 	host := &packages.Package{Name: separate.Folder, PkgPath: path.Join(apart.Path(), rel), Dir: filepath.Join(apart.Dir, rel)}
 	host.Types = types.NewPackage(host.PkgPath, host.Name)
 
-	d := &draft{change: &change{module: m, files: map[string][]byte{}}, result: Result{Kept: true, File: host.Dir, Root: m.root, Pattern: "./..."}}
+	d := &draft{change: &change{module: m, files: map[string][]byte{}},
+		result: Result{Kept: true, File: host.Dir, Root: m.root, Pattern: "./..."}}
 	if !exist || rel != "." && !exists(host.Dir, testFile) {
 		p, err := load(ctx, m.root)
 		if err != nil {
@@ -114,7 +115,8 @@ func (d *draft) prepareApart(ctx context.Context, apart separate.Module, harness
 	standIn.Dir = filepath.Join(d.scratch, separate.Folder)
 	test := filepath.Join(standIn.Dir, relative(apart.Dir, d.result.File))
 	goMod := fmt.Appendf(nil, separateGoMod, apart.Path(), oldestGo)
-	if err := errors.Join(atomicfile.Write(filepath.Join(standIn.Dir, "go.mod"), goMod), atomicfile.Write(test, d.files[d.result.File])); err != nil {
+	if err := errors.Join(atomicfile.Write(filepath.Join(standIn.Dir, "go.mod"), goMod),
+		atomicfile.Write(test, d.files[d.result.File])); err != nil {
 		return err
 	}
 	env, err := standIn.WriteWorkspace(ctx, standIn.Dir, harness)

@@ -69,7 +69,8 @@ func TestSeparate(t *testing.T) {
 	before, apart := snapshot(t, root), filepath.Join(root, "mcpfuzz")
 	setUp := func(dir string) Result {
 		t.Helper()
-		result, err := Init(t.Context(), Options{Dir: filepath.Join(root, dir), Separate: true, Harness: mcpfuzz.Source, ShippedOnly: true})
+		result, err := Init(t.Context(), Options{Dir: filepath.Join(root, dir), Separate: true, Harness: mcpfuzz.Source,
+			ShippedOnly: true})
 		if err != nil || firstProblem(result.Trials) != "" {
 			t.Fatalf("in %s: got %+v, %v", dir, result, err)
 		}
@@ -130,7 +131,8 @@ func TestSeparate(t *testing.T) {
 			return string(out), err
 		}
 		// Past -args, the flag spares a build for Go's engine, which a program does not use.
-		out, err := goTest("MCPFUZZ_CASE=", "-args", "-test.fuzz=FuzzServerStdio", "-test.fuzztime=2m", "-test.parallel=1", "-test.fuzzcachedir="+t.TempDir())
+		out, err := goTest("MCPFUZZ_CASE=", "-args", "-test.fuzz=FuzzServerStdio", "-test.fuzztime=2m", "-test.parallel=1",
+			"-test.fuzzcachedir="+t.TempDir())
 		saved := regexp.MustCompile(`testdata.mcpfuzz.FuzzServerStdio.\S+\.txt`).FindString(out)
 		if err == nil || !strings.Contains(out, "the bug") || !exists(dir, saved) || saved == "" {
 			t.Fatalf("want the bug, and its case saved; got %v:\n%s", err, out)

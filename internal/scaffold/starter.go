@@ -102,7 +102,8 @@ func (s starter) try(ctx context.Context, a attempt) attempt {
 
 func (s starter) handshake(ctx context.Context, a attempt) ([]*profile.Tool, error) {
 	if strings.Contains(a.URL, anyPort) && !strings.Contains(strings.Join(slices.Concat(a.Args, a.Env), " "), anyPort) {
-		return nil, errors.New("it serves HTTP, and init cannot tell on which port: pass it " + anyPort + ", or put its own port in the URL")
+		return nil, errors.New("it serves HTTP, and init cannot tell on which port: pass it " + anyPort + ", or put its own " +
+			"port in the URL")
 	}
 	seed, err := scratch.ReadSeed(a.Seed)
 	if err != nil {
@@ -145,14 +146,15 @@ func (s starter) mend(ctx context.Context, a attempt) attempt {
 		for _, name := range names {
 			env = append(env, name+"="+placeholder)
 		}
-		note := "It does not start without " + strings.Join(names, ", ") + ", so it gets a placeholder. Its tools may call a real service " +
-			"with that: point them at a test one, or cut the network with --sandbox."
+		note := "It does not start without " + strings.Join(names, ", ") + ", so it gets a placeholder.\n" +
+			"Its tools may call a real service with that: point them at a test one, or cut the network with --sandbox."
 		if next := with(launch{Env: env}, note); next.err == nil || next.err.Error() != a.err.Error() {
 			a = next
 		}
 	}
 	if a.err != nil && wantsFolder.MatchString(a.err.Error()) {
-		if next := with(launch{Args: []string{scratch.Mark}}, "It asks for a folder, so it gets its scratch folder, which is empty."); next.err == nil {
+		const note = "It asks for a folder, so it gets its scratch folder, which is empty."
+		if next := with(launch{Args: []string{scratch.Mark}}, note); next.err == nil {
 			return next
 		}
 	}
@@ -164,7 +166,8 @@ func (s starter) mend(ctx context.Context, a attempt) attempt {
 	return a
 }
 
-const seedNote = "It opens files of its package's folder, so each process gets a copy of that. A folder with only those files would be faster."
+const seedNote = "It opens files of its package's folder, so each process gets a copy of that. A folder with only those " +
+	"files would be faster."
 
 // missingSecrets returns the unset credentials that a complaint names, or else all that the program reads.
 func (s starter) missingSecrets(complaint error) []string {
@@ -190,7 +193,8 @@ func (s starter) keepDataApart(ctx context.Context, a attempt) attempt {
 		if f.isSwitch || !dataName.MatchString(f.name) && !strings.HasPrefix(strings.ToLower(f.help), "path") {
 			continue
 		}
-		next := s.try(ctx, attempt{launch: a.with(launch{Args: []string{"--" + f.name, scratch.Mark + "/" + written}}), transport: a.transport})
+		moved := a.with(launch{Args: []string{"--" + f.name, scratch.Mark + "/" + written}})
+		next := s.try(ctx, attempt{launch: moved, transport: a.transport})
 		if s.takeWritten() == "" && next.err == nil {
 			next.notes = a.notes
 			return next

@@ -47,7 +47,8 @@ func firstProblem(trials []Trial) string {
 func handshake(ctx context.Context, runner trial.Runner, base *profile.Profile) (tools []*profile.Tool, first error) {
 	for _, rev := range []schema.Revision{schema.Rev20251125, schema.Rev20260728} {
 		c := &testcase.Case{Target: base.Side, Revision: rev}
-		result, err := runner.Run(ctx, base, trial.Job{Case: c, Explore: true, Quick: true, Patient: true, Untried: true, RealClock: true, Trace: true})
+		job := trial.Job{Case: c, Explore: true, Quick: true, Patient: true, Untried: true, RealClock: true, Trace: true}
+		result, err := runner.Run(ctx, base, job)
 		if err != nil || result.Revision != "" {
 			return result.Catalog.Tools, err
 		}
@@ -127,7 +128,8 @@ func (a attempt) trial(name string, u usage, fields, seedField string) Trial {
 	if len(flags) > 0 {
 		lines = append(append(lines, "Its source has these flags:"), flags...)
 	}
-	if env := slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(u.env))), func(name string) bool { return name == "" }); len(env) > 0 {
+	env := slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(u.env))), func(name string) bool { return name == "" })
+	if len(env) > 0 {
 		lines = append(lines, "It reads these variables: "+strings.Join(env[:min(len(env), 2*most)], ", "))
 	}
 	t.Advice = strings.Join(lines, "\n")

@@ -40,7 +40,8 @@ func (c *change) addWorkflow(result *Result, w workflow) error {
 		return err
 	}
 	if c.files[file] = text.Bytes(); !exists(top, actionFolder, "action.yml") {
-		result.Notes = append(result.Notes, "mcpfuzz is not published, so the workflow needs it in your repository: git submodule add URL "+actionFolder)
+		result.Notes = append(result.Notes, "mcpfuzz is not published, so the workflow needs it in your repository: "+
+			"git submodule add URL "+actionFolder)
 	}
 	return nil
 }

@@ -45,7 +45,9 @@ func (m Module) WriteWorkspace(ctx context.Context, dir, harness string) (env []
 		}
 	}
 	// The workspace has no vendor folder, and the go command refuses to edit a go.mod in one.
-	flags := slices.DeleteFunc(strings.Fields(goFlags), func(flag string) bool { return strings.HasPrefix(strings.TrimLeft(flag, "-"), "mod=") })
+	flags := slices.DeleteFunc(strings.Fields(goFlags), func(flag string) bool {
+		return strings.HasPrefix(strings.TrimLeft(flag, "-"), "mod=")
+	})
 	return []string{"GOWORK=" + path, "GOFLAGS=" + strings.Join(append(flags, "-mod=readonly"), " ")}, nil
 }
 
