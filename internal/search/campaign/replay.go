@@ -76,6 +76,9 @@ func replay(ctx context.Context, s *Subject, files []testcase.File, opts Options
 		if err != nil {
 			return fmt.Errorf("%s: %w", file.Path, err)
 		}
+		if result.Messages == 0 && len(result.Findings) == 0 && file.PlainHandshake() {
+			return fmt.Errorf("%s was not played: the target ended or stayed silent before the session began", file.Path)
+		}
 		r.Cases, r.Messages = r.Cases+1, r.Messages+int64(result.Messages)
 		verdict := "ok"
 		if len(result.Findings) > 0 {

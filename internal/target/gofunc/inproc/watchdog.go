@@ -49,6 +49,8 @@ type watchdog struct {
 	newcomers func() []gostack.Goroutine
 
 	began time.Time
+	// cpuBefore is the CPU time of the process at that moment.
+	cpuBefore time.Duration
 	// pause is the time between two looks at a bubble, and writes the traffic at the last one.
 	pause  time.Duration
 	writes int64
@@ -62,6 +64,7 @@ type watchdog struct {
 
 func (w *watchdog) watch(done <-chan struct{}) *Abort {
 	w.began, w.pause, w.writes = time.Now(), 2*memoryInterval, wire.Writes.Load()
+	w.cpuBefore, _ = cpuTime()
 	ticker := time.NewTicker(memoryInterval)
 	defer ticker.Stop()
 	for looked := w.began; ; {
@@ -88,6 +91,14 @@ func (w *watchdog) watch(done <-chan struct{}) *Abort {
 }
 
 func (w *watchdog) overdue() bool { return time.Since(w.began) > w.limit }
+
+// starved reports whether a case that is being confirmed has had too little of a core for its work to count as a spin.
+// A busy machine then makes the case take longer, up to a bound, and does not make it fail.
+func (w *watchdog) starved() bool {
+	const maxStretch = 16
+	cpu, known := cpuTime()
+	return w.patient && known && cpu-w.cpuBefore < patientSpinLimit/2 && time.Since(w.began) < maxStretch*patientSpinLimit
+}
 
 // recursing gives a deep stack time to overflow, which says more than a spin. Each dump of it would take seconds.
 func (w *watchdog) recursing() bool {
@@ -119,7 +130,7 @@ func (w *watchdog) lookAtRealClock() *Abort {
 	w.pause = time.Second / 8
 	goroutines := w.newcomers()
 	loop := w.noteWork(goroutines)
-	if !w.overdue() {
+	if !w.overdue() || loop != nil && w.starved() {
 		return nil
 	}
 	holder, reason := likeliest(goroutines), fmt.Sprintf("it has not ended after %v on the real clock", w.limit)
@@ -153,7 +164,7 @@ func (w *watchdog) lookAtBubble() *Abort {
 	w.stuck, w.pause = nil, min(2*w.pause, w.limit/20)
 	loop := w.noteWork(goroutines)
 	allocating := w.looks >= 3 && liveHeap() > w.busyHeap
-	switch overdue := w.overdue(); {
+	switch overdue := w.overdue() && !w.starved(); {
 	case loop != nil && (overdue || allocating):
 		return &Abort{Spinning: loop, Allocating: allocating}
 	case overdue && slices.ContainsFunc(goroutines, gostack.Goroutine.Busy):

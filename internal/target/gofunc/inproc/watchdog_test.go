@@ -116,3 +116,24 @@ func TestOverrunOnTheRealClockHasAReason(t *testing.T) {
 		t.Errorf("a wait gives %+v", *abort)
 	}
 }
+
+func TestWorkIsNoSpinUntilItHasHadACore(t *testing.T) {
+	used, known := cpuTime()
+	if !known {
+		t.Skip("the CPU time is not known here")
+	}
+	late := time.Now().Add(-2 * patientSpinLimit)
+	for name, c := range map[string]struct {
+		dog  watchdog
+		want bool
+	}{
+		"on a busy machine":  {watchdog{patient: true, began: late, cpuBefore: used}, true},
+		"with a core":        {watchdog{patient: true, began: late, cpuBefore: used - patientSpinLimit}, false},
+		"starved for good":   {watchdog{patient: true, began: late.Add(-time.Hour), cpuBefore: used}, false},
+		"before it is rerun": {watchdog{began: late, cpuBefore: used}, false},
+	} {
+		if got := c.dog.starved(); got != c.want {
+			t.Errorf("%s: starved is %v", name, got)
+		}
+	}
+}
