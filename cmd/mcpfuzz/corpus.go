@@ -47,7 +47,8 @@ func (s *sourceFlags) add(cmd *cobra.Command, hasTarget bool) {
 		cmd.Flags().StringArrayVar(&s.paths, "case", nil, "`path` of cases, in any form; may be repeated")
 	}
 	cmd.Flags().BoolVar(&s.shipped, "shipped", false, "also take the cases that ship with mcpfuzz")
-	cmd.Flags().Func("side", "take only the cases for a `server` or a client; needed for the binary inputs of go test -fuzz and libFuzzer", func(name string) error {
+	const sideHelp = "take only the cases for a `server` or a client; needed for the binary inputs of go test -fuzz and libFuzzer"
+	cmd.Flags().Func("side", sideHelp, func(name string) error {
 		side, err := parseSide(name)
 		s.side = &side
 		return err

@@ -37,7 +37,11 @@ type exportFlags struct {
 
 func exportCommand() *cobra.Command {
 	var f exportFlags
-	cmd := &cobra.Command{Use: "export [flags] --format FORMAT --out PATH --case PATH [TARGET]", Short: "Write cases for another tool", Long: exportHelp}
+	cmd := &cobra.Command{
+		Use:   "export [flags] --format FORMAT --out PATH --case PATH [TARGET]",
+		Short: "Write cases for another tool",
+		Long:  exportHelp,
+	}
 	f.source.add(cmd, true)
 	f.target.add(cmd)
 	cmd.Flags().StringVarP(&f.out, "out", "o", "", "`path` to write")

@@ -31,12 +31,14 @@ type measureFlags struct {
 	seeds    bool
 }
 
-const measureHelp = "\n\n" + sourceHelp + "\nA case that a run kept for one of the targets is played on that one, and any other on\nall of its side.\n\n" + targetHelp
+const measureHelp = "\n\n" + sourceHelp +
+	"\nA case that a run kept for one of the targets is played on that one, and any other on\nall of its side.\n\n" + targetHelp
 
 func (f *measureFlags) add(cmd *cobra.Command) {
 	f.source.add(cmd, true)
 	f.target.add(cmd)
-	cmd.Flags().StringSliceVar(&f.packages, "packages", nil, "Go: count the statements of the packages that match this `pattern` (default: those that a run measures)")
+	cmd.Flags().StringSliceVar(&f.packages, "packages", nil,
+		"Go: count the statements of the packages that match this `pattern` (default: those that a run measures)")
 	cmd.Flags().BoolVar(&f.seeds, "seeds", false, "also take the generated cases that every run starts from, which it does not store")
 }
 
@@ -121,7 +123,8 @@ func minCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "min [flags] --case PATH --out PATH TARGET", Short: short, Long: short + "." + measureHelp}
 	flags.add(cmd)
 	cmd.Flags().StringVarP(&out, "out", "o", "", destinationHelp+"; a file is replaced, and a folder must be empty")
-	cmd.Flags().BoolVar(&toShare, "to-share", false, "leave out every case that crashes a target, keeps it busy for good, or cannot run in simulated time")
+	cmd.Flags().BoolVar(&toShare, "to-share", false,
+		"leave out every case that crashes a target, keeps it busy for good, or cannot run in simulated time")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if out == "" {
 			return usageError(cmd, "--out is required")

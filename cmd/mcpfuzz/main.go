@@ -41,10 +41,11 @@ func execute() int {
 	defer stop()
 	info, _ := debug.ReadBuildInfo()
 	root := &cobra.Command{
-		Use:           "mcpfuzz",
-		Version:       versionOf(version, info),
-		Short:         "Fuzz MCP servers, clients and proxies",
-		Long:          "Fuzz MCP servers, clients and proxies.\n\nExit status: 0 nothing new fails, 1 something does, 2 it could not run, or tested too little.",
+		Use:     "mcpfuzz",
+		Version: versionOf(version, info),
+		Short:   "Fuzz MCP servers, clients and proxies",
+		Long: "Fuzz MCP servers, clients and proxies.\n\n" +
+			"Exit status: 0 nothing new fails, 1 something does, 2 it could not run, or tested too little.",
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}

@@ -29,7 +29,11 @@ call and how each target came back. FILE has lines such as:
   target theirs --client http -- node client.js`
 
 func matrixCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "matrix [flags] FILE", Short: "Play the same cases on several targets, and compare the outcomes", Long: matrixHelp}
+	cmd := &cobra.Command{
+		Use:   "matrix [flags] FILE",
+		Short: "Play the same cases on several targets, and compare the outcomes",
+		Long:  matrixHelp,
+	}
 	flags := cmd.Flags()
 	dir := flags.String("out", defaultOut, "`folder` for matrix.md, matrix.json and matrix.html")
 	accepted := flags.String("baseline", "mcpfuzz-baseline.txt", "`file` of accepted findings")

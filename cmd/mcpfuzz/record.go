@@ -31,7 +31,11 @@ func recordCommand() *cobra.Command {
 	var address string
 	var port uint16
 	var replace bool
-	cmd := &cobra.Command{Use: "record [flags] --out FILE (--url URL | -- CMD ARGS)", Short: "Save a real session as a seed case", Long: recordHelp}
+	cmd := &cobra.Command{
+		Use:   "record [flags] --out FILE (--url URL | -- CMD ARGS)",
+		Short: "Save a real session as a seed case",
+		Long:  recordHelp,
+	}
 	flags := cmd.Flags()
 	flags.StringVarP(&recorder.Path, "out", "o", "", "`file` to save the case in")
 	flags.BoolVar(&replace, "replace", false, "replace the file if it exists, as when a client starts its server more than once")

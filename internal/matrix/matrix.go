@@ -129,7 +129,8 @@ func (m *Matrix) add(c column) {
 func (c Cell) differs(other Cell) bool {
 	for _, a := range c.Runs {
 		for _, b := range other.Runs {
-			if a.Call != notMade && b.Call != notMade && (a.Call != b.Call || a.Recovery != b.Recovery && a.Recovery != oneCall && b.Recovery != oneCall) {
+			recoveryDiffers := a.Recovery != b.Recovery && a.Recovery != oneCall && b.Recovery != oneCall
+			if a.Call != notMade && b.Call != notMade && (a.Call != b.Call || recoveryDiffers) {
 				return true
 			}
 		}

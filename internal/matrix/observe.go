@@ -74,7 +74,8 @@ func observe(c *testcase.Case, played process.Played) Run {
 	if played.Downstream != nil && played.Downstream.Main() != nil {
 		s = played.Downstream.Main()
 	}
-	if took, ok := cleanup(s); ok && !p.Undriven && slices.ContainsFunc(c.Steps, func(s testcase.Step) bool { return s.Is(testcase.How, "delete") }) {
+	if took, ok := cleanup(s); ok && !p.Undriven &&
+		slices.ContainsFunc(c.Steps, func(s testcase.Step) bool { return s.Is(testcase.How, "delete") }) {
 		ms := took.Milliseconds()
 		run.CleanupMs = &ms
 	}

@@ -129,7 +129,8 @@ func difference(before, after *message) string {
 	return fmt.Sprintf("%q before the call, and %q after it", near(a), near(b))
 }
 
-// lostWrite looks for calls that one step sent at once, and then an observation; and for as many calls of that tool, each followed by the observation.
+// lostWrite looks for calls that one step sent at once, and then an observation; and for as many calls of that tool, each
+// followed by the observation.
 func lostWrite(j *judge) {
 	for start := 0; start < len(j.Asked); {
 		first, n := j.Asked[start], 1
@@ -154,11 +155,13 @@ func judgeBurst(j *judge, before, burst, rest []*message) {
 	}
 	unfit := func(m *message) bool { return !m.Succeeded() }
 	late := func(m *message) bool { return m.Answer().Seq > rest[0].Seq }
-	if len(writes)+len(observations) < len(rest) || slices.ContainsFunc(slices.Concat(burst, rest), unfit) || slices.ContainsFunc(burst, late) || !inTurn(rest) {
+	if len(writes)+len(observations) < len(rest) || slices.ContainsFunc(slices.Concat(burst, rest), unfit) ||
+		slices.ContainsFunc(burst, late) || !inTurn(rest) {
 		return
 	}
 	lost := lostText(burst, writes, observations)
-	if n := len(before); lost == "" && n >= 2 && sameRequest(before[n-1], rest[0]) && sameRequest(before[n-2], rest[0]) && inTurn(append(slices.Clip(before), burst[0])) {
+	if n := len(before); lost == "" && n >= 2 && sameRequest(before[n-1], rest[0]) && sameRequest(before[n-2], rest[0]) &&
+		inTurn(append(slices.Clip(before), burst[0])) {
 		lost = lostCount(before[n-2], before[n-1], len(burst), observations)
 	}
 	if j.broken(lost != "") {
@@ -173,7 +176,8 @@ func lostText(burst, writes, observations []*message) string {
 	for _, place := range cmp.Or(burst[0].Params.Get("arguments"), &jsonValue{}).Places() {
 		var texts []string
 		for _, m := range slices.Concat(burst, writes) {
-			if found, ok := cmp.Or(m.Params.Get("arguments"), &jsonValue{}).Find(place.Path, false); ok && !slices.Contains(texts, found.Value().Str()) {
+			if found, ok := cmp.Or(m.Params.Get("arguments"), &jsonValue{}).Find(place.Path, false); ok &&
+				!slices.Contains(texts, found.Value().Str()) {
 				texts = append(texts, found.Value().Str())
 			}
 		}
@@ -189,7 +193,8 @@ func lostText(burst, writes, observations []*message) string {
 	return ""
 }
 
-// lostCount finds a number that is steady, grows by the same with each write in turn, and has grown by fewer steps than there were writes at once.
+// lostCount finds a number that is steady, grows by the same with each write in turn, and has grown by fewer steps than
+// there were writes at once.
 func lostCount(earlier, before *message, writes int, observations []*message) string {
 	var rows [][]int
 	for _, m := range append([]*message{earlier, before}, observations...) {
@@ -210,7 +215,8 @@ func lostCount(earlier, before *message, writes int, observations []*message) st
 			linear = linear && rows[k][i]-rows[k-1][i] == step
 		}
 		if linear && grown%step == 0 && grown/step > 0 && grown/step < writes {
-			return fmt.Sprintf("a number in %s goes from %d to %d, as if there had been %d", cmp.Or(before.Handler(), before.Method), rows[1][i], rows[2][i], grown/step)
+			return fmt.Sprintf("a number in %s goes from %d to %d, as if there had been %d", cmp.Or(before.Handler(), before.Method), rows[1][i],
+				rows[2][i], grown/step)
 		}
 	}
 	return ""
@@ -224,7 +230,8 @@ func takesFarLonger(j *judge, m *message) {
 	}
 	took := func(m *message) time.Duration { return m.Answer().At - m.At }
 	for _, neighbour := range j.Asked[:i] {
-		if neighbour.Handler() != m.Handler() || neighbour.Succeeded() != m.Succeeded() || !differInText(neighbour.Params.Get("arguments"), m.Params.Get("arguments")) {
+		if neighbour.Handler() != m.Handler() || neighbour.Succeeded() != m.Succeeded() ||
+			!differInText(neighbour.Params.Get("arguments"), m.Params.Get("arguments")) {
 			continue
 		}
 		// A first call also pays for warming up, and a busy machine for waking the server.
@@ -238,7 +245,8 @@ func takesFarLonger(j *judge, m *message) {
 	}
 }
 
-// differInText reports whether two values are the same but for strings of the same characters that are no numbers, which could ask for time.
+// differInText reports whether two values are the same but for strings of the same characters that are no numbers, which
+// could ask for time.
 func differInText(a, b *jsonValue) bool {
 	if a == nil || !b.Is(a.Kind) || len(a.Items) != len(b.Items) {
 		return false

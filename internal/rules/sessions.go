@@ -39,18 +39,23 @@ var sessionRules = []*Rule{
 		}),
 	},
 	{
-		ID: "get-without-session", Level: finding.Warning, Scope: withSessions, clauses: owes(exchanges(verb("GET"), ledger.Available, getWithoutSession)),
-		Doc: "A GET without a session gets a stream or 405. The specification also suggests 400, but clients that probe this way abort on it.", Source: listening,
+		ID: "get-without-session", Level: finding.Warning, Scope: withSessions,
+		clauses: owes(exchanges(verb("GET"), ledger.Available, getWithoutSession)),
+		Doc: "A GET without a session gets a stream or 405. " +
+			"The specification also suggests 400, but clients that probe this way abort on it.",
+		Source: listening,
 	},
 	{
 		ID: "session-ended-404", Level: finding.Violation, Scope: withSessions, clauses: owes(inputs(requests, ledger.Served, sessionEnded404)),
-		Doc: "Once a session is deleted, its id gets 404. A server that goes on serving it gets a warning, since it may not have ended it.", Source: sessionManagement,
+		Doc:    "Once a session is deleted, its id gets 404. A server that goes on serving it gets a warning, since it may not have ended it.",
+		Source: sessionManagement,
 	},
 	{
 		ID: "unknown-session", Level: finding.Warning, Scope: withSessions,
 		Doc: "A server that issues session ids refuses one that it never issued.", Source: sessionManagement,
 		clauses: eachAltered(transcript.SessionHeader, ledger.Served, func(j *judge, st *stream, values []string) {
-			if len(values) == 1 && values[0] != "" && j.ID != "" && j.lender(values[0]) == nil && st.Verb != "DELETE" && (st.Verb == "GET" || holdsRequest(st) && st.Up[0].Method != "initialize") && j.broken(st.Accepted()) {
+			if len(values) == 1 && values[0] != "" && j.ID != "" && j.lender(values[0]) == nil && st.Verb != "DELETE" &&
+				(st.Verb == "GET" || holdsRequest(st) && st.Up[0].Method != "initialize") && j.broken(st.Accepted()) {
 				j.accuse(place(st.Verb), "%s with an invented session id gets HTTP %d", st.Verb, st.Status).at(st.Answered)
 			}
 		}),
@@ -92,7 +97,8 @@ var sessionRules = []*Rule{
 	},
 	{
 		ID: "origin-checked", Level: finding.Warning, Scope: server.over(profile.HTTP, profile.SSE),
-		Doc: "A request from a foreign Origin is refused. That is a MUST, but only the server knows which origins it allows.", Source: "basic/transports § Security Warning",
+		Doc:    "A request from a foreign Origin is refused. That is a MUST, but only the server knows which origins it allows.",
+		Source: "basic/transports § Security Warning",
 		clauses: eachAltered("Origin", ledger.Available, func(j *judge, st *stream, values []string) {
 			if len(values) == 1 && strings.HasSuffix(values[0], ".invalid") && j.broken(st.Accepted()) {
 				j.accuse(nil, "a request from the foreign origin %s is served", values[0]).at(st.Answered)
@@ -123,7 +129,8 @@ func sessionEnded404(j *judge, m *message) {
 	}
 	id := st.Request.Get(transcript.SessionHeader)
 	if id != "" && id == deletion.Request.Get(transcript.SessionHeader) && j.broken(st.Status != http.StatusNotFound) {
-		j.accuse(place(strconv.Itoa(st.Status)), "the id of a deleted session gets HTTP %d", st.Status).at(deletion.Answered, st.Answered).softly(st.Accepted())
+		j.accuse(place(strconv.Itoa(st.Status)), "the id of a deleted session gets HTTP %d", st.Status).at(deletion.Answered, st.Answered).
+			softly(st.Accepted())
 	}
 }
 

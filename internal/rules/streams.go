@@ -34,7 +34,9 @@ var streamRules = []*Rule{
 	},
 	{
 		ID: "reply-content-type", Level: finding.Violation, Scope: httpServer, clauses: eachPost(ledger.Uncancelled, replyContentType),
-		Doc: "An accepted request gets an event stream of messages, or JSON that holds its response. A batch that gets no array is a warning.", Source: sending,
+		Doc: "An accepted request gets an event stream of messages, or JSON that holds its response. " +
+			"A batch that gets no array is a warning.",
+		Source: sending,
 	},
 	{
 		ID: "stream-has-response", Level: finding.Warning, Scope: withSessions,
@@ -50,7 +52,8 @@ var streamRules = []*Rule{
 		ID: "stream-ends", Level: finding.Warning, Scope: httpServer,
 		Doc: "A POST stream ends after its last response.", Source: sending,
 		clauses: eachPost(ledger.WaitedOut, func(j *judge, st *stream) {
-			if reply := st.Up[0].Answer(); reply != nil && reply.Stream == st && len(st.Up) == 1 && j.broken(st.Up[0].Wait.Happened() && !st.Ended.Before(j.Teardown)) {
+			if reply := st.Up[0].Answer(); reply != nil && reply.Stream == st && len(st.Up) == 1 &&
+				j.broken(st.Up[0].Wait.Happened() && !st.Ended.Before(j.Teardown)) {
 				j.accuse(nil, "the stream of %s stays open after its response", st.Up[0].Method).at(reply.Moment)
 			}
 		}),
@@ -77,7 +80,8 @@ var streamRules = []*Rule{
 	{
 		ID: "stream-related", Level: finding.Violation, Scope: httpServer,
 		clauses: owes(outputs(onResponseStream, ledger.ValidInput|ledger.Attended, streamRelated)),
-		Doc:     "A response stream carries no progress or subscription message of another request (a warning before 2026-07-28).", Source: sending,
+		Doc:     "A response stream carries no progress or subscription message of another request (a warning before 2026-07-28).",
+		Source:  sending,
 	},
 	{
 		ID: "get-sse-or-405", Level: finding.Violation, Scope: withSessions,
@@ -87,11 +91,12 @@ var streamRules = []*Rule{
 	{
 		ID: "get-no-response", Level: finding.Violation, Scope: withSessions,
 		Doc: "A GET stream that resumes nothing carries no response.", Source: listening,
-		clauses: owes(outputs(func(m *message) bool { return m.Stream.Verb == "GET" && !resumed(m) }, ledger.ValidInput, func(j *judge, m *message) {
-			if j.broken(responses(m)) {
-				j.accuse(nil, "a response arrives on the GET stream").at(m.Moment)
-			}
-		})),
+		clauses: owes(outputs(func(m *message) bool { return m.Stream.Verb == "GET" && !resumed(m) }, ledger.ValidInput,
+			func(j *judge, m *message) {
+				if j.broken(responses(m)) {
+					j.accuse(nil, "a response arrives on the GET stream").at(m.Moment)
+				}
+			})),
 	},
 	{
 		ID: "one-stream-only", Level: finding.Violation, Scope: withSessions,
@@ -214,7 +219,8 @@ func streamRelated(j *judge, m *message) {
 	owns := func(r *message) bool {
 		return transcript.SameID(token, r.Token()) || transcript.SameID(subscription, r.ID)
 	}
-	if up := m.Stream.Up; (token != nil || subscription != nil) && j.broken(!slices.ContainsFunc(up, owns) && slices.ContainsFunc(j.Asked, owns)) {
+	if up := m.Stream.Up; (token != nil || subscription != nil) &&
+		j.broken(!slices.ContainsFunc(up, owns) && slices.ContainsFunc(j.Asked, owns)) {
 		j.accuse(place(m.Method), "the stream of %s carries %s of another request", up[0].Method, m.Method).at(m.Moment).softly(!j.Modern())
 	}
 }

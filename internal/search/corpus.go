@@ -90,7 +90,8 @@ func (c *corpus) add(drawn *testcase.Case, result trial.Result, cost int) {
 		return
 	}
 	const enoughToWeigh = 16
-	e := &entry{drawn: drawn, played: cmp.Or(result.Case, drawn), firstToReach: slices.Clone(novel[:min(len(novel), enoughToWeigh)]), cost: cost}
+	e := &entry{drawn: drawn, played: cmp.Or(result.Case, drawn),
+		firstToReach: slices.Clone(novel[:min(len(novel), enoughToWeigh)]), cost: cost}
 	name := groupName(e.played)
 	if _, known := c.groupOf[name]; !known {
 		if c.groupOf == nil {

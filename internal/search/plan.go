@@ -181,7 +181,8 @@ func (pl *plan) reusing(r *rand.Rand) *testcase.Case {
 	}
 	for len(c.Steps) < length {
 		for _, step := range pl.draw(r).Steps {
-			request := !strings.HasPrefix(step.Method, "notifications/") && !slices.Contains([]string{"initialize", "subscriptions/listen"}, step.Method)
+			request := !strings.HasPrefix(step.Method, "notifications/") &&
+				!slices.Contains([]string{"initialize", "subscriptions/listen"}, step.Method)
 			if step.Options = nil; step.Verb == testcase.Send && request && len(c.Steps) < length {
 				c.Steps = append(c.Steps, step)
 			}

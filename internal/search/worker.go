@@ -51,7 +51,8 @@ func (w *worker) run(ctx context.Context, runner trial.RunCloser) error {
 		}
 		var news bool
 		result.Edges, news = w.batch.attribute(job, result)
-		if slices.ContainsFunc(result.Findings, func(f finding.Finding) bool { return f.Level == finding.Crash || f.Rule == rules.SlowInputID }) || w.plan.process && result.Longest > time.Second {
+		costly := func(f finding.Finding) bool { return f.Level == finding.Crash || f.Rule == rules.SlowInputID }
+		if slices.ContainsFunc(result.Findings, costly) || w.plan.process && result.Longest > time.Second {
 			result.Kinds, result.Edges = nil, nil
 		}
 		if news && len(result.Edges) > 0 && !w.Check {

@@ -277,7 +277,9 @@ func (x *examination) recognize(result trial.Result) *Confirmed {
 
 // diesAnyway tells a server that fails because its pipes were closed from one that was about to crash when they were.
 func (x *examination) diesAnyway(job trial.Job) (*Confirmed, error) {
-	open := slices.DeleteFunc(slices.Clone(job.Case.Steps), func(s testcase.Step) bool { return s.Verb == testcase.Cut || s.Has(testcase.CutAt) })
+	open := slices.DeleteFunc(slices.Clone(job.Case.Steps), func(s testcase.Step) bool {
+		return s.Verb == testcase.Cut || s.Has(testcase.CutAt)
+	})
 	job.Case, job.Mutated = lingering(job.Case.With(open), time.Second), false
 	if x.suspect.Mutated {
 		return nil, nil // its steps have not been made harmless

@@ -32,7 +32,8 @@ func (d *Triager) servesPlainSession(ctx context.Context, runner trial.Runner) (
 		if slices.Index(revisions, rev) < i {
 			continue
 		}
-		job := trial.Job{Case: &testcase.Case{Target: p.Side, Revision: rev}, Fresh: true, Patient: true, Quick: true, Trace: true, Untried: i > 0}
+		job := trial.Job{Case: &testcase.Case{Target: p.Side, Revision: rev}, Fresh: true, Patient: true, Quick: true, Trace: true,
+			Untried: i > 0}
 		result, err := d.RunOn(ctx, runner, job)
 		if err != nil || result.Revision != "" {
 			return result, err == nil, err

@@ -74,7 +74,8 @@ func (x *examination) preferStopsServing(found *Confirmed) (*Confirmed, error) {
 
 // lingering returns c with a wait at its end, for a death that comes late.
 func lingering(c *testcase.Case, wait time.Duration) *testcase.Case {
-	return c.With(append(slices.Clone(c.Steps), testcase.Step{Verb: testcase.Wait, Options: []testcase.Option{{Key: testcase.For, Value: wait.String()}}}))
+	pause := testcase.Step{Verb: testcase.Wait, Options: []testcase.Option{{Key: testcase.For, Value: wait.String()}}}
+	return c.With(append(slices.Clone(c.Steps), pause))
 }
 
 // withMargin returns a copy of c that repeats its session more often than it had to, since

@@ -76,7 +76,8 @@ func (d *Triager) Run(ctx context.Context, job trial.Job) (trial.Result, error) 
 	return d.RunOn(ctx, d.Runner, job)
 }
 
-var errUnauthorized = errors.New("the server has stopped taking the credentials (HTTP 401 or 403); give it some that last for the whole run")
+var errUnauthorized = errors.New("the server has stopped taking the credentials (HTTP 401 or 403); " +
+	"give it some that last for the whole run")
 
 // RunOn plays a job, on the real clock if the virtual one freezes.
 func (d *Triager) RunOn(ctx context.Context, runner trial.Runner, job trial.Job) (trial.Result, error) {
@@ -109,7 +110,8 @@ func (d *Triager) replayOn(ctx context.Context, runner trial.Runner, job trial.J
 	job.Case = withMargin(job.Case)
 	for try := 1; ; try++ {
 		result, err := d.RunOn(ctx, runner, job)
-		shown := slices.ContainsFunc(result.Findings, func(f finding.Finding) bool { return f.Level == finding.Crash || f.Rule == job.Case.Finds })
+		wanted := func(f finding.Finding) bool { return f.Level == finding.Crash || f.Rule == job.Case.Finds }
+		shown := slices.ContainsFunc(result.Findings, wanted)
 		if err != nil || shown || try >= job.Case.Tries {
 			return result, err
 		}

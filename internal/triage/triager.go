@@ -123,7 +123,8 @@ func (d *Triager) mayFail(f finding.Finding) bool {
 }
 
 func (d *Triager) settled(f finding.Finding) bool {
-	return d.fruitless[f.Key] >= maxFruitless || slices.ContainsFunc(d.explained, func(known finding.Finding) bool { return known.SameCause(f) })
+	explains := func(known finding.Finding) bool { return known.SameCause(f) }
+	return d.fruitless[f.Key] >= maxFruitless || slices.ContainsFunc(d.explained, explains)
 }
 
 // builtUp reports whether a fault that takes a history is confirmed, and could look like f.

@@ -19,7 +19,8 @@ import (
 )
 
 // plainHeader matches the headers whose values are no secret, and may well recur in a payload.
-var plainHeader = regexp.MustCompile(`^(Accept|Content-|Mcp-(Name|Method|Param|Protocol)|Sec-|User-Agent|Connection|Cache-|Origin|Last-Event|Date|Server|Vary|Keep-Alive|X-Accel|X-Content)`)
+var plainHeader = regexp.MustCompile(`^(Accept|Content-|Mcp-(Name|Method|Param|Protocol)|Sec-|User-Agent|Connection|Cache-|` +
+	`Origin|Last-Event|Date|Server|Vary|Keep-Alive|X-Accel|X-Content)`)
 
 // HTTP serves clients at a listener from the server at upstream, until ctx ends.
 func (r *Recorder) HTTP(ctx context.Context, listener net.Listener, upstream *url.URL) error {

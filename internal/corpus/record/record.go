@@ -170,7 +170,8 @@ func (r *Recorder) add(step testcase.Step, payload *jsontree.Value) {
 
 // placeholders stand for the members that meant something only in the recorded session.
 var placeholders = map[string]string{
-	"protocolVersion": "$revision", "cursor": "$cursor", "requestState": "$state", "taskId": "$task", "progressToken": "$token", "requestId": "$pending",
+	"protocolVersion": "$revision", "cursor": "$cursor", "requestState": "$state", "taskId": "$task", "progressToken": "$token",
+	"requestId": "$pending",
 }
 
 func generalize(payload *jsontree.Value) {
@@ -184,7 +185,8 @@ func generalize(payload *jsontree.Value) {
 }
 
 func (r *Recorder) save() {
-	c := &testcase.Case{Comment: "A recorded session.", Target: r.Side, Revision: cmp.Or(r.revision, schema.Rev20251125), Steps: slices.Clone(r.steps)}
+	c := &testcase.Case{Comment: "A recorded session.", Target: r.Side, Revision: cmp.Or(r.revision, schema.Rev20251125),
+		Steps: slices.Clone(r.steps)}
 	for i, step := range c.Steps {
 		if c.Steps[i].Method = strings.ToValidUTF8(r.secrets.Hide(step.Method), "?"); step.Form == testcase.JSON {
 			c.Steps[i].Data = scrub(&r.secrets, step.Data)

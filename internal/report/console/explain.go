@@ -43,7 +43,8 @@ func Rule(f finding.Finding) string {
 
 // Source names the specification before one of its pages, which are cited by their paths.
 func Source(source string) string {
-	if page, _, _ := strings.Cut(source, " "); page == "schema" || page == "basic" || strings.Contains(page, "/") && !strings.Contains(page, ":") {
+	page, _, _ := strings.Cut(source, " ")
+	if page == "schema" || page == "basic" || strings.Contains(page, "/") && !strings.Contains(page, ":") {
 		return "MCP specification, " + source
 	}
 	return source

@@ -136,8 +136,9 @@ func (e *entry) describe(seconds float64, problem error) report.TargetResult {
 }
 
 func describeOutcomes(t *report.TargetResult, p *profile.Profile, tally *trial.Tally) {
-	t.ToolOutcomes, t.PromptOutcomes, t.ResourceOutcomes = map[string]report.Outcomes{}, map[string]report.Outcomes{}, map[string]report.Outcomes{}
-	byKind := map[string]map[string]report.Outcomes{trial.Tool: t.ToolOutcomes, trial.Prompt: t.PromptOutcomes, trial.Resource: t.ResourceOutcomes}
+	type byName = map[string]report.Outcomes
+	t.ToolOutcomes, t.PromptOutcomes, t.ResourceOutcomes = byName{}, byName{}, byName{}
+	byKind := map[string]byName{trial.Tool: t.ToolOutcomes, trial.Prompt: t.PromptOutcomes, trial.Resource: t.ResourceOutcomes}
 	t.CommonestErrors = map[string]string{}
 	for _, handler := range trial.Handlers(p) {
 		kind, name := handler.Split()

@@ -21,7 +21,8 @@ import (
 
 // Replay plays each case on the subject whose folder it is in, or else on each of its side, and prints what is found.
 // With trace it prints every turn, and not only those that led to a finding.
-func Replay(ctx context.Context, subjects []*Subject, files []testcase.File, opts Options, trace bool, out io.Writer) (*report.Report, error) {
+func Replay(ctx context.Context, subjects []*Subject, files []testcase.File, opts Options, trace bool,
+	out io.Writer) (*report.Report, error) {
 	r, began := &report.Report{Version: report.Version}, time.Now()
 	var errs []error
 	for _, s := range subjects {

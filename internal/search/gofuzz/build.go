@@ -81,7 +81,9 @@ func Find(ctx context.Context, opts Options) ([]gosource.Package, error) {
 		return nil, fmt.Errorf("%w in %s calls mcpfuzz; mcpfuzz init writes one", ErrNoFunction, strings.Join(opts.Patterns, " "))
 	}
 	for i := range packages {
-		packages[i].Funcs = slices.DeleteFunc(packages[i].Funcs, func(name string) bool { return opts.Funcs != nil && !opts.Funcs.MatchString(name) })
+		packages[i].Funcs = slices.DeleteFunc(packages[i].Funcs, func(name string) bool {
+			return opts.Funcs != nil && !opts.Funcs.MatchString(name)
+		})
 	}
 	if packages = slices.DeleteFunc(packages, func(p gosource.Package) bool { return len(p.Funcs) == 0 }); len(packages) == 0 {
 		return nil, fmt.Errorf("no fuzz function in %s matches %q", strings.Join(opts.Patterns, " "), opts.Funcs)
@@ -92,7 +94,8 @@ func Find(ctx context.Context, opts Options) ([]gosource.Package, error) {
 // Build compiles a package's tests with more flags, and returns the binary.
 func Build(ctx context.Context, opts Options, pkg gosource.Package, flags ...string) (string, error) {
 	binary := filepath.Join(opts.Scratch, strings.ReplaceAll(pkg.ImportPath, "/", "_")+".test.exe")
-	_, err := goTool(ctx, pkg, slices.Concat([]string{"test", "-c", "-vet=off", "-o", binary}, opts.BuildFlags, flags, []string{pkg.ImportPath}))
+	_, err := goTool(ctx, pkg, slices.Concat([]string{"test", "-c", "-vet=off", "-o", binary}, opts.BuildFlags, flags,
+		[]string{pkg.ImportPath}))
 	return binary, err
 }
 
@@ -141,7 +144,8 @@ var (
 	harness     = regexp.MustCompile(`^github.com/mcpfuzz/mcpfuzz/(fuzz|fuzz/program|schema|corpus)$`)
 	// Codecs have thousands of branches that any odd string reaches. Counting those
 	// would fill the corpus with inputs that are new to nothing else.
-	codec = regexp.MustCompile(`^(golang\.org/x/|github\.com/(segmentio|goccy|bytedance|json-iterator|mailru|buger|google/uuid|spf13/cast|santhosh-tekuri|dlclark|yosida95)|go\.yaml\.in|gopkg\.in/yaml)`)
+	codec = regexp.MustCompile(`^(golang\.org/x/|github\.com/(segmentio|goccy|bytedance|json-iterator|mailru|buger|` +
+		`google/uuid|spf13/cast|santhosh-tekuri|dlclark|yosida95)|go\.yaml\.in|gopkg\.in/yaml)`)
 )
 
 // Subjects builds each package once, with coverage counters in the target's code alone.
@@ -162,7 +166,9 @@ func Subjects(ctx context.Context, opts Options) (subjects []*campaign.Subject, 
 		if err != nil {
 			return subjects, err
 		}
-		targets = slices.DeleteFunc(targets, func(name string) bool { return codec.MatchString(name) && !strings.HasPrefix(name, pkg.ModulePath) })
+		targets = slices.DeleteFunc(targets, func(name string) bool {
+			return codec.MatchString(name) && !strings.HasPrefix(name, pkg.ModulePath)
+		})
 		flags := counters.EdgeBuildFlags(opts.BuildFlags, targets)
 		if opts.Instrument != nil {
 			flags = opts.Instrument(targets)

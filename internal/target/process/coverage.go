@@ -65,7 +65,8 @@ func (s *Site) TryAgents(ctx context.Context, p *profile.Profile) (bool, error) 
 	case result.Revision == "":
 		return false, errors.New("it does not start while its coverage is measured: " + result.Problem)
 	case s.coverage.problem != "" || isScript(s.Command):
-		return false, errors.New(s.Hide(cmp.Or(s.coverage.problem, "none of your own code was seen to run; --cover-packages names installed packages that are yours")))
+		return false, errors.New(s.Hide(cmp.Or(s.coverage.problem,
+			"none of your own code was seen to run; --cover-packages names installed packages that are yours")))
 	}
 	return false, nil
 }

@@ -46,9 +46,13 @@ var errorHead = regexp.MustCompile(`^(?:[\w.]*(?:Error|Exception)\b|panic: |fata
 func (s *Site) lastWords(p *child.Process) string {
 	var hidden tail.Buffer
 	_, _ = hidden.Write([]byte(s.Hide(p.Log.String())))
-	lines := strings.Split(hidden.Lines(searchedLines), "\n")
+	return tailWithErrorHead(strings.Split(hidden.Lines(searchedLines), "\n"))
+}
+
+// tailWithErrorHead returns the last lines, after the first line of the error that they belong to if that is not among them.
+func tailWithErrorHead(lines []string) string {
 	earlier, last := lines[:max(0, len(lines)-tailLines)], lines[max(0, len(lines)-tailLines):]
-	if !slices.ContainsFunc(last, errorHead.MatchString) { // a long stack may have pushed it out
+	if !slices.ContainsFunc(last, errorHead.MatchString) {
 		for _, line := range slices.Backward(earlier) {
 			if errorHead.MatchString(line) {
 				return strings.Join(append([]string{line, "…"}, last...), "\n")

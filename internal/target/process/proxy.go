@@ -127,7 +127,8 @@ func downstream(line finding.Line) finding.Line {
 // passedOn reports whether a verdict blames a message that left the proxy in one session as the peer sent it in the other.
 func passedOn(v rules.Verdict, out, in *transcript.Session) bool {
 	return slices.ContainsFunc(out.Messages, func(m *transcript.Message) bool {
-		return m.From == transcript.Target && slices.Contains(v.Blamed, m.Moment) && slices.ContainsFunc(in.Messages, func(sent *transcript.Message) bool {
+		blamed := m.From == transcript.Target && slices.Contains(v.Blamed, m.Moment)
+		return blamed && slices.ContainsFunc(in.Messages, func(sent *transcript.Message) bool {
 			if sent.From != transcript.Peer || sent.Kind != m.Kind || sent.Method != m.Method {
 				return false
 			}

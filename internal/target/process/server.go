@@ -151,7 +151,8 @@ func (sv *server) play(ctx context.Context, cfg peer.Config, job Job) (*playback
 // troubled reports whether a run looks as it would if the server had died in it.
 func troubled(run *peer.Run) bool {
 	return slices.ContainsFunc(run.Sessions, func(s *transcript.Session) bool {
-		return s.Closed.Happened() || slices.ContainsFunc(s.Streams, func(st *transcript.Stream) bool { return st.Broken && st.EndedBy == transcript.Target })
+		brokenOff := func(st *transcript.Stream) bool { return st.Broken && st.EndedBy == transcript.Target }
+		return s.Closed.Happened() || slices.ContainsFunc(s.Streams, brokenOff)
 	})
 }
 

@@ -37,7 +37,8 @@ func Stack(log string) (stack []finding.Frame) {
 			stack = slices.Insert(stack, 0, frame(found[3], found[1], found[2]))
 		} else if found := nodeFrame.FindStringSubmatch(line); found != nil {
 			stack = append(stack, frame(found[1], found[2], found[3]))
-		} else if strings.Contains(line, "Traceback (most recent call last)") || len(stack) > 0 && strings.HasSuffix(stack[0].File, "js") && nodeError.MatchString(line) {
+		} else if strings.Contains(line, "Traceback (most recent call last)") ||
+			len(stack) > 0 && strings.HasSuffix(stack[0].File, "js") && nodeError.MatchString(line) {
 			stack = nil
 		}
 	}
@@ -69,7 +70,9 @@ func Frame(function, file string, n int) finding.Frame {
 	if function == "" {
 		function = file[strings.LastIndexAny(file, `/\`)+1:]
 	}
-	library := slices.ContainsFunc([]string{"node_modules", "node:", "site-packages", "/lib/python"}, func(s string) bool { return strings.Contains(file, s) })
+	library := slices.ContainsFunc([]string{"node_modules", "node:", "site-packages", "/lib/python"}, func(s string) bool {
+		return strings.Contains(file, s)
+	})
 	if strings.HasSuffix(file, ".go") {
 		library = gostack.InLibrary(file)
 	}
