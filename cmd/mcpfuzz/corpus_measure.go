@@ -124,7 +124,7 @@ func minCommand() *cobra.Command {
 	flags.add(cmd)
 	cmd.Flags().StringVarP(&out, "out", "o", "", destinationHelp+"; a file is replaced, and a folder must be empty")
 	cmd.Flags().BoolVar(&toShare, "to-share", false,
-		"leave out every case that crashes a target, keeps it busy for good, or cannot run in simulated time")
+		"leave out every case that crashes a target, keeps it busy for good, or needs the real clock")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if out == "" {
 			return usageError(cmd, "--out is required")

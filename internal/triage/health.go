@@ -18,7 +18,7 @@ import (
 func (d *Triager) CheckHealth() {
 	p := d.Profile()
 	s := Unexplained(&testcase.Case{Target: p.Side, Revision: p.Nearest(schema.Rev20251125)})
-	s.Finding.Title = "whether the target still serves a plain session"
+	s.Finding.Title = "whether the target still serves an ordinary session"
 	if !slices.ContainsFunc(d.open(), s.sharesSymptom) {
 		d.Submit(s)
 	}

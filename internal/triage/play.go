@@ -23,7 +23,7 @@ func (d *Triager) Learn(ctx context.Context, base *profile.Profile) error {
 	d.fruitless = map[finding.Key]int{}
 	d.mu.Unlock()
 	if p.RealClock != "" && base.RealClock == "" {
-		d.Say("using the real clock, which is slower than simulated time: %s", textsafe.Line(p.RealClock))
+		d.Say("using the real clock, which is slower than the virtual one: %s", textsafe.Line(p.RealClock))
 	}
 	d.warnOfSchemas(p)
 	for _, c := range suspects {
@@ -60,7 +60,7 @@ func (d *Triager) UseRealClock(why string) {
 	p := old.Clone()
 	p.RealClock = why
 	if old.RealClock == "" && d.profile.CompareAndSwap(old, p) {
-		d.Say("using the real clock from here on, which is slower than simulated time: %s", textsafe.Line(why))
+		d.Say("using the real clock from here on, which is slower than the virtual one: %s", textsafe.Line(why))
 	}
 }
 

@@ -7,7 +7,7 @@ import (
 
 // A Line is one turn of the dialogue that led to a finding.
 type Line struct {
-	// From is "peer" or "target", or empty for a remark such as "10m0s pass".
+	// From is "peer" or "target", or empty for a remark, such as how long mcpfuzz waited.
 	From string `json:"from,omitempty"`
 	Text string `json:"text"`
 	// Blamed marks the turn that breaks the rule.
@@ -18,7 +18,7 @@ var (
 	// sessionPrefix starts the turns of every session but the main one.
 	sessionPrefix = regexp.MustCompile(`^\w+ (?:client|session): `)
 	// action matches a turn in which a party does something other than send a message.
-	action = regexp.MustCompile(`^(?:breaks|closes|ends|exits|forgets|keeps|lets|opens|returns|sends|stops|writes) `)
+	action = regexp.MustCompile(`^(?:breaks|closes|ends|forgets|has|lets|redirects|returns|sends|stops|takes|writes) `)
 )
 
 // Split separates the words that name the line's session, if it has any, from the rest.
