@@ -129,7 +129,8 @@ func (r *Report) baselineSummary(accepted int) (lines []string) {
 func (r *Report) problems() (lines []string) {
 	for _, t := range r.Targets {
 		if t.Error != "" {
-			lines = append(lines, "no verdict on "+t.Name+": "+shorten(strings.TrimPrefix(t.Error, t.Name+": "), 2*longestTitle))
+			why, _, _ := strings.Cut(strings.ReplaceAll(strings.TrimPrefix(t.Error, t.Name+": "), ":\n", ": "), "\n")
+			lines = append(lines, "no verdict on "+t.Name+": "+shorten(why, 2*longestTitle))
 		}
 	}
 	return lines

@@ -223,7 +223,10 @@ func (e *entry) sample(at time.Duration) {
 // save writes a finding's case, and completes the finding with where that is.
 func (c *campaign) save(e *entry, found triage.Confirmed) (finding.Finding, error) {
 	path, err := found.Save(e.Dir(c.Out, "cases"))
-	found.Case, found.Replay, found.Baseline = path, e.Replay(path), e.Baseline
+	found.Case, found.Replay = path, e.Replay(path)
+	if e.failure() == nil { // what a target shows that cannot even start cannot be accepted
+		found.Baseline = e.Baseline
+	}
 	found.Seconds = max(0, found.Seen.Sub(c.began).Seconds())
 	return found.Finding, err
 }

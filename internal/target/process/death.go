@@ -62,6 +62,16 @@ func tailWithErrorHead(lines []string) string {
 	return strings.Join(last, "\n")
 }
 
+// mostTelling returns the head of the last error in a log, or else its last line.
+func mostTelling(lines []string) string {
+	for _, line := range slices.Backward(lines) {
+		if errorHead.MatchString(line) {
+			return line
+		}
+	}
+	return lines[len(lines)-1]
+}
+
 // noteLog adds to a run what its process has logged since a mark.
 func (s *Site) noteLog(run *peer.Run, p *child.Process, mark int) {
 	const longest = 64 << 10
@@ -111,7 +121,7 @@ func (s *Site) exitNotice(p *child.Process) <-chan string {
 		exit := p.Wait()
 		text := "ends with " + exit.String()
 		if words := s.lastWords(p); words != "" && exit.Code != 0 && !exit.Asked {
-			text += "; the last line on its stderr: " + words[strings.LastIndexByte(words, '\n')+1:]
+			text += "; its stderr says: " + mostTelling(strings.Split(words, "\n"))
 		}
 		how <- text
 	}()

@@ -18,7 +18,7 @@ var (
 	// sessionPrefix starts the turns of every session but the main one.
 	sessionPrefix = regexp.MustCompile(`^\w+ (?:client|session): `)
 	// action matches a turn in which a party does something other than send a message.
-	action = regexp.MustCompile(`^(?:breaks|closes|ends|forgets|has|lets|redirects|returns|sends|stops|takes|writes) `)
+	action = regexp.MustCompile(`^(?:breaks|closes|ends|forgets|has|lets|redirects|returns|sends|stops|takes|writes)(?: |$)`)
 )
 
 // Split separates the words that name the line's session, if it has any, from the rest.
