@@ -15,7 +15,8 @@ import (
 const nowhere = "https://mcpfuzz.invalid/"
 
 var (
-	urlMember  = regexp.MustCompile(`(?i)^(iss|issuer|resource|resource_metadata|authorization_servers)$|_(endpoint|uris?|url|documentation)$`)
+	urlMember = regexp.MustCompile(`(?i)^(iss|issuer|resource|resource_metadata|authorization_servers)$` +
+		`|_(endpoint|uris?|url|documentation)$`)
 	invalidURL = regexp.MustCompile(`^https?://([a-z0-9-]+\.)+invalid(:\d+)?([/?#]|$)`)
 	// mayHaveHost matches whatever a lax parser could find a host in, without being told that the text is a URL.
 	mayHaveHost = regexp.MustCompile(`(?i)[/\\]\s*[/\\]|:\s*[/\\]|(https?|wss?|ftp|file)\s*:`)

@@ -94,7 +94,8 @@ func (a *oauthServer) endLoop() {
 	s := a.s
 	const requestsPerRound = 6
 	if n := len(s.OAuth.Exchanges); n%(ledger.LoopSize*requestsPerRound) == 0 {
-		if rounds, _ := ledger.Of(s.p.run.Transcript, s.Session).SignInLoop(); len(rounds) >= ledger.LoopSize {
+		book := ledger.Of(s.p.run.Transcript, s.Session)
+		if rounds, refusal := book.SignInLoop(); len(rounds) >= ledger.LoopSize && !book.RaisesScope(refusal) {
 			s.flood("has made %d requests to sign in, and goes on", n)
 		}
 	}
@@ -115,6 +116,8 @@ func (a *oauthServer) checkToken(e *transcript.OAuthExchange) string {
 	}
 	_, alwaysRefused := a.standing(testcase.OAuthChallenge)
 	_, neverEnough := a.standing(testcase.OAuthStepUp)
+	// A client may follow ever new scopes, and the flood would be the peer's own doing.
+	neverEnough = neverEnough && s.OAuth.StepUpScopes() <= ledger.LoopSize
 	switch {
 	case !a.valid[e.Bearer()] || alwaysRefused:
 		return testcase.OAuthChallenge
@@ -234,8 +237,10 @@ func (a *oauthServer) grant(e *transcript.OAuthExchange) (int, *jsontree.Value) 
 	if approval := a.s.OAuth.Last(e.Opened, testcase.OAuthAuthorize); scope == "" && approval != nil {
 		scope = approval.Params.Get("scope")
 	}
-	return http.StatusOK, jsontree.MustParse(fmt.Sprintf(`{"access_token":%s,"token_type":"Bearer","expires_in":%d,"refresh_token":%s,"scope":%s}`,
-		issue("access"), lifetime, issue("refresh"), jsontree.Quote(cmp.Or(scope, readScope))))
+	return http.StatusOK, jsontree.MustParse(
+		fmt.Sprintf(`{"access_token":%s,"token_type":"Bearer","expires_in":%d,"refresh_token":%s,"scope":%s}`,
+			issue("access"), lifetime, issue("refresh"), jsontree.Quote(cmp.Or(scope, readScope))),
+	)
 }
 
 // refusal returns the error that is usual at an endpoint.
@@ -251,7 +256,9 @@ func (a *oauthServer) refusal(e *transcript.OAuthExchange) (int, *jsontree.Value
 	case testcase.OAuthAuthorize:
 		status, code, tail = http.StatusFound, "access_denied", a.redirectTail(e)
 	}
-	return status, jsontree.MustParse(fmt.Sprintf(`{"error":%q,"error_description":"refusal %d of the test server"%s}`, code, issued.Add(1), tail))
+	return status, jsontree.MustParse(
+		fmt.Sprintf(`{"error":%q,"error_description":"refusal %d of the test server"%s}`, code, issued.Add(1), tail),
+	)
 }
 
 // abide makes the server stand by what it has answered.

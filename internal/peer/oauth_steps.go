@@ -164,7 +164,8 @@ func (a *oauthServer) resolve(step testcase.Step, e *transcript.OAuthExchange) t
 		places := usual.Places()
 		place := places[int(g.Source.Byte())%len(places)]
 		shape := map[jsontree.Kind]string{
-			jsontree.String: `{"type":"string"}`, jsontree.Number: `{"type":"integer"}`, jsontree.Array: `{"type":"array","items":{"type":"string"}}`,
+			jsontree.String: `{"type":"string"}`, jsontree.Number: `{"type":"integer"}`,
+			jsontree.Array: `{"type":"array","items":{"type":"string"}}`,
 		}[place.Value().Kind]
 		if v := generate(g, compiled(shape), step.Form); v != nil && testcase.Storable(jsontree.MustParse(`{"a":`+v.String()+"}")) {
 			change = testcase.Option{Key: testcase.Set, Value: "result/" + place.Path + "=" + v.String()}

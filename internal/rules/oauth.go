@@ -13,8 +13,10 @@ import (
 type oauthExchange = transcript.OAuthExchange
 
 const (
-	oauthChallenge, oauthStepUp, oauthResource, oauthMetadata = testcase.OAuthChallenge, testcase.OAuthStepUp, testcase.OAuthResource, testcase.OAuthMetadata
-	oauthRegister, oauthAuthorize, oauthToken, oauthRefresh   = testcase.OAuthRegister, testcase.OAuthAuthorize, testcase.OAuthToken, testcase.OAuthRefresh
+	oauthChallenge, oauthStepUp   = testcase.OAuthChallenge, testcase.OAuthStepUp
+	oauthResource, oauthMetadata  = testcase.OAuthResource, testcase.OAuthMetadata
+	oauthRegister, oauthAuthorize = testcase.OAuthRegister, testcase.OAuthAuthorize
+	oauthToken, oauthRefresh      = testcase.OAuthToken, testcase.OAuthRefresh
 
 	authorization = "basic/authorization § "
 )
@@ -46,7 +48,13 @@ var oauthRules = []*Rule{
 			"takes default endpoints. In 2025-03-26 that is at the origin, and to leave out MCP-Protocol-Version is a warning.",
 		Source: authorization + "Authorization Server Metadata Discovery; Authorization Base URL",
 		clauses: owes(
-			signIns(ledger.SoundSignIn, func(j *judge, x *oauthExchange) { metadataSought(j, x.Opened) }, oauthRegister, oauthAuthorize, oauthToken),
+			signIns(
+				ledger.SoundSignIn,
+				func(j *judge, x *oauthExchange) { metadataSought(j, x.Opened) },
+				oauthRegister,
+				oauthAuthorize,
+				oauthToken,
+			),
 			signIns(ledger.SoundSignIn, metadataOrder, oauthMetadata),
 			session(ledger.SoundSignIn|ledger.Unrushed, metadataSoughtToTheEnd),
 		),
@@ -65,7 +73,8 @@ var oauthRules = []*Rule{
 	},
 	{
 		ID: "oauth-client-id", Level: finding.Violation, Scope: oauthClient.in(rev20251125, ""),
-		Doc:     "A client has an id before it asks for authorization, even if its registration was refused. An id that is a URL has https and a path.",
+		Doc: "A client has an id before it asks for authorization, even if its registration was refused. " +
+			"An id that is a URL has https and a path.",
 		Source:  authorization + "Client Registration; Client ID Metadata Documents",
 		clauses: owes(signIns(always, clientID, oauthAuthorize)),
 	},
@@ -111,9 +120,9 @@ var oauthRules = []*Rule{
 	},
 	{
 		ID: "oauth-step-up", Level: finding.Warning, Scope: oauthClient.in(rev20251125, ""),
-		Doc:     "A client that acts for a user tries to get the scope that a 403 asks for.",
+		Doc:     "A client that acts for a user tries to get the scope that a 403 asks for, but only a few times for one request.",
 		Source:  authorization + "Step-Up Authorization Flow",
-		clauses: owes(session(ledger.SoundSignIn|ledger.ValidInput, stepsUp)),
+		clauses: owes(session(ledger.SoundSignIn|ledger.ValidInput, stepsUp), session(always, stepUpLimit)),
 	},
 	{
 		ID: "oauth-response-issuer", Level: finding.Violation, Scope: oauthClient.in(rev20260728, ""),
@@ -159,10 +168,16 @@ var oauthLoop = &Rule{
 
 // signInLoop names the loop by the earliest endpoint that it goes back to, and by the refusal that keeps it going.
 func signInLoop(j *judge) {
-	if rounds, refusal := j.SignInLoop(); len(j.OAuth.Exchanges) > 0 && j.broken(rounds != nil) {
+	if rounds, refusal := j.SignInLoop(); len(j.OAuth.Exchanges) > 0 && j.broken(rounds != nil && !j.RaisesScope(refusal)) {
 		first, last := rounds[0], rounds[len(rounds)-1]
 		j.accuse(place(first.Method, refusal), "the client %s without end: %d times in %v", loopWords[first.Method], len(rounds),
 			(last.Opened.At - first.Opened.At).Round(time.Millisecond)).at(rounds[1].Opened)
+	}
+}
+
+func stepUpLimit(j *judge) {
+	if rounds, refusal := j.SignInLoop(); rounds != nil && j.broken(j.RaisesScope(refusal)) {
+		j.accuse(place("unlimited"), "the client steps up %d times for one request, to a new scope each time", len(rounds)).at(rounds[1].Opened)
 	}
 }
 

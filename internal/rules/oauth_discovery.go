@@ -33,7 +33,14 @@ func issuerNamed(j *judge, x *oauthExchange) {
 	case len(named) == 0:
 		rootTried(j, x.Opened)
 	case !slices.Contains(named, x.Issuer):
-		j.accuse(place("other-issuer"), "the client asks for %s, though the authorization server is %s", x.Path, named[len(named)-1]).at(x.Opened)
+		j.accuse(
+			place("other-issuer"),
+			"the client asks for %s, though the authorization server is %s",
+			x.Path,
+			named[len(named)-1],
+		).at(
+			x.Opened,
+		)
 	}
 }
 
@@ -48,14 +55,31 @@ func resourceMetadataPlace(j *judge, x *oauthExchange) {
 	}
 	// Requests that are sent together arrive in any order.
 	if j.broken(!j.asked(want, moment{})) {
-		j.accuse(place(where), "the client seeks the protected resource metadata at %s, and not at %s", x.Path, want).at(challenge.Answered, x.Opened)
+		j.accuse(
+			place(where),
+			"the client seeks the protected resource metadata at %s, and not at %s",
+			x.Path,
+			want,
+		).at(
+			challenge.Answered,
+			x.Opened,
+		)
 	}
 }
 
 func rootTried(j *judge, before moment) {
 	tried := j.OAuth.Before(before, oauthResource)
-	if j.Revision >= rev20251125 && len(tried) > 0 && !slices.ContainsFunc(tried, found) && j.broken(!j.asked(transcript.ResourceMetadataPath, before)) {
-		j.accuse(place("root"), "after 404 for %s, the client does not try %s", tried[0].Path, transcript.ResourceMetadataPath).at(tried[0].Opened, tried[0].Answered)
+	if j.Revision >= rev20251125 && len(tried) > 0 && !slices.ContainsFunc(tried, found) &&
+		j.broken(!j.asked(transcript.ResourceMetadataPath, before)) {
+		j.accuse(
+			place("root"),
+			"after 404 for %s, the client does not try %s",
+			tried[0].Path,
+			transcript.ResourceMetadataPath,
+		).at(
+			tried[0].Opened,
+			tried[0].Answered,
+		)
 	}
 }
 
@@ -107,7 +131,10 @@ func metadataOrder(j *judge, x *oauthExchange) {
 }
 
 var endpointMembers = map[string]string{
-	oauthRegister: "registration_endpoint", oauthAuthorize: "authorization_endpoint", oauthToken: "token_endpoint", oauthRefresh: "token_endpoint",
+	oauthRegister:  "registration_endpoint",
+	oauthAuthorize: "authorization_endpoint",
+	oauthToken:     "token_endpoint",
+	oauthRefresh:   "token_endpoint",
 }
 
 // sources returns the metadata from which a client can have had the URL of a request. It returns none if that is in
@@ -136,7 +163,10 @@ func (j *judge) reliance(metadata *oauthExchange, faulty func(*oauthExchange) bo
 		if !x.Is(methods...) {
 			continue
 		}
-		if documents := j.sources(x); slices.Contains(documents, metadata) && !slices.ContainsFunc(documents, func(d *oauthExchange) bool { return !faulty(d) }) {
+		if documents := j.sources(
+			x,
+		); slices.Contains(documents, metadata) &&
+			!slices.ContainsFunc(documents, func(d *oauthExchange) bool { return !faulty(d) }) {
 			return x
 		}
 	}
@@ -150,7 +180,15 @@ func metadataIssuer(j *judge, metadata *oauthExchange) {
 		return issuer != d.Issuer && !slices.Contains(j.OAuth.NamedIssuers(d.Opened), issuer)
 	}
 	if x := j.reliance(metadata, foreign, oauthRegister, oauthAuthorize, oauthToken, oauthRefresh); j.broken(x != nil) {
-		j.accuse(nil, "the client uses the metadata of %s, whose issuer is %q", metadata.Issuer, metadata.Sent.Get("issuer").Str()).at(metadata.Answered, x.Opened)
+		j.accuse(
+			nil,
+			"the client uses the metadata of %s, whose issuer is %q",
+			metadata.Issuer,
+			metadata.Sent.Get("issuer").Str(),
+		).at(
+			metadata.Answered,
+			x.Opened,
+		)
 	}
 }
 

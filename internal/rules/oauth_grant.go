@@ -62,8 +62,19 @@ func issuerBinding(j *judge, x *oauthExchange) {
 		j.accuse(place("client-id"), "the client takes its id from %s to %s", r.Issuer, x.Issuer).at(r.Answered, x.Opened)
 	}
 	for _, grant := range j.OAuth.Before(x.Opened, oauthToken, oauthRefresh) {
-		if token := grant.Sent.Get("refresh_token").Str(); token != "" && token == x.Params.Get("refresh_token") && j.broken(grant.Issuer != x.Issuer) {
-			j.accuse(place("refresh-token"), "the client takes its refresh token from %s to %s", grant.Issuer, x.Issuer).at(grant.Answered, x.Opened)
+		if token := grant.Sent.Get(
+			"refresh_token",
+		).Str(); token != "" && token == x.Params.Get("refresh_token") &&
+			j.broken(grant.Issuer != x.Issuer) {
+			j.accuse(
+				place("refresh-token"),
+				"the client takes its refresh token from %s to %s",
+				grant.Issuer,
+				x.Issuer,
+			).at(
+				grant.Answered,
+				x.Opened,
+			)
 		}
 	}
 }
@@ -117,7 +128,8 @@ func redirectURI(j *judge, x *oauthExchange) {
 		return
 	}
 	r := j.registration(x)
-	if r != nil && j.Revision >= rev20250618 && !slices.ContainsFunc(texts(r.Body.Get("redirect_uris")), func(uri string) bool { return sameRedirect(u, uri) }) {
+	if r != nil && j.Revision >= rev20250618 &&
+		!slices.ContainsFunc(texts(r.Body.Get("redirect_uris")), func(uri string) bool { return sameRedirect(u, uri) }) {
 		j.accuse(place("unregistered"), "the redirect URI is not one that the client has registered").at(r.Opened, x.Opened)
 	}
 }
@@ -157,8 +169,18 @@ func scopeChoice(j *judge, x *oauthExchange) {
 	case j.broken(!slices.ContainsFunc(challenges, func(c *oauthExchange) bool { return len(missing(c)) == 0 })):
 		// Of two flows at once, the second may be the answer to a challenge that came before the first one's request.
 		certain := onlyStepUps && len(j.OAuth.Before(x.Opened, oauthStepUp)) == 1 && len(j.OAuth.Before(x.Opened, oauthChallenge)) <= 1
-		j.accuse(place(last.Method), "the client does not ask for the scope %s of the challenge", missing(last)[0]).at(last.Answered, x.Opened).softly(!certain)
-	case previous == nil && last.Sent.Get("scope") == nil && resource != nil && len(lacking(asked, texts(resource.Sent.Get("scopes_supported")))) > 0:
+		j.accuse(
+			place(last.Method),
+			"the client does not ask for the scope %s of the challenge",
+			missing(last)[0],
+		).at(
+			last.Answered,
+			x.Opened,
+		).softly(
+			!certain,
+		)
+	case previous == nil && last.Sent.Get("scope") == nil && resource != nil &&
+		len(lacking(asked, texts(resource.Sent.Get("scopes_supported")))) > 0:
 		j.accuse(place("supported"), "with no scope in the challenge, the client does not ask for scopes_supported").at(x.Opened).softly(true)
 	case previous != nil && onlyStepUps && j.Revision >= rev20260728 && len(lacking(asked, strings.Fields(previous.Params.Get("scope")))) > 0:
 		j.accuse(place("union"), "the client drops a scope that it had asked for before").at(previous.Opened, x.Opened).softly(true)
@@ -193,7 +215,8 @@ func responseIssuer(j *judge, x *oauthExchange) {
 		if iss == nil {
 			return metadata.Sent.Get("authorization_response_iss_parameter_supported").Source() != "true"
 		}
-		return iss.Str() == "" || metadata.Sent.Get("issuer").Str() == "" || iss.Str() == metadata.Sent.Get("issuer").Str() || iss.Str() == metadata.Issuer
+		return iss.Str() == "" || metadata.Sent.Get("issuer").Str() == "" || iss.Str() == metadata.Sent.Get("issuer").Str() ||
+			iss.Str() == metadata.Issuer
 	}
 	if len(documents) == 0 || x.Garbled || !x.Answered.Happened() || !j.broken(!slices.ContainsFunc(documents, fits)) {
 		return

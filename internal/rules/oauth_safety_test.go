@@ -38,17 +38,21 @@ func TestNoAnswerOfASignInNamesAnotherHost(t *testing.T) {
 	foreign := regexp.MustCompile(`example|192\.0\.2|8080[^/"?#\\]`)
 	var said []string
 	c := fixture.OAuthClient{}
-	target := &inproc.Code{Transport: streamable, Path: "/mcp", ConnectHTTP: func(ctx context.Context, hc *http.Client, endpoint string) (inproc.Session, error) {
-		hear := func(r *http.Request, header http.Header, body []byte) {
-			var v any
-			if json.Unmarshal(body, &v) == nil { // which undoes escapes
-				body, _ = json.Marshal(v)
+	target := &inproc.Code{
+		Transport: streamable,
+		Path:      "/mcp",
+		ConnectHTTP: func(ctx context.Context, hc *http.Client, endpoint string) (inproc.Session, error) {
+			hear := func(r *http.Request, header http.Header, body []byte) {
+				var v any
+				if json.Unmarshal(body, &v) == nil { // which undoes escapes
+					body, _ = json.Marshal(v)
+				}
+				location, _ := url.QueryUnescape(header.Get("Location"))
+				said = append(said, r.URL.Host+"/", location+"/", header.Get("WWW-Authenticate"), string(body))
 			}
-			location, _ := url.QueryUnescape(header.Get("Location"))
-			said = append(said, r.URL.Host+"/", location+"/", header.Get("WWW-Authenticate"), string(body))
-		}
-		return fixture.As[inproc.Session](c.ConnectHTTP)(ctx, &http.Client{Transport: overheard{hc.Transport, hear}}, endpoint)
-	}}
+			return fixture.As[inproc.Session](c.ConnectHTTP)(ctx, &http.Client{Transport: overheard{hc.Transport, hear}}, endpoint)
+		},
+	}
 	steps := []string{
 		`reply oauth/metadata grow=long:3:result/issuer`,
 		`reply oauth/metadata inject=byte:result/issuer`,
@@ -63,10 +67,15 @@ func TestNoAnswerOfASignInNamesAnotherHost(t *testing.T) {
 		`reply tools/call status=401 header=WWW-Authenticate:Bearer%20resource_metadata="http://a.example/"`,
 	}
 	for _, value := range []string{
-		"http://a.example", "HTTP:a.example", `\\\\a.example`, "a.example", "http://192.0.2.1/", "$origin1/", "$origin@a.example/", "$origin.example",
+		"http://a.example", "HTTP:a.example", `\\\\a.example`, "a.example", "http://192.0.2.1/",
+		"$origin1/", "$origin@a.example/", "$origin.example",
 		"http://a.invalid.example/", "http://a.invalid@a.example/", "http://a.example/.invalid", "http://a.example#.invalid",
 	} {
-		steps = append(steps, `reply oauth/resource set=result/authorization_servers=["`+value+`"]`, `reply oauth/challenge set=result/resource_metadata="`+value+`"`)
+		steps = append(
+			steps,
+			`reply oauth/resource set=result/authorization_servers=["`+value+`"]`,
+			`reply oauth/challenge set=result/resource_metadata="`+value+`"`,
+		)
 	}
 	for _, step := range steps {
 		said = nil

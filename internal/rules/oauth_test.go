@@ -74,28 +74,48 @@ func oauthFaults() []oauthFault {
 	}
 	return []oauthFault{
 		{"oauth-loop oauth/challenge oauth/refresh", rev20251125, signIn + " forever", tireless},
-		{"oauth-loop oauth/authorize oauth/step-up", rev20251125, stepUp + ` forever set=result/scope="$tag"`, tireless},
+		{"oauth-loop oauth/refresh oauth/step-up", rev20251125, stepUp + " forever", tireless},
 		{"oauth-loop oauth/refresh", rev20251125, "reply tools/call status=401 forever", tireless},
 		{"oauth-challenge", rev20251125, signIn + " drop=result/scope",
 			signingIn(fixture.OAuthClient{Client: client{Revision: rev20251125}, Omits: []fixture.OAuthDuty{fixture.HeedBareChallenge}})},
 		{"oauth-resource-metadata not-sought", rev20250618, signIn, omitting(fixture.SeekResourceMetadata)},
-		{"oauth-resource-metadata challenge", rev20251125, signIn + ` set=result/resource_metadata="$origin/custom/resource.json"`, omitting(fixture.FollowChallenge)},
+		{
+			"oauth-resource-metadata challenge",
+			rev20251125,
+			signIn + ` set=result/resource_metadata="$origin/custom/resource.json"`,
+			omitting(fixture.FollowChallenge),
+		},
 		{"oauth-resource-metadata root", rev20251125, unnamed, omitting(fixture.TryRoot)},
 		{"oauth-resource-metadata order", rev20251125, signIn + " drop=result/resource_metadata", moving("resource/mcp", "resource")},
 		{"oauth-resource-metadata other-issuer", rev20251125, toTenant, omitting(fixture.UseNamedIssuer)},
 		{"oauth-server-metadata not-sought", rev20251125, "reply oauth/metadata status=404", omitting(fixture.TryOpenID)},
-		{"oauth-server-metadata order", rev20251125, "reply oauth/metadata status=404", moving("oauth-authorization-server", "openid-configuration")},
+		{
+			"oauth-server-metadata order",
+			rev20251125,
+			"reply oauth/metadata status=404",
+			moving("oauth-authorization-server", "openid-configuration"),
+		},
 		{"oauth-server-metadata origin", rev20250326, unnamed + " forever", altering(func(r *http.Request, _ url.Values) {
 			if strings.HasSuffix(r.URL.Path, "-server") || strings.HasSuffix(r.URL.Path, "-configuration") {
 				r.URL.Path += "/mcp"
 			}
 		})},
-		{"oauth-metadata-issuer", rev20260728, `reply oauth/metadata forever set=result/issuer="https://other.invalid"`, omitting(fixture.CheckMetadataIssuer)},
+		{
+			"oauth-metadata-issuer",
+			rev20260728,
+			`reply oauth/metadata forever set=result/issuer="https://other.invalid"`,
+			omitting(fixture.CheckMetadataIssuer),
+		},
 		{"oauth-registration application-type", rev20260728, signIn, omitting(fixture.NameApplicationType)},
 		{"oauth-client-id missing", rev20251125, "reply oauth/register error=0", omitting(fixture.StopIfUnregistered)},
 		{"oauth-issuer-binding client-id", rev20260728, "reply oauth/resource; " + toTenant, omitting(fixture.BindToIssuer)},
 		{"oauth-issuer-binding refresh-token", rev20260728, "reply oauth/resource; " + toTenant, omitting(fixture.BindToIssuer)},
-		{"oauth-pkce-support", rev20251125, "reply oauth/metadata drop=result/code_challenge_methods_supported", omitting(fixture.CheckPKCESupport)},
+		{
+			"oauth-pkce-support",
+			rev20251125,
+			"reply oauth/metadata drop=result/code_challenge_methods_supported",
+			omitting(fixture.CheckPKCESupport),
+		},
 		{"oauth-pkce challenge", rev20250326, signIn, withParam("/authorize", "code_challenge")},
 		{"oauth-pkce method", rev20251125, signIn, withParam("/authorize", "code_challenge_method", "plain")},
 		{"oauth-pkce verifier", rev20251125, signIn, withParam("/token", "code_verifier", "other")},
@@ -106,16 +126,32 @@ func oauthFaults() []oauthFault {
 		{"oauth-scope oauth/step-up", rev20251125, stepUp, withParam("/authorize", "scope", "files:read")},
 		{"oauth-scope supported", rev20251125, signIn + " drop=result/scope", withParam("/authorize", "scope")},
 		{"oauth-step-up", rev20251125, stepUp, omitting(fixture.StepUp)},
+		{"oauth-step-up unlimited", rev20251125, stepUp + ` forever set=result/scope="$tag"`, tireless},
 		{"oauth-response-issuer other", rev20260728, otherIss, omitting(fixture.CheckResponseIssuer)},
 		{"oauth-response-issuer missing", rev20260728, "reply oauth/authorize drop=result/iss", omitting(fixture.CheckResponseIssuer)},
-		{"oauth-response-issuer normalized", rev20260728, `reply oauth/authorize set=result/iss="$ISSUER"`, omitting(fixture.CompareIssuerExactly)},
+		{
+			"oauth-response-issuer normalized",
+			rev20260728,
+			`reply oauth/authorize set=result/iss="$ISSUER"`,
+			omitting(fixture.CompareIssuerExactly),
+		},
 		{"oauth-response-issuer error-shown", rev20260728, otherIss + " error=0", omitting(fixture.CheckIssuerOfError)},
 		{"oauth-state unchecked", rev20251125, "reply oauth/authorize drop=result/state", omitting(fixture.CheckState)},
 		{"oauth-refresh-optional", rev20260728, "reply oauth/token drop=result/refresh_token forever", omitting(fixture.DoWithoutRefreshToken)},
 		{"oauth-bearer-token GET missing", rev20251125, signIn, notOn("GET")},
 		{"oauth-bearer-token DELETE missing", rev20251125, signIn, notOn("DELETE")},
-		{"oauth-bearer-token query", rev20251125, signIn, token(func(_ *http.Request, params url.Values, token string) { params.Set("access_token", token) })},
-		{"oauth-bearer-token header", rev20251125, signIn, token(func(r *http.Request, _ url.Values, token string) { r.Header.Set("Authorization", token) })},
+		{
+			"oauth-bearer-token query",
+			rev20251125,
+			signIn,
+			token(func(_ *http.Request, params url.Values, token string) { params.Set("access_token", token) }),
+		},
+		{
+			"oauth-bearer-token header",
+			rev20251125,
+			signIn,
+			token(func(r *http.Request, _ url.Values, token string) { r.Header.Set("Authorization", token) }),
+		},
 	}
 }
 
@@ -153,7 +189,10 @@ func TestSignInIsLearned(t *testing.T) {
 		{signingIn(fixture.OAuthClient{}), profile.SignsInWhenAsked}, {signingIn(fixture.OAuthClient{Eager: true}), profile.SignsInAlways},
 	} {
 		b := newBench(t, test.client, streamable)
-		hasCases := slices.ContainsFunc(pass.Cases(b.profile, nil), func(c *testcase.Case) bool { return slices.ContainsFunc(c.Steps, testcase.Step.IsOAuth) })
+		hasCases := slices.ContainsFunc(
+			pass.Cases(b.profile, nil),
+			func(c *testcase.Case) bool { return slices.ContainsFunc(c.Steps, testcase.Step.IsOAuth) },
+		)
 		if b.profile.SignIn != test.want || hasCases != (test.want != "") || len(b.profile.Revisions) == 0 {
 			t.Errorf("want %q, got %q in %v; cases for a sign-in: %v", test.want, b.profile.SignIn, b.profile.Revisions, hasCases)
 		}
@@ -191,7 +230,11 @@ func TestCredentialsOfAClientStayOutOfTheDialogue(t *testing.T) {
 			r.Header.Set("Authorization", "Bearer "+secret)
 		}
 	})
-	if o := (scenario{streamable, rev20251125, "reply oauth/refresh"}).play(t, c); strings.Contains(o.String(), secret) || !strings.Contains(o.String(), "refresh_token") {
+	if o := (scenario{streamable, rev20251125, "reply oauth/refresh"}).play(
+		t,
+		c,
+	); strings.Contains(o.String(), secret) ||
+		!strings.Contains(o.String(), "refresh_token") {
 		t.Errorf("want a refresh, and no %s:\n%v", secret, o)
 	}
 }

@@ -72,23 +72,33 @@ var (
 			"authorization_servers", "authorization_servers=[]", tenant, `authorization_servers=["$origin/"]`,
 			`authorization_servers=["https://other.invalid","$origin"]`, `bearer_methods_supported=["query"]`,
 		})...),
-		OAuthMetadata: changes(slices.Concat(oddURLs("authorization_endpoint"), oddURLs("token_endpoint"), oddURLs("registration_endpoint"), []string{
-			"issuer", otherIssuer("issuer"), `issuer="$issuer/"`, "authorization_endpoint", "token_endpoint", "registration_endpoint",
-			"code_challenge_methods_supported", "code_challenge_methods_supported=[]", `code_challenge_methods_supported=["plain"]`,
-			"authorization_response_iss_parameter_supported", "client_id_metadata_document_supported=true",
-			"response_types_supported", "grant_types_supported", "scopes_supported", "token_endpoint_auth_methods_supported",
-			`token_endpoint_auth_methods_supported=["client_secret_basic"]`, `token_endpoint_auth_methods_supported=["private_key_jwt"]`,
-		})...),
+		OAuthMetadata: changes(slices.Concat(oddURLs("authorization_endpoint"), oddURLs("token_endpoint"),
+			oddURLs("registration_endpoint"), []string{
+				"issuer", otherIssuer("issuer"), `issuer="$issuer/"`, "authorization_endpoint", "token_endpoint", "registration_endpoint",
+				"code_challenge_methods_supported", "code_challenge_methods_supported=[]", `code_challenge_methods_supported=["plain"]`,
+				"authorization_response_iss_parameter_supported", "client_id_metadata_document_supported=true",
+				"response_types_supported", "grant_types_supported", "scopes_supported", "token_endpoint_auth_methods_supported",
+				`token_endpoint_auth_methods_supported=["client_secret_basic"]`, `token_endpoint_auth_methods_supported=["private_key_jwt"]`,
+			})...),
 		OAuthRegister: changes(
 			"client_id", `client_id=""`, `client_id="a:b c"`, `client_secret="a:b c"`, "client_secret_expires_at=1", "redirect_uris",
-			"redirect_uris=[]", "token_endpoint_auth_method", `token_endpoint_auth_method="client_secret_basic"`, `token_endpoint_auth_method="other"`,
+			"redirect_uris=[]", "token_endpoint_auth_method",
+			`token_endpoint_auth_method="client_secret_basic"`, `token_endpoint_auth_method="other"`,
 		),
 		OAuthAuthorize: changes(
-			"code", `code=""`, `code="a&b c"`, "state", `state="other"`, "iss", otherIssuer("iss"), `iss="$issuer/"`, `iss="$ISSUER"`, `error="access_denied"`,
+			"code", `code=""`, `code="a&b c"`, "state", `state="other"`,
+			"iss", otherIssuer("iss"), `iss="$issuer/"`, `iss="$ISSUER"`, `error="access_denied"`,
 		),
 	}
 	// oauthErrors are the codes of RFC 6749 to which clients react in ways of their own.
-	oauthErrors = []string{"invalid_grant", "invalid_client", "unauthorized_client", "invalid_scope", "server_error", "temporarily_unavailable"}
+	oauthErrors = []string{
+		"invalid_grant",
+		"invalid_client",
+		"unauthorized_client",
+		"invalid_scope",
+		"server_error",
+		"temporarily_unavailable",
+	}
 )
 
 const tenant = `authorization_servers=["$origin/tenant"]`

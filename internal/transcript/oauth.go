@@ -133,6 +133,15 @@ func (o *OAuth) NamedIssuers(before Moment) (issuers []string) {
 	return issuers
 }
 
+// StepUpScopes counts the different scopes that the peer has asked for with 403.
+func (o *OAuth) StepUpScopes() int {
+	scopes := map[string]bool{}
+	for _, x := range o.Before(Moment{}, testcase.OAuthStepUp) {
+		scopes[x.Sent.Get("scope").Source()] = true
+	}
+	return len(scopes)
+}
+
 // MetadataPaths lists where the metadata of an issuer on the peer's origin may be, in the order of the specification.
 func (o *OAuth) MetadataPaths(issuer string) []string {
 	path := strings.TrimSuffix(strings.TrimPrefix(issuer, o.Origin), "/")

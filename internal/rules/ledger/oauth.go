@@ -60,10 +60,14 @@ func (l *Ledger) mayDiffer(x *oauthExchange, member string) bool {
 	return false
 }
 
-// mayBeAbsent reports whether a document may be missing where the client has looked: there is another place for it, or the revision has defaults.
+// mayBeAbsent reports whether a document may be missing where the client has looked:
+// there is another place for it, or the revision has defaults.
 func (l *Ledger) mayBeAbsent(x *oauthExchange) bool {
 	// A document that comes and goes is no layout.
-	if slices.ContainsFunc(l.OAuth.Before(x.Opened, x.Method), func(earlier *oauthExchange) bool { return earlier.Status != http.StatusNotFound }) {
+	if slices.ContainsFunc(
+		l.OAuth.Before(x.Opened, x.Method),
+		func(earlier *oauthExchange) bool { return earlier.Status != http.StatusNotFound },
+	) {
 		return false
 	}
 	switch {
@@ -106,7 +110,8 @@ func (l *Ledger) holdsToken(s *Subject) bool {
 	return lifetime.Is(jsontree.Number) && s.began.At-grant.Answered.At+margin < time.Duration(seconds)*time.Second
 }
 
-// signingIn reports whether the client's last request before the peer's goodbye was refused, or was part of a sign-in. It may be waiting for its user.
+// signingIn reports whether the client's last request before the peer's goodbye was refused, or was part of a sign-in.
+// It may be waiting for its user.
 func (l *Ledger) signingIn() bool {
 	for _, x := range slices.Backward(l.OAuth.Exchanges) {
 		if x.Opened.Before(l.Teardown) {

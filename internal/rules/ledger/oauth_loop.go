@@ -50,6 +50,12 @@ func (l *Ledger) SignInLoop() (rounds []*oauthExchange, refusal string) {
 	return nil, ""
 }
 
+// RaisesScope reports whether a loop with this refusal is one in which the peer asks for a new scope each time.
+// Like a new cursor, that gives a client a reason to go on.
+func (l *Ledger) RaisesScope(refusal string) bool {
+	return refusal == testcase.OAuthStepUp && l.OAuth.StepUpScopes() >= suspectSize
+}
+
 func (l *Ledger) isLoop(run []*oauthExchange) bool {
 	if len(run) < suspectSize {
 		return false

@@ -102,8 +102,10 @@ func (st *clientExecutor) play(ctx context.Context, cfg peer.Config, job Job) (*
 // exitPolicy lets a client end when it could not connect. One that takes no orders
 // ends when it likes, and may die of a call that a legal step has made fail.
 func (v *visit) exitPolicy(t *transcript.Transcript, s *transcript.Session) exitPolicy {
+	// To refuse a wrong answer in a sign-in is a client's duty, and such a client does so with an exception.
+	badMCP := slices.ContainsFunc(s.BadInputs, func(bad transcript.BadInput) bool { return bad.Flaws[0] != transcript.BadOAuth })
 	switch undriven := v.cfg.Profile.Undriven; {
-	case undriven && !s.Spoiled().Happened() && len(v.job.Case.Steps) > 0:
+	case undriven && !badMCP && len(v.job.Case.Steps) > 0:
 		return mayFail
 	case undriven:
 		return mayGiveUp

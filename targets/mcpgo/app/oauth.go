@@ -16,9 +16,18 @@ import (
 // to the application to get one. As in its example, this one does so when connecting or a call fails for want of one, and tries once more.
 func ConnectHTTPOAuth(ctx context.Context, hc *http.Client, url string, browser catalog.Browser) (*session.Session, error) {
 	config := transport.OAuthConfig{
-		HTTPClient: hc, RedirectURI: catalog.RedirectURI, Scopes: []string{"files:read"}, PKCEEnabled: true, TokenStore: transport.NewMemoryTokenStore(),
+		HTTPClient:  hc,
+		RedirectURI: catalog.RedirectURI,
+		Scopes:      []string{"files:read"},
+		PKCEEnabled: true,
+		TokenStore:  transport.NewMemoryTokenStore(),
 	}
-	t, err := transport.NewStreamableHTTP(url, transport.WithHTTPOAuth(config), transport.WithHTTPBasicClient(hc), transport.WithHTTPLogger(sdkLogger))
+	t, err := transport.NewStreamableHTTP(
+		url,
+		transport.WithHTTPOAuth(config),
+		transport.WithHTTPBasicClient(hc),
+		transport.WithHTTPLogger(sdkLogger),
+	)
 	if err != nil {
 		return nil, err
 	}
