@@ -77,7 +77,8 @@ func replay(ctx context.Context, s *Subject, files []testcase.File, opts Options
 		if err != nil {
 			return fmt.Errorf("%s: %w", file.Path, err)
 		}
-		if result.Messages == 0 && len(result.Findings) == 0 && file.PlainHandshake() {
+		crashed := slices.ContainsFunc(result.Findings, func(f finding.Finding) bool { return f.Level == finding.Crash })
+		if result.Messages == 0 && !crashed && file.Finds == "" && file.PlainHandshake() {
 			return fmt.Errorf("%s was not played: the target ended or stayed silent before the session began", file.Path)
 		}
 		r.Cases, r.Messages = r.Cases+1, r.Messages+int64(result.Messages)
