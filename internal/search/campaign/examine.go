@@ -22,6 +22,8 @@ const (
 	// After the time is up, a suspect that cannot fail the run is examined for mildGrace, and one
 	// that can for urgentGrace. The verdict or the baseline may depend on it, and then there is no limit.
 	mildGrace, urgentGrace = 6 * time.Second, 8 * time.Second
+	// checkGrace is urgentGrace for a check, which should name all of its findings, and yet end soon once it has failed.
+	checkGrace = time.Minute
 	// A run that goes on after its last case says why after firstNotice, and then at each reminder, so that CI sees it is alive.
 	firstNotice, reminder = time.Second, 2 * time.Minute
 )
@@ -104,16 +106,19 @@ func (c *campaign) announce(e *entry, found triage.Confirmed) {
 	}
 }
 
-// finish waits for the suspects that were left at timeUp. A check has no time to keep to, and examines them all.
+// finish waits for the suspects that were left at timeUp. A check examines them all, unless it has failed and they take long.
 func (x *examiners) finish(timeUp time.Time) {
-	nextNotice := firstNotice
+	nextNotice, grace := firstNotice, urgentGrace
+	if x.Check {
+		grace = checkGrace
+	}
 	for x.urgent.Err() == nil {
 		over := time.Since(timeUp)
 		if !x.Check && over > mildGrace {
 			x.endMild()
 		}
 		waiting, urgent := x.waiting()
-		decided := !x.Check && !x.Accept && over > urgentGrace && x.fails()
+		decided := !x.Accept && over > grace && x.fails()
 		if decided || !urgent && (!waiting || x.mild.Err() != nil) {
 			break
 		}
