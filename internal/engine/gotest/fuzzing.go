@@ -68,7 +68,9 @@ func (s *session) fuzz(ctx context.Context, cases []*testcase.Case) error {
 	startEngine(s.f, seeds)
 	stop()
 	err = errors.Join(<-interrupted, <-examined, <-polled, monitor.Poll())
-	signal.Reset(os.Interrupt)
+	if !monitor.Stopped() { // otherwise our own interrupt may still be on its way, and would end the process before its report
+		signal.Reset(os.Interrupt)
+	}
 	if err != nil {
 		return err
 	}
