@@ -12,6 +12,7 @@ import (
 	"github.com/mcpfuzz/mcpfuzz/internal/testcase"
 	"github.com/mcpfuzz/mcpfuzz/internal/text/textsafe"
 	"github.com/mcpfuzz/mcpfuzz/internal/transcript"
+	"github.com/mcpfuzz/mcpfuzz/schema"
 )
 
 // playServer plays a case against a client.
@@ -276,7 +277,9 @@ func (s *session) probeClient() {
 		}
 		c := s.plainCallOf(method)
 		s.awaitCalls()
-		if len(c.Requests) == 0 && (c.Unsupported || !c.Failed && !running(c)) {
+		feature := transcript.Capability(method)
+		undeclared := feature != "" && !s.Declares(schema.Server, feature) // a client is right to refuse such a call
+		if len(c.Requests) == 0 && (c.Unsupported || (undeclared || !c.Failed) && !running(c)) {
 			continue
 		}
 		switch s.Probe, probe.Outcome, probe.Detail = probe, transcript.Refused, "the error "+c.Err; {

@@ -109,7 +109,8 @@ func (l *streamableClient) onEnd(st *transcript.Stream) {
 		first = first.Resumes
 	}
 	unanswered := slices.ContainsFunc(first.Up, func(m *message) bool {
-		return m.Kind == transcript.Request && m.Answer() == nil && !m.Cancelled.Happened()
+		// An invalid request may have been answered under another id, or none.
+		return m.Kind == transcript.Request && m.Flaw == transcript.Intact && m.Answer() == nil && !m.Cancelled.Happened()
 	})
 	if !unanswered || !st.Accepted() || st.LastEventID() == "" || s.Modern() || s.Over() || l.resumed >= maxStreams {
 		return

@@ -62,11 +62,11 @@ func nextPage(j *judge, m *message) {
 	if !j.broken(known && !followed) {
 		return
 	}
-	var where []word
 	if cursor.Str() == "" {
-		where = place("empty-cursor")
+		j.accuse(place("empty-cursor"), "the client takes an empty cursor for the end of %s", m.Method).at(m.Answer().Moment, done)
+		return
 	}
-	j.accuse(where, "the client takes the first page of %s for the whole list", m.Method).at(m.Answer().Moment, done)
+	j.accuse(nil, "the client takes the first page of %s for the whole list", m.Method).at(m.Answer().Moment, done)
 }
 
 // finishedWith returns when a client showed that it takes a page for all that there is. It reports false if that is not known.

@@ -2,8 +2,10 @@ package rules_test
 
 import (
 	"context"
+	"errors"
 	"net/http"
 	"strings"
+	"testing"
 
 	"github.com/mcpfuzz/mcpfuzz/internal/testutil/fixture"
 	"github.com/mcpfuzz/mcpfuzz/internal/wire/jsontree"
@@ -43,5 +45,30 @@ func deliveryPairs() []pair {
 		{"next-page", twoPages, firstOnly, follows},
 		{"next-page", twoPages, firstOnly, client{}}, // which hands the cursor on
 		{"cursor-unchanged", twoPages, pagesWith(strings.ToLower), follows},
+	}
+}
+
+func TestAClientMayRefuseWhatTheServerHasNotDeclared(t *testing.T) {
+	noPingNorTools := client{Call: func(_ context.Context, method, _ string, _ fixture.CallFunc) (string, error) {
+		if method == "ping" {
+			return "", errors.ErrUnsupported
+		}
+		return "", errors.New("the server has no tools")
+	}}
+	if o := (scenario{streamable, rev20251125, "reply initialize set=result/capabilities={}"}).play(t, noPingNorTools); o.find("session-lost") != nil {
+		t.Error(o)
+	}
+	if o := (scenario{streamable, rev20251125, "reply initialize set=result/extra=1"}).play(t, noPingNorTools); o.find("session-lost") == nil {
+		t.Errorf("a client that refuses declared tools passes:\n%v", o)
+	}
+}
+
+func TestAStreamThatAnsweredAnInvalidRequestIsNotResumed(t *testing.T) {
+	// It reads the id as another, and would keep a resumed stream open.
+	lax := receives(swapping("\xc3", "?"))
+	lax.Intercept = lingers("GET", forever).Intercept
+	o := scenario{streamable, rev20251125, `raw "{\"jsonrpc\":\"2.0\",\"method\":\"ping\",\"id\":\"\xc3(\"}"`}.play(t, lax)
+	if o.fails() || !strings.Contains(lines(o.Dialogue), `"id":"?("`) {
+		t.Error(o)
 	}
 }
