@@ -70,7 +70,7 @@ type targetFlags struct {
 func (t *targetFlags) add(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.StringSliceVar(&t.tools, "tools", nil, "also call the tools that match this `pattern`, though not read-only; '*' for all")
-	flags.Func("revision", "test only this `revision`; may be repeated", func(s string) error {
+	flags.Func("revision", "test only this `revision` of MCP, such as 2025-11-25; may be repeated", func(s string) error {
 		if t.revisions = append(t.revisions, schema.Revision(s)); schema.For(schema.Revision(s)) == nil {
 			return fmt.Errorf("want one of %v", schema.Revisions())
 		}

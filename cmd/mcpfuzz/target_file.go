@@ -29,7 +29,7 @@ type fileFlags struct {
 func (f *fileFlags) add(cmd *cobra.Command) {
 	f.allowed = true
 	cmd.Flags().StringVar(&f.path, "file", "", "take the targets from this TOML `file` (default: "+config.Name+")")
-	cmd.Flags().StringVar(&f.target, "target", "", "take only the target of this `name` from that file")
+	cmd.Flags().StringVar(&f.target, "target", "", "take only the target of this `name` from the TOML file")
 }
 
 // filePlans returns the targets of the project's file.

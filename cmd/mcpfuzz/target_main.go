@@ -58,7 +58,7 @@ func (t *targetFlags) openMain(
 		return nil, nil, err
 	}
 	if uncounted != "" {
-		_, _ = fmt.Fprintf(cmd.ErrOrStderr(), "%s is built without coverage, so kinds of response guide it: %s\n", t.mainPackage, uncounted)
+		_, _ = fmt.Fprintf(cmd.ErrOrStderr(), "%s is fuzzed without code coverage, which finds less: %s\n", t.mainPackage, uncounted)
 	}
 	if t.race {
 		if err := os.Setenv("GORACE", goprogram.RaceSettings+" "+os.Getenv("GORACE")); err != nil {

@@ -73,7 +73,7 @@ func sayProtection(s *campaign.Subject) {
 		case p.Bearer && p.Claim == profile.NoClaim:
 			triager.Say("the server has no protected resource metadata, so the specification's rules for tokens are not applied")
 		case p.Bearer && len(p.Guarded) == 0:
-			triager.Say("the server shakes hands without a token, so a wrong one fails only where a missing one is refused")
+			triager.Say("the server allows initialize without a token, so a wrong token is a finding only on requests that need one")
 		}
 		learned(ctx, triager)
 	}

@@ -179,7 +179,7 @@ func (x *served) writeStream(data string, step testcase.Step) bool {
 
 func (x *served) cutOff(after int, step testcase.Step) {
 	s := x.l.s
-	s.Say(self, "stops #%d after %d bytes", x.Number, after)
+	s.Say(self, "stops the response to #%d after %d bytes", x.Number, after)
 	x.Altered = append(x.Altered, "cut")
 	s.Disrupt(transcript.CutStream)
 	x.l.responder.streamCut()

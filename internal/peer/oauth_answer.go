@@ -73,7 +73,7 @@ func (a *oauthServer) fillIn(v *jsontree.Value, e *transcript.OAuthExchange) {
 func (a *oauthServer) send(answer oauthAnswer, step testcase.Step) {
 	s, x, e := a.s, answer.to, answer.to.oauth
 	if step.Has(testcase.Never) {
-		s.Remark("the peer never answers %s", e.Path)
+		s.Remark("mcpfuzz never answers %s", e.Path)
 		s.Disrupt(transcript.Ignored)
 		return
 	}

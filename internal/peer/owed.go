@@ -52,7 +52,7 @@ func (s *session) awaitAnswers() {
 	if open = s.unsettled(); len(open) == 0 || p.flooded() {
 		return
 	}
-	wait := transcript.Wait{Since: since, Until: s.Remark("%s pass", roughly(p.run.Now()-since.At))}
+	wait := transcript.Wait{Since: since, Until: s.Remark("mcpfuzz waits %s", roughly(p.run.Now()-since.At))}
 	p.noteWaiting()
 	blocked := s.blocked()
 	for _, m := range open {
@@ -127,12 +127,13 @@ func (s *session) awaitEnd(goodbye string, done func() bool) bool {
 	return done()
 }
 
-// lingers records that the target has not finished, long after it had nothing left to do.
+// lingers records that the target has still not finished with the session, long after it had nothing left to do.
 func (s *session) lingers(since transcript.Moment, after string) {
 	if run := s.p.run; !s.p.flooded() {
 		defer func(routine bool) { run.Routine = routine }(run.Routine)
 		run.Routine = false
 		s.p.noteWaiting()
-		s.Lingers = transcript.Wait{Since: since, Until: s.Remark("%s after %s, the target has not finished", roughly(run.Now()-since.At), after)}
+		s.Lingers = transcript.Wait{Since: since,
+			Until: s.Remark("%s after %s, the target has still not finished with the session", roughly(run.Now()-since.At), after)}
 	}
 }

@@ -14,7 +14,7 @@ func (s *session) awaitPromised() {
 		}
 		over := func() bool { return s.Acknowledgment(m) != nil || s.settled(m) || m.Cancelled.Happened() }
 		if since := s.Mark(); !p.await(p.Pace.Patience, over) {
-			m.AckWait = transcript.Wait{Since: since, Until: s.Remark("%s pass", roughly(p.run.Now()-since.At))}
+			m.AckWait = transcript.Wait{Since: since, Until: s.Remark("mcpfuzz waits %s", roughly(p.run.Now()-since.At))}
 		}
 	}
 	for _, st := range s.Streams {
@@ -23,7 +23,7 @@ func (s *session) awaitPromised() {
 			continue
 		}
 		if since := s.Mark(); !p.await(p.Pace.Step, arrived) {
-			st.Wait = transcript.Wait{Since: since, Until: s.Remark("%s pass", roughly(p.run.Now()-since.At))}
+			st.Wait = transcript.Wait{Since: since, Until: s.Remark("mcpfuzz waits %s", roughly(p.run.Now()-since.At))}
 		}
 	}
 }

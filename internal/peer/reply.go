@@ -109,7 +109,7 @@ func (s *session) answer(in *inbound, step testcase.Step) {
 
 func (s *session) deliver(in *inbound, step testcase.Step, frames []frame) {
 	if step.Has(testcase.Never) {
-		s.Remark("the peer never answers %s", in.method)
+		s.Remark("mcpfuzz never answers %s", in.method)
 		if in.method == "ping" || in.request == nil { // a target may give up on such a peer
 			s.Disrupt(transcript.Ignored)
 		}

@@ -163,7 +163,7 @@ func (l *streamableClient) cut(step testcase.Step) {
 	case "delete":
 		s.p.await(s.p.Pace.Step, l.delete(s.ID, step).Done)
 	case "lose":
-		s.Say(self, "forgets the session")
+		s.Say(self, "forgets the session id")
 		s.Once(&s.Left)
 		l.dropAll()
 	default:

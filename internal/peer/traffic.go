@@ -44,7 +44,7 @@ func (p *Peer) setRoom(frames, bulk int) {
 // hear counts a frame or HTTP request of the target, and reports whether there is room for it.
 func (s *session) hear() bool {
 	if s.p.heard++; s.p.heard > s.p.maxFrames {
-		s.flood("has sent %d frames, and goes on", s.p.heard)
+		s.flood("has sent %d messages, and goes on", s.p.heard)
 	}
 	return !s.p.flooded()
 }

@@ -85,7 +85,7 @@ func (p *Peer) capped(d time.Duration) time.Duration {
 // pause lets time pass because a step says so.
 func (s *session) pause(d time.Duration) {
 	if d = s.p.capped(d); d > 0 {
-		s.Remark("%v pass", d)
+		s.Remark("mcpfuzz waits %v", d)
 		s.p.sleep(d)
 	}
 }

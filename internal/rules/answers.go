@@ -23,7 +23,8 @@ var answerRules = []*Rule{
 	},
 	{
 		ID: "request-answered", Level: finding.Hang, symptom: true, Source: "JSON-RPC 2.0 § 5",
-		Doc: "A valid request that is not cancelled gets a response by the deadline, while the session is live. For one that is deeply nested this is a warning.",
+		Doc: "A valid request that is not cancelled gets a response by the deadline, while the session is live. " +
+			"For one that is deeply nested this is a warning.",
 		clauses: owes(
 			inputs(requests, ledger.AnswerDue, requestAnswered),
 			inputs(method("tools/call"), ledger.Legal|ledger.VirtualClock|ledger.Unblocked|ledger.HandlersDone, toolReturns).on(server),

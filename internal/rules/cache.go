@@ -19,7 +19,7 @@ var cacheRules = []*Rule{
 	{
 		ID: "cache-key", Level: finding.Violation, Scope: modernClient, clauses: eachCached(cacheKey),
 		Doc: "A cached result is served only for the URI or the cursor that it was given for. " +
-			"This is a warning if the driver may have dropped that parameter.",
+			"This is a warning if your driver program may have dropped that parameter.",
 		Source: caching + " § Cache Key",
 	},
 	{

@@ -20,7 +20,7 @@ var callRules = []*Rule{
 	},
 	{
 		ID: "stops-short", Level: finding.Hang, Scope: client, symptom: true, Source: policy,
-		Doc:     "A client that nobody drives, and that exits after a plain session, exits by the deadline once no answer can come any more.",
+		Doc:     "A client that exits after an ordinary session also exits, by the deadline, once no answer can come any more.",
 		clauses: owes(session(ledger.ValidInput|ledger.Unhindered, stopsShort)),
 	},
 	{
@@ -30,7 +30,8 @@ var callRules = []*Rule{
 	},
 	{
 		ID: "reply-delivered", Level: finding.Recovery, Scope: client, symptom: true, Source: policy,
-		Doc: "After legal traffic, a call that is answered in time does not time out, and an ordinary result is not an error. Refusing a long text is a warning.",
+		Doc: "After valid messages only, a call that is answered in time does not time out, and an ordinary result is not an error. " +
+			"Refusing a long text is a warning.",
 		clauses: owes(
 			calls(gotLongText, ledger.Undisturbed|ledger.Uncancelled|ledger.Responsive|ledger.InGoodTime, longTextDelivered).with(transcript.Oversize),
 			calls(gotFinalReply, replyDue, replyDelivered),
@@ -57,7 +58,7 @@ var callRules = []*Rule{
 	},
 	{
 		ID: "lax-client", Level: finding.Note, Scope: client,
-		Doc:     "A call does not succeed on a malformed response. MCP binds only the sender.",
+		Doc:     "A call does not succeed on a malformed response. MCP asks this only of the sender.",
 		clauses: owes(calls(every, always, laxClient)),
 	},
 }
@@ -120,7 +121,7 @@ func callHang(j *judge, c *call) {
 
 func stopsShort(j *judge) {
 	if j.t.Profile.Exits && j.broken(j.Lingers.Happened()) {
-		j.accuse(j.cause(), "the client stops short of its plain run, and never exits").at(j.Lingers.Until)
+		j.accuse(j.cause(), "the client gets less far than in an ordinary session, and never exits").at(j.Lingers.Until)
 	}
 }
 

@@ -42,7 +42,8 @@ var catalogRules = []*Rule{
 	},
 	{
 		ID: "pages-consistent", Level: finding.Violation, Scope: server, Source: policy, Own: true, Steady: true,
-		Doc:     "The pages of a list that does not change hold each item once. That goes for a tool with a limit and a cursor or an offset, too.",
+		Doc: "The pages of a list that does not change hold each item once. " +
+			"That goes for a tool with a limit and a cursor or an offset, too.",
 		clauses: owes(session(ledger.Orderly|ledger.Alone, pagesConsistent)),
 	},
 }

@@ -125,7 +125,7 @@ func rootURI(j *judge, q question) {
 	result, m := j.resultOf(q)
 	for _, root := range result.Get("roots").List() {
 		if uri := root.Get("uri"); uri.Is(jsontree.String) && j.broken(!strings.HasPrefix(strings.ToLower(uri.Str()), "file://")) {
-			j.accuse(nil, "the client lists the root %.80q, which is no file:// URI", uri.Str()).at(m.Moment)
+			j.accuse(nil, "the client lists the root %.80q, which is not a file:// URI", uri.Str()).at(m.Moment)
 		}
 	}
 }

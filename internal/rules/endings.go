@@ -68,6 +68,6 @@ func listenEndAnnounced(j *judge, m *message) {
 		return
 	}
 	if j.broken(!answered(m) && !slices.ContainsFunc(st.Down, method("notifications/cancelled"))) {
-		j.accuse(nil, "the server ends a subscription's stream without a word").at(st.Ended)
+		j.accuse(nil, "the server ends a subscription's stream without a cancellation or a result").at(st.Ended)
 	}
 }

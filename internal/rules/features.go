@@ -71,7 +71,8 @@ var featureRules = []*Rule{
 	},
 	{
 		ID: "resource-missing-code", Level: finding.Warning, Scope: server,
-		Doc:     "Reading a resource that does not exist gives -32002, or -32602 in 2026-07-28. That is a MUST there, but only the server knows what exists.",
+		Doc: "Reading a resource that does not exist gives -32002, or -32602 in 2026-07-28. " +
+			"That is a MUST there, but only the server knows what exists.",
 		Source:  "server/resources § Error Handling",
 		clauses: owes(inputs(answeredRequests("resources/read"), ledger.WellPut|ledger.KnownCatalog, resourceMissingCode)),
 	},

@@ -29,7 +29,7 @@ const NeverSucceedsID = "never-succeeds"
 var handlerRules = []*Rule{
 	{
 		ID: "handler-exception", Level: finding.Violation, Scope: server, Source: policy, Own: true,
-		Doc: "A handler gives a result or an error that it means to, and no exception that its framework has to catch. " +
+		Doc: "A handler returns a result or a deliberate error, and throws no exception for the SDK to catch. " +
 			"On arguments that break the tool's schema this is a warning.",
 		clauses: owes(
 			inputs(answeredHandlers, ledger.WellPut, handlerException),

@@ -21,7 +21,8 @@ var lifecycleRules = []*Rule{
 	},
 	{
 		ID: "init-version", Level: finding.Violation, Scope: server.in("", rev20251125),
-		Doc: "The initialize result repeats a version that the server supports, and never a made-up one.", Source: "basic/lifecycle § Version Negotiation",
+		Doc:     "The initialize result repeats a version that the server supports, and never a made-up one.",
+		Source:  "basic/lifecycle § Version Negotiation",
 		clauses: owes(inputs(answeredRequests("initialize"), ledger.WellPut, initVersion)),
 	},
 	{

@@ -30,7 +30,8 @@ var messageRules = []*Rule{
 	},
 	{
 		ID: "newer-revision", Level: finding.Violation,
-		Doc:     "A message uses nothing, such as a kind of content, that only a later revision than the agreed one has (a warning before 2025-06-18).",
+		Doc: "A message uses nothing, such as a kind of content, " +
+			"that only a later revision than the agreed one has (a warning before 2025-06-18).",
 		Source:  "basic/lifecycle § Operation",
 		clauses: owes(outputs(every, ledger.ValidInput|ledger.OwnParams, newerRevision)),
 	},
@@ -46,16 +47,17 @@ var messageRules = []*Rule{
 	},
 	{
 		ID: "notification-no-reply", Level: finding.Violation,
-		Doc: "A well-formed notification or response draws no response.", Source: "basic/index § Notifications; JSON-RPC 2.0 § 4.1",
+		Doc: "A well-formed notification or response is not answered.", Source: "basic/index § Notifications; JSON-RPC 2.0 § 4.1",
 		clauses: eachResponse(func(j *judge, m *message) {
 			if j.broken(m.Request == nil && j.answersNoRequest(m)) {
-				j.accuse(j.cause(), "a message that is no request draws a response").at(m.Moment)
+				j.accuse(j.cause(), "a notification or a response is answered, as only a request may be").at(m.Moment)
 			}
 		}),
 	},
 	{
 		ID: "response-id-match", Level: finding.Violation,
-		Doc: "A response has the id of a request, in type and value. One that answers a stray response is a warning.", Source: "basic/index § Responses",
+		Doc:    "A response has the id of a request, in type and value. One that answers a stray response is a warning.",
+		Source: "basic/index § Responses",
 		clauses: append(eachResponse(func(j *judge, m *message) {
 			if j.broken(m.Request == nil && !j.answersNoRequest(m)) {
 				j.accuse(nil, "a response has the id %q, which no request had", m.ID.Source()).at(m.Moment)
@@ -64,7 +66,8 @@ var messageRules = []*Rule{
 	},
 	{
 		ID: "id-precision", Level: finding.Warning,
-		Doc: "An integer id beyond 2^53 comes back unchanged, or is refused. JSON lets a parser limit precision.", Source: "basic/index § Responses; RFC 8259 § 6",
+		Doc:     "An integer id beyond 2^53 comes back unchanged, or is refused. JSON lets a parser limit precision.",
+		Source:  "basic/index § Responses; RFC 8259 § 6",
 		clauses: owes(inputs(requests, ledger.Attended, idPrecision).with(transcript.HugeNumber)),
 	},
 	{
@@ -111,7 +114,7 @@ func batched(m *message) bool { return m.Batched }
 
 func strayBatch(j *judge, m *message) {
 	if j.broken(j.Revision > rev20250326) {
-		j.accuse(place(topic(m)), "a line holds a batch").at(m.Moment)
+		j.accuse(place(topic(m)), "a line holds a batch, which this revision does not have").at(m.Moment)
 	}
 }
 
@@ -208,7 +211,7 @@ func strayAnswered(j *judge, stray *message) {
 		return m.Seq > stray.Seq && m.Error != nil && m.Request == nil && transcript.SameID(m.ID, stray.ID)
 	})
 	if j.broken(i >= 0) {
-		j.accuse(place("stray"), "a response that nothing asked for draws a response").at(j.Said[i].Moment).softly(true)
+		j.accuse(place("stray"), "a response that nothing asked for is itself answered").at(j.Said[i].Moment).softly(true)
 	}
 }
 
@@ -235,6 +238,6 @@ func answerable(m *message) bool {
 func invalidUnanswered(j *judge, m *message) {
 	refused := slices.ContainsFunc(j.Said, func(r *message) bool { return r.Error != nil && r.Request == nil })
 	if j.broken(!answered(m) && !refused) {
-		j.accuse(departures(m.Flaw.Class()), "an invalid request is dropped in silence").at(m.Moment)
+		j.accuse(departures(m.Flaw.Class()), "an invalid request gets no error response").at(m.Moment)
 	}
 }

@@ -39,7 +39,7 @@ var modernRules = []*Rule{
 		Doc: "Each request's _meta has the protocol version and the client's capabilities.", Source: meta,
 		clauses: owes(outputs(requests, eraKnown|ledger.OwnMeta, func(j *judge, m *message) {
 			if j.Method(transcript.Target, m.Method) != nil && j.broken(lacksMeta(m)) {
-				j.accuse(place(m.Method), "%s lacks the version or the capabilities", m.Method).at(m.Moment)
+				j.accuse(place(m.Method), "the _meta of %s lacks the protocol version or the client's capabilities", m.Method).at(m.Moment)
 			}
 		})),
 	},
@@ -52,7 +52,7 @@ var modernRules = []*Rule{
 	modernRule("cache-hints", modernServer, "Complete discover, list and read results have ttlMs and cacheScope.", "server/utilities/caching § Cacheable Results",
 		func(j *judge, m *message) {
 			if m.Result != nil && transcript.Cacheable(topic(m)) && j.broken(lacksCacheHints(m)) {
-				j.accuse(place(topic(m)), "the result of %s lacks cache hints", topic(m)).at(m.Moment)
+				j.accuse(place(topic(m)), "the result of %s lacks ttlMs or cacheScope", topic(m)).at(m.Moment)
 			}
 		}),
 	modernRule("error-code-reserved", modernServer, "No error has the code -32002, or one from -32023 to -32099.", "basic/index § Error Codes",
@@ -65,7 +65,7 @@ var modernRules = []*Rule{
 	modernRule("server-cancel-listen", modernServer, "A server's cancellation names a subscriptions/listen request.", "basic/patterns/cancellation § Behavior Requirements",
 		func(j *judge, m *message) {
 			if m.Method == "notifications/cancelled" && j.broken(j.Subscription(m.Params.Get("requestId")) == nil) {
-				j.accuse(nil, "the server cancels something that is no subscription").at(m.Moment)
+				j.accuse(nil, "the server cancels something that is not a subscription").at(m.Moment)
 			}
 		}),
 	modernRule("listen-tagged", modernServer, "A notification of a subscription carries the id of its listen request.", meta,
@@ -105,7 +105,8 @@ var modernRules = []*Rule{
 		}),
 	{
 		ID: "input-retry", Level: finding.Violation, Scope: modernClient,
-		Doc: "A retry has a new id, and the exact requestState of the result, or none if none came.", Source: rounds + " § Client Requirements (Basic Workflow)",
+		Doc:     "A retry has a new id, and the exact requestState of the result, or none if none came.",
+		Source:  rounds + " § Client Requirements (Basic Workflow)",
 		clauses: owes(calls(retriesByItself, ledger.Orderly|ledger.Certain, inputRetry)),
 	},
 	{
@@ -124,7 +125,8 @@ var modernRules = []*Rule{
 	},
 	{
 		ID: "version-unsupported", Level: finding.Violation, Scope: modernServer,
-		Doc: "An unsupported version gets -32022 with data.supported, over HTTP with 400.", Source: "basic/versioning § Protocol Version Negotiation",
+		Doc:     "An unsupported version gets -32022 with data.supported, over HTTP with 400.",
+		Source:  "basic/versioning § Protocol Version Negotiation",
 		clauses: owes(inputs(answered, refusalDue, versionUnsupported).with(transcript.OtherVersion)),
 	},
 	{

@@ -52,7 +52,7 @@ var modernHTTPRules = []*Rule{
 			refused := holdsRequest(st) && st.Status >= 400 && !st.Throttled() && st.Status != http.StatusUnauthorized
 			if refused && (st.Status == http.StatusForbidden || !answered(st.Up[0])) && j.Probe.Passed() &&
 				j.broken(st.Status != http.StatusForbidden) {
-				j.accuse(nil, "a request from a foreign Origin gets %d", st.Status).at(st.Answered)
+				j.accuse(nil, "a request from a foreign Origin gets HTTP %d", st.Status).at(st.Answered)
 			}
 		}),
 	},
@@ -61,14 +61,15 @@ var modernHTTPRules = []*Rule{
 		Doc: "A server that speaks only 2026-07-28 answers GET and DELETE with 405.", Source: streamable + " § Earlier Streamable HTTP Revisions",
 		clauses: owes(exchanges(verb("GET", "DELETE"), ledger.Served, func(j *judge, st *stream) {
 			if slices.Equal(j.t.Profile.Revisions, []schema.Revision{rev20260728}) && len(st.Altered) == 0 && j.broken(st.Status != http.StatusMethodNotAllowed) {
-				j.accuse(place(st.Verb), "%s gets %d", st.Verb, st.Status).at(st.Answered)
+				j.accuse(place(st.Verb), "%s gets HTTP %d", st.Verb, st.Status).at(st.Answered)
 			}
 		})),
 	},
 	{
 		ID: "headers-mirror-body", Level: finding.Violation, Scope: httpClient.in(rev20260728, ""),
 		clauses: owes(outputs(requests, ledger.Orderly|ledger.OwnMeta, headersMirrorBody)),
-		Doc:     "The version, Mcp-Method and Mcp-Name headers match the body, with unsafe values in base64.", Source: streamable + " § Request Metadata",
+		Doc:     "The version, Mcp-Method and Mcp-Name headers match the body, with unsafe values in base64.",
+		Source:  streamable + " § Request Metadata",
 	},
 }
 
@@ -96,7 +97,8 @@ func headerMismatch(j *judge, st *stream, values []string) {
 	excused := code == "-32601" || name == transcript.VersionHeader && (code == "-32022" || schema.For(schema.Revision(got)) == nil && st.Status == http.StatusBadRequest)
 	if j.broken(!excused && (st.Status != http.StatusBadRequest || code != "-32020")) {
 		kind := strings.Join(strings.SplitN(name, "-", 3)[:2], "-")
-		j.accuse(place(strings.ToLower(kind)), "%s: %q for %q gets HTTP %d %s", name, got, want, st.Status, code).at(st.Answered)
+		j.accuse(place(strings.ToLower(kind)), "the header %s: %q, where the body has %q, gets HTTP %d %s", name, got, want, st.Status, code).
+			at(st.Answered)
 	}
 }
 
@@ -108,7 +110,7 @@ func headersMirrorBody(j *judge, m *message) {
 		got := m.Stream.Request.Get(name)
 		plain := !strings.ContainsFunc(got, func(r rune) bool { return r > '~' })
 		if want != "" && j.broken(transcript.DecodeHeader(got) != want || !plain) {
-			j.accuse(place(strings.ToLower(name)), "%s is %q for %q", name, got, want).at(m.Moment)
+			j.accuse(place(strings.ToLower(name)), "the header %s is %q, but the body has %q", name, got, want).at(m.Moment)
 		}
 	}
 }

@@ -153,7 +153,7 @@ func paramHeadersSent(j *judge, c *call) {
 			a := j.accuse(place("missing"), "%s is not sent for the argument %s", param.Header, strings.Join(param.Path, "."))
 			a.at(listing.Moment, m.Moment).softly(!j.stillFresh(listing, m))
 		case transcript.DecodeHeader(got[0]) != want || strings.ContainsFunc(got[0], func(r rune) bool { return r > '~' }):
-			j.accuse(place("value"), "%s is %.40q for %.40q", param.Header, got[0], want).at(m.Moment)
+			j.accuse(place("value"), "the header %s is %.40q, but its argument is %.40q", param.Header, got[0], want).at(m.Moment)
 		}
 	}
 }

@@ -24,7 +24,7 @@ var serverQuestionRules = []*Rule{
 	},
 	{
 		ID: "elicitation-url", Level: finding.Violation, Scope: server.in(rev20251125, ""), Own: true,
-		Doc:    "The url of an elicitation is an absolute URL. Where it may have been made from the peer's arguments, this is a warning.",
+		Doc:    "The url of an elicitation is an absolute URL. Where it may have been made from mcpfuzz's arguments, this is a warning.",
 		Source: elicitation + " § URL Mode Elicitation Requests",
 		clauses: owes(
 			outputs(carriesQuestion, ledger.ValidInput|ledger.NoProxy, eachQuestion(func(j *judge, q question) {
@@ -76,7 +76,7 @@ var absoluteURL, hostless = regexp.MustCompile(`^[a-zA-Z][a-zA-Z0-9+.-]*:\S`), r
 func elicitationURL(j *judge, params *jsonValue, m *message) {
 	if url := params.Get("url"); url.Is(jsontree.String) &&
 		j.broken(!absoluteURL.MatchString(url.Str()) || hostless.MatchString(url.Str())) {
-		j.accuse(nil, "the server sends the user to %.80q, which is no URL", url.Str()).at(m.Moment).softly(j.mayEcho(url.Str()))
+		j.accuse(nil, "the server sends the user to %.80q, which is not a URL", url.Str()).at(m.Moment).softly(j.mayEcho(url.Str()))
 	}
 }
 

@@ -19,7 +19,7 @@ func endlessTraffic(j *judge) {
 	}
 	disputed := !j.meets(ledger.Undisputed)
 	if j.broken(j.t.Flood.Happened()) {
-		j.accuse(j.stormCause(), "the target sends without end").at(j.t.Flood).softly(disputed)
+		j.accuse(j.stormCause(), "the target never stops sending").at(j.t.Flood).softly(disputed)
 		return
 	}
 	for i := stormSize; i < len(j.Streams) && !j.IsServer(); i++ {

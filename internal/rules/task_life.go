@@ -157,7 +157,7 @@ func taskTimestamps(j *judge, t *task) {
 	for _, state := range t.States {
 		for _, name := range []string{"createdAt", "lastUpdatedAt"} {
 			if v := state.Get(name); v.Is(jsontree.String) && j.broken(!isoTime.MatchString(v.Str())) {
-				j.accuse(place(name), "%s is %s, which is no ISO 8601 time", name, v.Text).at(state.In.Moment).softly(j.Modern())
+				j.accuse(place(name), "%s is %s, which is not an ISO 8601 time", name, v.Text).at(state.In.Moment).softly(j.Modern())
 			}
 		}
 	}
@@ -180,7 +180,7 @@ func taskResult(j *judge, t *task) {
 	}
 	var invalid *schema.Invalid
 	if errors.As(def.Result().Validate([]byte(whole.String())), &invalid); j.broken(invalid != nil && !invalid.Repeated) {
-		a := j.accuse(place(invalid.Path, j.toolOf(origin)), "the result of a task is no valid result of %s: %v", origin.Method, invalid)
+		a := j.accuse(place(invalid.Path, j.toolOf(origin)), "the result of a task is not a valid result of %s: %v", origin.Method, invalid)
 		a.at(t.Final().Moment)
 	}
 }

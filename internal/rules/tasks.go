@@ -37,7 +37,8 @@ var taskOfferRules = []*Rule{
 	},
 	{
 		ID: "task-ignored", Level: finding.Warning, Scope: withCoreTasks, Source: coreTasks + "Task Support and Handling",
-		Doc:     "A side that has not declared tasks serves a request as if it had no task member. That is a MUST, but no correct peer asks.",
+		Doc: "A side that has not declared tasks serves a request as if it had no task member. " +
+			"That is a MUST, but a correct program never asks.",
 		clauses: owes(inputs(asksForTask, taskRefusalDue, taskIgnored).with(transcript.Unnegotiated)),
 	},
 	{

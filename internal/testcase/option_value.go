@@ -93,7 +93,7 @@ func checkHeader(s string) error {
 		return errors.New("want NAME:VALUE on one line")
 	}
 	if strings.EqualFold(name, "Content-Length") || strings.EqualFold(name, "Transfer-Encoding") {
-		return errors.New("the peer frames bodies itself: use cut= or respell=chunked")
+		return errors.New("mcpfuzz sets the length and the encoding of a body itself: use cut= or respell=chunked")
 	}
 	return nil
 }

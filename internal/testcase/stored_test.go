@@ -102,7 +102,7 @@ func TestErrorsNameLineAndCause(t *testing.T) {
 		head + "wait for=5":                       "such as 400ms",
 		head + "send ping set=id=“a”":             "want PATH=JSON",
 		head + "send ping header=A:b%0D%0AC:d":    "on one line",
-		head + "send ping header=content-length:": "frames bodies itself",
+		head + "send ping header=content-length:": "of a body itself",
 		head + "send ping {\n}":                   "f:6: the payload is not JSON",
 		head + "send ping {} hold":                "it must be last",
 		head + "send ping valid:0":                "pairs of hex digits",

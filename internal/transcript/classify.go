@@ -124,22 +124,22 @@ func (s *Session) envelopeFlaw(m *Message) (Flaw, string) {
 	case !utf8.ValidString(m.Value.Source()) || m.Value == nil && !utf8.ValidString(m.Frame):
 		return NotUTF8, "the bytes are not UTF-8"
 	case m.Kind == Junk:
-		return NotMessage, "this is no JSON-RPC message"
+		return NotMessage, "this is not a JSON-RPC message"
 	case m.Value.Get("jsonrpc").Str() != "2.0":
 		return BadVersion, `jsonrpc is not "2.0"`
 	case m.Kind == Response:
 		return responseFlaw(m)
 	case !m.Value.Get("method").Is(jsontree.String) || m.Result != nil || m.Error != nil:
-		return BadEnvelope, "the method is no string, or stands beside a result or error"
+		return BadEnvelope, "the method is not a string, or stands beside a result or error"
 	case m.Params != nil && !m.Params.Is(jsontree.Object):
-		return BadEnvelope, "params is no object"
+		return BadEnvelope, "params is not an object"
 	}
 	def := s.definition(m)
 	switch {
 	case m.Kind == Request && def != nil && def.Notification:
 		return NotificationID, "a notification has an id"
 	case m.Kind == Request && !IsID(m.ID):
-		return BadID, "the id is no string or integer"
+		return BadID, "the id is not a string or an integer"
 	case m.Kind == Notification && def != nil && !def.Notification:
 		return BadID, "a request has no id"
 	}
@@ -154,7 +154,7 @@ func responseFlaw(m *Message) (Flaw, string) {
 	case m.Error != nil && (!code.Is(jsontree.Number) || !IsID(code) || !m.Error.Get("message").Is(jsontree.String)):
 		return BadError, "error needs an integer code and a string message"
 	case m.Result != nil && !m.Result.Is(jsontree.Object):
-		return BadEnvelope, "result is no object"
+		return BadEnvelope, "result is not an object"
 	}
 	return Intact, ""
 }

@@ -196,7 +196,7 @@ func (s *session) replay(ctx context.Context, files []testcase.File, budget time
 			continue
 		}
 		if time.Since(began) > budget {
-			s.say("left out %d shipped cases to save time; -fuzz starts from all of them", len(files)-i)
+			s.say("skipped %d of the cases that come with mcpfuzz, to save time; -fuzz starts from all of them", len(files)-i)
 			break
 		}
 		own := budget > shippedBudget

@@ -33,10 +33,10 @@ func (s *session) report() bool {
 		}
 	}
 	if n := excused[finding.SDKFault]; n > 0 {
-		s.say("met %s of %s, which fail only with fuzz.Strict; -v lists them", console.Count(n, "fault"), s.triager.Profile().SDK)
+		s.say("found %s of the SDK %s, which fail only with fuzz.Strict; -v lists them", console.Count(n, "fault"), s.triager.Profile().SDK)
 	}
 	if n := excused[finding.Accepted]; n > 0 {
-		s.say("met %s in %s", console.Count(n, "accepted finding"), s.settings.Baseline)
+		s.say("found %s, listed in %s", console.Count(n, "accepted finding"), s.settings.Baseline)
 	}
 	return false
 }

@@ -30,9 +30,9 @@ func (e *entry) untested(interrupted bool) error {
 	case err != nil:
 		return err
 	case interrupted && e.checked() < e.passSize:
-		return fmt.Errorf("interrupted after %d of the %d cases of the fixed pass", e.checked(), e.passSize)
+		return fmt.Errorf("interrupted after %d of the %d fixed cases", e.checked(), e.passSize)
 	case e.undecided:
-		return errors.New("interrupted before every suspect was confirmed or cleared")
+		return errors.New("interrupted before every possible finding was confirmed or ruled out")
 	}
 	return e.tally.Insufficient(e.triager.Profile(), "--time")
 }

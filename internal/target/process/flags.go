@@ -40,8 +40,8 @@ func (f *Flags) Add(set *pflag.FlagSet) {
 	set.StringVar(&f.transport, "transport", "", "the URL's `kind`, http or sse (default: detected)")
 	set.StringVar(&f.client, "client", "", "the command is a client of this `transport`: http, sse or stdio")
 	set.StringVar(&f.proxy, "proxy", "", "the command is a proxy, whose upstream has this `transport`: http, sse or stdio")
-	set.StringVar(&f.config, "config", "", "take the server from this mcpServers `file`")
-	set.StringVar(&f.server, "server", "", "the server's `name` in that file, if it has several")
+	set.StringVar(&f.config, "config", "", "take the server from this `file` of an MCP host, such as .mcp.json")
+	set.StringVar(&f.server, "server", "", "the server's `name` in the --config file, if that has several")
 	set.StringArrayVar(&f.headers, "header", nil, "send this `'Name: value'` to the URL; may be repeated")
 	set.StringArrayVar(&f.secondHeaders, "second-header", nil,
 		"a second user sends this `'Name: value'` in place of all --header; may be repeated")
@@ -55,7 +55,7 @@ func (f *Flags) Add(set *pflag.FlagSet) {
 	set.StringArrayVar(&f.env, "env", nil, "set `NAME=value` for the command, or treat NAME's value as a secret; may be repeated")
 	set.Float64Var(&f.rate, "rate", 0, "send at most this `number` of messages a second")
 	set.StringVar(&f.maxMemory, "max-memory", "", "end a command that holds more than this `size`, as a crash; or none (default 1.5GiB)")
-	set.StringVar(&f.coverage, "coverage", "", "the `use` of a command's coverage: guide, report or off (default guide)")
+	set.StringVar(&f.coverage, "coverage", "", "`use` of a command's code coverage: guide the fuzzer, only report it, or off (default guide)")
 	set.StringSliceVar(&f.coverPackages, "cover-packages", nil, "count these installed Node or Python `packages` as your code")
 	set.BoolVar(&f.allowRemote, "allow-remote", false, "allow a URL whose host is not loopback")
 }

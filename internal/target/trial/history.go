@@ -139,11 +139,11 @@ func describeEarlier(before []testcase.Earlier) (lines []finding.Line) {
 		for _, step := range earlier.Steps {
 			steps = append(steps, step.String())
 		}
-		text := "after this: "
+		text := "earlier, in the same process: "
 		if earlier.Times > 1 {
-			text = fmt.Sprintf("after %d of these: ", earlier.Times)
+			text = fmt.Sprintf("earlier, %d times in the same process: ", earlier.Times)
 		}
-		text += cmp.Or(strings.Join(steps, "; "), "a plain session")
+		text += cmp.Or(strings.Join(steps, "; "), "an ordinary session")
 		lines = append(lines, finding.Line{Text: textsafe.Clip(text, 200)})
 	}
 	return lines

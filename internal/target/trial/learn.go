@@ -161,7 +161,7 @@ func (l *learner) noteCatalog(rev schema.Revision, catalog profile.Catalog) {
 func handshakeError(failure Result, wanted []schema.Revision) error {
 	var b strings.Builder
 	for _, line := range failure.Dialogue[:min(len(failure.Dialogue), 8)] {
-		fmt.Fprintf(&b, "\n  %-6s %s", line.From, textsafe.Line(line.Text))
+		fmt.Fprintf(&b, "\n  %s", textsafe.Line(line.String()))
 	}
 	for _, f := range failure.Findings {
 		if f.Level == finding.Crash {

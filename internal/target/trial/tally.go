@@ -107,9 +107,9 @@ func (t *Tally) Insufficient(p *profile.Profile, timeFlag string) error {
 	advice := "Give it more " + timeFlag + ", or use mcpfuzz check"
 	switch {
 	case t.Unserved > t.Served:
-		return fmt.Errorf("the target failed a plain handshake in %d of %d cases", t.Unserved, t.Cases)
+		return fmt.Errorf("the target failed an ordinary handshake in %d of %d cases", t.Unserved, t.Cases)
 	case t.Served < leastServed:
-		return fmt.Errorf("too little was tested: the target served %d of the %d cases that a pass takes. %s", t.Served, leastServed, advice)
+		return fmt.Errorf("too little was tested: the target served %d cases, and a run needs %d to pass. %s", t.Served, leastServed, advice)
 	case len(p.Callable()) > 0 && len(t.Tools) == 0:
 		return fmt.Errorf("too little was tested: the run ended before it had called any tool. %s", advice)
 	}

@@ -276,7 +276,8 @@ func isWholeNumber(text string) bool {
 	return err == nil && strconv.Itoa(n) == text
 }
 
-// fillRecord fills an object whose members the schema leaves open, such as a row: with a member of an earlier object, or a name that came back.
+// fillRecord fills an object whose members the schema leaves open, such as a row: with a member of an earlier object, or a
+// name that came back.
 func (f *Filler) fillRecord(place jsontree.Place) {
 	all := f.candidates([]string{"name", "column", "field", "key"}, func(v *jsontree.Value) bool { return len(v.Keys) > 0 || v.Str() != "" })
 	if len(all) == 0 || f.Rand.IntN(8) == 0 {

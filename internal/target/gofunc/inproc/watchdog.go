@@ -212,5 +212,6 @@ func frozen(waiting []gostack.Goroutine) *Abort {
 	if len(g.Frames) > 0 {
 		who = g.Frames[0].Func
 	}
-	return &Abort{Frozen: fmt.Sprintf("%s is in %s, which virtual time cannot wait out", who, g.State), ForGood: !g.WantsLock()}
+	return &Abort{Frozen: fmt.Sprintf("%s is blocked in %s, which keeps the virtual clock from advancing", who, g.State),
+		ForGood: !g.WantsLock()}
 }
