@@ -30,10 +30,13 @@ var elsewhere = map[string]bool{
 }
 
 var (
-	commandLine = regexp.MustCompile(`^    +((?:\w+=\S+ )*(?:mcpfuzz |go (?:run|test [^o]|install|mod|vet)|\.ci/|(?:targets/)?drivers/|mod=).*?)(?: +#.*)?$`)
+	commandLine = regexp.MustCompile(`^    +((?:\w+=\S+ )*` +
+		`(?:mcpfuzz |go (?:run|test [^o]|install|mod|vet)|\.ci/|(?:targets/)?drivers/|mod=).*?)(?: +#.*)?$`)
 	commandCell = regexp.MustCompile("^\\|.*?`((?:mcpfuzz run|(?:\\w+=\\S+ )?go test)[^`]*)` \\|")
 )
 
+// commandsOf returns the commands in indented blocks and in tables. Those in fenced blocks need what a reader's module lacks,
+// such as a Node project or an authorization server, and are tested with their features.
 func commandsOf(page string) (commands []string) {
 	for line := range strings.SplitSeq(page, "\n") {
 		for _, pattern := range []*regexp.Regexp{commandLine, commandCell} {
@@ -60,9 +63,8 @@ func TestDocumentedCommands(t *testing.T) {
 	t.Parallel()
 	ours, bin := project{t, must(filepath.Abs("../.."))}, t.TempDir()
 	ours.passes("build", "-o", bin, "./cmd/mcpfuzz")
-	pages := append(must(filepath.Glob(filepath.Join(ours.dir, "docs/*.md"))), filepath.Join(ours.dir, "README.md"), filepath.Join(ours.dir, "targets/README.md"))
-	for _, page := range pages {
-		name := must(filepath.Rel(ours.dir, page))
+	for _, page := range pages() {
+		name := must(filepath.Rel("../..", page))
 		commands := slices.DeleteFunc(commandsOf(ours.read(name)), func(command string) bool {
 			inCI, listed := elsewhere[command]
 			if inCI && !strings.Contains(ours.read(".ci/run"), command+"\n") {
@@ -88,7 +90,8 @@ func newReader(t *testing.T, checkout, bin, page string) *reader {
 	r := &reader{project: project{t, t.TempDir()}, checkout: checkout}
 	r.unpack("testdata/reader.txt", "")
 	ours := project{t, checkout}
-	r.write("go.mod", regexp.MustCompile(`(?m)^(module|replace|\tgithub.com/mcpfuzz).*\n`).ReplaceAllString(ours.read("targets/go.mod"), "")+"module example.com/reader\n")
+	ownLines := regexp.MustCompile(`(?m)^(module|replace|\tgithub.com/mcpfuzz).*\n`)
+	r.write("go.mod", ownLines.ReplaceAllString(ours.read("targets/go.mod"), "")+"module example.com/reader\n")
 	r.write("go.sum", ours.read("targets/go.sum")+ours.read("go.sum"))
 	r.write("case.txt", ours.read("corpus/cases/server/fault-none.txt"))
 	if _, example, ok := strings.Cut(page, "```matrix\n"); ok {
@@ -106,7 +109,8 @@ func newReader(t *testing.T, checkout, bin, page string) *reader {
 		}
 	}
 	path := strings.Join([]string{bin, filepath.Join(r.dir, "bin"), os.Getenv("PATH")}, string(os.PathListSeparator))
-	r.env = append(os.Environ(), "PATH="+path, "TEST="+must(os.Executable()), "GOBIN="+t.TempDir(), "TOKEN=token-for-a-test", "DATABASE_URL=none", "mod=versions/go-sdk-v1.1.0.mod")
+	r.env = append(os.Environ(), "PATH="+path, "TEST="+must(os.Executable()), "GOBIN="+t.TempDir(),
+		"TOKEN=token-for-a-test", "DATABASE_URL=none", "mod=versions/go-sdk-v1.1.0.mod")
 
 	server := httptest.NewServer(must(fixture.Server{}.HTTPHandler(t.Context())))
 	t.Cleanup(server.Close)
@@ -127,17 +131,17 @@ func (r *reader) follow(page, command string) {
 	for _, edit := range [][2]string{
 		{`--time \S+ `, ""},
 		{`\./cmd/server`, "."},
-		{`mcpfuzz run (\./targets/\.\.\.)`, "mcpfuzz run --func ^FuzzStdioServer --out " + scratch + " $1"},
-		{`mcpfuzz run `, "mcpfuzz run --time 1s --revision 2025-11-25 --jobs 1 "},
-		{`--time 1s (.*--(proxy|client) )`, "--time 4s $1"},    // each case starts a process
-		{`--time 1s (.*\./(targets/)?\.\.\.)`, "--time 3s $1"}, // several functions share the time
+		{`mcpfuzz run\b`, "$0 --time 1s --revision 2025-11-25 --jobs 1"},
+		{`--time 1s (.*--(proxy|client) )`, "--time 4s $1"}, // each case starts a process
+		{`--time 1s (.*\./\.\.\.)`, "--time 3s $1"},         // several functions share the time
 		{`--sandbox `, sandboxFlag()},
 		{`--scratch-from \S+`, "--scratch-from " + scratch},
 		{`-fuzz FuzzServer$`, "-fuzz FuzzServerStdio"},
 		{`( -fuzz \S+)`, "$1 -fuzztime 50x"},
 		{`(go run ./targets/bench.*)`, "$1 -parts page -docs " + scratch},
 		{`> docs/rules.md`, "| cmp - docs/rules.md"},
-		{`--case out --seeds --out \S+ .*`, "--case " + r.dir + "/case.txt --func ^FuzzStdioServer --out " + scratch + "/grown.cases ./gosdk"},
+		{`--case out --seeds --out \S+ .*`,
+			"--case " + r.dir + "/case.txt --func ^FuzzStdioServer --out " + scratch + "/grown.cases ./gosdk"},
 		{`--shipped`, "--case case.txt"},
 		{`(go test -modfile.*) \./gosdk`, "$1 -run ^FuzzStdioServer ./gosdk | grep 'key: *crash'"},
 		{`-mod=mod (.*) \./\.\.\.`, "$1 ./gosdk"},
