@@ -1,4 +1,6 @@
 version: "2"
+run:
+  build-tags: [e2e, packages]
 linters:
   default: standard
   enable: [misspell, unconvert]

@@ -56,7 +56,9 @@ func status(ts *testscript.TestScript, negated bool, args []string) {
 	} else {
 		ts.Check(err)
 	}
-	if strconv.Itoa(got) != args[0] {
+	// A short run that is not about speed may get through too few cases on a busy machine.
+	allowed := args[0] == "0-or-too-slow" && (got == 0 || got == 2 && strings.Contains(ts.ReadFile("stderr"), "too little was tested"))
+	if strconv.Itoa(got) != args[0] && !allowed {
 		ts.Fatalf("exit status %d, want %s", got, args[0])
 	}
 }

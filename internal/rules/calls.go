@@ -64,7 +64,7 @@ var callRules = []*Rule{
 }
 
 // replyDue is a call whose reply the application has to get.
-const replyDue = ledger.Orderly | ledger.Uncancelled | ledger.Open | ledger.InGoodTime | ledger.Certain
+const replyDue = ledger.Orderly | ledger.Uncancelled | ledger.Open | ledger.InGoodTime | ledger.Certain | ledger.NoFollowUpOpen
 
 // returned picks the calls that sent a request and came back. A subscription returns before its response.
 func returned(c *call) bool {

@@ -27,10 +27,11 @@ var clientAnswerRules = []*Rule{
 	},
 	{
 		ID: "elicitation-default-mode", Level: finding.Violation, Scope: client.in(rev20251125, ""),
-		Doc:     "A client that answers an elicitation in form mode does not refuse the same one without a mode.",
-		Source:  elicitation + " § Elicitation Requests",
-		clauses: owes(inputs(carriesQuestion, ledger.Orderly|ledger.Open|ledger.Uncancelled, eachQuestion(elicitationDefaultMode))),
-		Steady:  true,
+		Doc:    "A client that answers an elicitation in form mode does not refuse the same one without a mode.",
+		Source: elicitation + " § Elicitation Requests",
+		clauses: owes(inputs(carriesQuestion, ledger.Orderly|ledger.Open|ledger.Uncancelled|ledger.PlainFraming,
+			eachQuestion(elicitationDefaultMode))),
+		Steady: true,
 	},
 	{
 		ID: "undeclared-mode-refused", Level: finding.Warning, Scope: client.in(rev20251125, rev20251125),

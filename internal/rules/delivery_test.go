@@ -72,3 +72,25 @@ func TestAStreamThatAnsweredAnInvalidRequestIsNotResumed(t *testing.T) {
 		t.Error(o)
 	}
 }
+
+func TestACallMayWaitForAFollowUpOfItsOwn(t *testing.T) {
+	listsAfterError := client{Call: func(ctx context.Context, method, params string, next fixture.CallFunc) (string, error) {
+		result, err := next(ctx, method, params)
+		if err != nil && method == "tools/call" {
+			_, _ = next(ctx, "tools/list", "")
+		}
+		return result, err
+	}}
+	if o := (scenario{streamable, rev20251125, "reply tools/call error=-32602; reply * never"}).play(t, listsAfterError); o.fails() {
+		t.Error(o)
+	}
+}
+
+func TestAListThatAsksForInputOwesNoRetry(t *testing.T) {
+	ignoresIt := client{Hooks: fixture.Hooks{Receive: swapping(`"input_required"`, `"complete"`)}}
+	ignoresIt.Call = pagesWith(func(cursor string) string { return cursor }).Call
+	o := scenario{streamable, rev20260728, `reply tools/list ask=state set=result/nextCursor="2"`}.play(t, ignoresIt)
+	if o.fails() || !strings.Contains(lines(o.Dialogue), `"cursor":"2"`) {
+		t.Error(o)
+	}
+}

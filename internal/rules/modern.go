@@ -84,7 +84,7 @@ var modernRules = []*Rule{
 		}),
 	inputRule("input-required-where", "Only tools/call, prompts/get and resources/read get input_required.", " § Supported Requests",
 		func(j *judge, m *message) {
-			if j.Method(transcript.Peer, topic(m)) != nil && j.broken(!slices.Contains([]string{"tools/call", "prompts/get", "resources/read"}, topic(m))) {
+			if j.Method(transcript.Peer, topic(m)) != nil && j.broken(!transcript.MayNeedInput(topic(m))) {
 				j.accuse(place(topic(m)), "%s gets input_required", topic(m)).at(m.Moment)
 			}
 		}),

@@ -40,7 +40,7 @@ func (s *Session) negotiated(m *Message) bool {
 				return false
 			}
 		}
-		return true
+		return m.Result.Get("resultType").Str() != "input_required" || m.Request == nil || MayNeedInput(m.Request.Method)
 	case m.Kind == Request:
 		// A server that lists tools has them, and capability-declared reports that it does not say so.
 		listed := Capability(m.Method) == "tools" && len(s.t.Profile.Tools) > 0
@@ -51,6 +51,11 @@ func (s *Session) negotiated(m *Message) bool {
 		return s.Declares(own, strings.Split(m.Method, "/")[1], "listChanged")
 	}
 	return true
+}
+
+// MayNeedInput reports whether a request of the method may get input_required.
+func MayNeedInput(method string) bool {
+	return method == "tools/call" || method == "prompts/get" || method == "resources/read"
 }
 
 // mayAsk reports whether a receiver with these capabilities has offered all that a request uses.

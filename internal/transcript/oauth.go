@@ -101,6 +101,9 @@ func (x *OAuthExchange) NoteAnswer(status, usualStatus int, sent, usual *jsontre
 			}
 		}
 	}
+	if status/100 != 2 && x.Is(testcase.OAuthResource, testcase.OAuthMetadata) {
+		x.Sent = &jsontree.Value{Kind: jsontree.Object} // the body of an error is no document, whatever it holds
+	}
 }
 
 // Before returns the exchanges of some methods that were answered before a moment, or at all if that is zero.

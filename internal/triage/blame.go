@@ -2,6 +2,8 @@ package triage
 
 import (
 	"context"
+	"slices"
+	"strings"
 
 	"github.com/mcpfuzz/mcpfuzz/internal/rules"
 	"github.com/mcpfuzz/mcpfuzz/internal/target/profile"
@@ -62,5 +64,14 @@ func (x *examination) isSDKs(found Confirmed) (sdk, tested bool, err error) {
 		})
 		return resembles, false, nil
 	}
-	return shows, true, nil
+	return shows, shows || !beyondControls(found), nil
+}
+
+// beyondControls reports whether a finding rests on signing in or on tasks. No control has those, so it cannot clear the SDK.
+func beyondControls(found Confirmed) bool {
+	usesFeature := func(s testcase.Step) bool {
+		return s.IsOAuth() || s.Has(testcase.Task, testcase.AsTask, testcase.Token)
+	}
+	topic, _, _ := strings.Cut(found.Rule, "-")
+	return topic == "oauth" || topic == "task" || topic == "token" || slices.ContainsFunc(found.Script.Steps, usesFeature)
 }

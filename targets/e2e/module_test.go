@@ -1,3 +1,5 @@
+//go:build e2e
+
 package e2e
 
 import (
@@ -18,13 +20,6 @@ var sdks = []string{"gosdk", "mcpgo"}
 type project struct {
 	t   *testing.T
 	dir string
-}
-
-func must[T any](v T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return v
 }
 
 // newProject gives the module our own requirements, so that it needs no download and shares our build cache.

@@ -129,3 +129,14 @@ func (l *Ledger) unhindered(*Subject) bool {
 	}
 	return !slices.ContainsFunc(l.Said, pending) && !slices.ContainsFunc(l.Streams, holdsUp) && !l.signingIn()
 }
+
+// noFollowUpOpen reports whether each request that a client sent between a call's reply and its return was answered by then.
+// A client may, for one, list the tools again before it gives up on a call.
+func (l *Ledger) noFollowUpOpen(s *Subject) bool {
+	reply := s.Message.Answer()
+	return reply == nil || !slices.ContainsFunc(l.Said, func(m *message) bool {
+		ofOtherCall := slices.ContainsFunc(l.Calls, func(c *transcript.Call) bool { return slices.Contains(c.Requests, m) })
+		open := m.Answer() == nil || s.Call.Returned.Before(m.Answer().Moment)
+		return m.Kind == transcript.Request && reply.Before(m.Moment) && m.Before(s.Call.Returned) && open && !ofOtherCall
+	})
+}

@@ -39,6 +39,7 @@ const (
 	OwnMeta
 	NotRelayed
 	NoProxy
+	NoFollowUpOpen
 	KnownCatalog
 	PlainReplies
 	PlainFraming
@@ -163,6 +164,10 @@ func init() {
 		{
 			NoProxy, "no proxy", Entry{Unknown, "a proxy may have passed on what its other side chose to say"},
 			func(l *Ledger, _ *Subject) bool { return !l.Case.Profile.Relays },
+		},
+		{
+			NoFollowUpOpen, "no follow-up left open", Entry{Unknown, "the call may have been waiting for a further request of its own"},
+			(*Ledger).noFollowUpOpen,
 		},
 		{KnownCatalog, "a known catalog", Entry{Unknown, "a list has changed, or could not be had"}, (*Ledger).knownCatalog},
 		{
