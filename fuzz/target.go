@@ -58,9 +58,10 @@ func SSEServer(handler func(ctx context.Context) (http.Handler, error), opts ...
 // connect is called once for each session, and returns after the handshake. ctx ends
 // with the case, or earlier if connect is overdue.
 func StdioClient(connect func(ctx context.Context, in io.ReadCloser, out io.WriteCloser) (Session, error), opts ...Option) *Target {
-	return newTarget(inproc.Code{Transport: profile.Stdio, ConnectStdio: func(ctx context.Context, in io.ReadCloser, out io.WriteCloser) (inproc.Session, error) {
+	open := func(ctx context.Context, in io.ReadCloser, out io.WriteCloser) (inproc.Session, error) {
 		return connect(ctx, in, out)
-	}}, opts)
+	}
+	return newTarget(inproc.Code{Transport: profile.Stdio, ConnectStdio: open}, opts)
 }
 
 // HTTPClient fuzzes a Streamable HTTP client. It must make its requests with hc, which
@@ -75,9 +76,10 @@ func SSEClient(connect func(ctx context.Context, hc *http.Client, url string) (S
 }
 
 func httpClient(transport profile.Transport, connect func(context.Context, *http.Client, string) (Session, error), opts []Option) *Target {
-	return newTarget(inproc.Code{Transport: transport, ConnectHTTP: func(ctx context.Context, hc *http.Client, url string) (inproc.Session, error) {
+	open := func(ctx context.Context, hc *http.Client, url string) (inproc.Session, error) {
 		return connect(ctx, hc, url)
-	}}, opts)
+	}
+	return newTarget(inproc.Code{Transport: transport, ConnectHTTP: open}, opts)
 }
 
 func newTarget(code inproc.Code, opts []Option) *Target {

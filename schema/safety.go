@@ -107,7 +107,8 @@ func safeField(s string) bool {
 	if host, port, ok := strings.Cut(s, ":"); ok && len(port) > 1 && numeric(port) && (host == "" || isLetter(host[0])) {
 		return safeHost(s)
 	}
-	for name := range strings.FieldsFuncSeq(s, func(r rune) bool { return r != '.' && r != '-' && !unicode.IsLetter(r) && !unicode.IsDigit(r) }) {
+	endsName := func(r rune) bool { return r != '.' && r != '-' && !unicode.IsLetter(r) && !unicode.IsDigit(r) }
+	for name := range strings.FieldsFuncSeq(s, endsName) {
 		if namesHost(strings.Trim(name, ".")) && !safeHost(name) {
 			return false
 		}

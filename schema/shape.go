@@ -236,8 +236,8 @@ func unionsOf(s *jsonschema.Schema) (unions [][][]*jsonschema.Schema) {
 }
 
 func approximated(s *jsonschema.Schema) bool {
-	return cmp.Or(s.Not, s.If, s.Contains, s.PropertyNames, s.UnevaluatedProperties, s.UnevaluatedItems, s.DynamicRef, s.RecursiveRef) != nil ||
-		len(s.OneOf)+len(s.Dependencies)+len(s.DependentSchemas) > 0 || s.UniqueItems
+	keyword := cmp.Or(s.Not, s.If, s.Contains, s.PropertyNames, s.UnevaluatedProperties, s.UnevaluatedItems, s.DynamicRef, s.RecursiveRef)
+	return keyword != nil || len(s.OneOf)+len(s.Dependencies)+len(s.DependentSchemas) > 0 || s.UniqueItems
 }
 
 // allowed returns, as JSON, those of values that satisfy every part.

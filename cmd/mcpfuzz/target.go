@@ -76,9 +76,11 @@ func (t *targetFlags) add(cmd *cobra.Command) {
 		}
 		return nil
 	})
-	flags.StringVar(&t.baseline, "baseline", "", "`file` of accepted findings (default: testdata/mcpfuzz/baseline.txt in a package, else mcpfuzz-baseline.txt)")
+	flags.StringVar(&t.baseline, "baseline", "",
+		"`file` of accepted findings (default: testdata/mcpfuzz/baseline.txt in a package, else mcpfuzz-baseline.txt)")
 	flags.StringVar(&t.schema, "schema", "", "use this official or draft schema.json `file`")
-	flags.DurationVar(&t.deadline, "deadline", 0, "how long a call may take on the real clock before it counts as never answered (default "+profile.DefaultDeadline.String()+")")
+	flags.DurationVar(&t.deadline, "deadline", 0,
+		"how long a call may take on the real clock before it counts as never answered (default "+profile.DefaultDeadline.String()+")")
 	flags.StringVar(&t.examples, "examples", "", "TOML `file` of arguments that are known to be good, in [examples] and [values]")
 	t.scratch.add(flags)
 	flags.Func("func", "Go: only the fuzz functions that match this `regexp`", func(s string) (err error) {

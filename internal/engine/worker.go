@@ -52,7 +52,10 @@ func Work(f *testing.F, target *inproc.Code, settings testbin.Settings) {
 	if os.Getenv(slotEnv) == "" && canSupervise {
 		os.Exit(supervise(dir, settings.Profile.Scratch))
 	}
-	w := &worker{dir: dir, executor: inproc.Executor{Target: target}, tally: trial.NewTally(), told: map[finding.Key]int{}, seed: maphash.MakeSeed()}
+	w := &worker{
+		dir: dir, executor: inproc.Executor{Target: target},
+		tally: trial.NewTally(), told: map[finding.Key]int{}, seed: maphash.MakeSeed(),
+	}
 	if err := dir.read("profile", &w.profile); err != nil {
 		f.Fatal(err)
 	}
@@ -180,7 +183,8 @@ func (w *worker) judge(run *peer.Run) {
 
 func (w *worker) isNews(f finding.Finding) bool {
 	const perKey, perRule = 3, 2
-	if slices.Contains(w.advice.Noise, f.Key) || slices.ContainsFunc(w.advice.Confirmed, func(known finding.Finding) bool { return known.SameCause(f) }) {
+	sameCause := func(known finding.Finding) bool { return known.SameCause(f) }
+	if slices.Contains(w.advice.Noise, f.Key) || slices.ContainsFunc(w.advice.Confirmed, sameCause) {
 		return false
 	}
 	key := f.Key

@@ -276,7 +276,8 @@ func (s *session) someURI(g *schema.Generator) string {
 				return []string{value}
 			}
 			for range []int{1, 1, 1, 1, 1, 1, 2, 0}[g.Source.Byte()%8] {
-				values = append(values, generate(&schema.Generator{Source: g.Source, Words: g.Words}, compiled(`{"type":"string"}`), testcase.Valid).Str())
+				generator := &schema.Generator{Source: g.Source, Words: g.Words}
+				values = append(values, generate(generator, compiled(`{"type":"string"}`), testcase.Valid).Str())
 			}
 			return values
 		})

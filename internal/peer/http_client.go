@@ -132,7 +132,8 @@ func (l *httpClient) get(header http.Header, step testcase.Step, from *transcrip
 	l.s.throttle()
 	if from != nil {
 		id := from.LastEventID()
-		if i := slices.IndexFunc(from.Events, func(e transcript.StreamEvent) bool { return e.ID != "" }); i >= 0 && step.Is(testcase.Resume, "first") {
+		hasID := func(e transcript.StreamEvent) bool { return e.ID != "" }
+		if i := slices.IndexFunc(from.Events, hasID); i >= 0 && step.Is(testcase.Resume, "first") {
 			id = from.Events[i].ID
 		}
 		header.Set("Last-Event-ID", id)

@@ -44,14 +44,15 @@ func (s *session) capabilities(step testcase.Step) string {
 }
 
 var plainParams = map[string]string{
-	"tools/call":             `{"name":"$tool"}`,
-	"prompts/get":            `{"name":"$prompt"}`,
-	"resources/read":         `{"uri":"$uri"}`,
-	"resources/subscribe":    `{"uri":"$uri"}`,
-	"resources/unsubscribe":  `{"uri":"$uri"}`,
-	"logging/setLevel":       `{"level":"debug"}`,
-	"completion/complete":    `{"ref":{"type":"ref/prompt","name":"$prompt"},"argument":{"name":"topic","value":""}}`,
-	"subscriptions/listen":   `{"notifications":{"toolsListChanged":true,"promptsListChanged":true,"resourcesListChanged":true,"resourceSubscriptions":["$uri"]}}`,
+	"tools/call":            `{"name":"$tool"}`,
+	"prompts/get":           `{"name":"$prompt"}`,
+	"resources/read":        `{"uri":"$uri"}`,
+	"resources/subscribe":   `{"uri":"$uri"}`,
+	"resources/unsubscribe": `{"uri":"$uri"}`,
+	"logging/setLevel":      `{"level":"debug"}`,
+	"completion/complete":   `{"ref":{"type":"ref/prompt","name":"$prompt"},"argument":{"name":"topic","value":""}}`,
+	"subscriptions/listen": `{"notifications":{"toolsListChanged":true,"promptsListChanged":true,"resourcesListChanged":true,` +
+		`"resourceSubscriptions":["$uri"]}}`,
 	"tasks/get":              `{"taskId":"$task"}`,
 	"tasks/result":           `{"taskId":"$task"}`,
 	"tasks/cancel":           `{"taskId":"$task"}`,
@@ -109,7 +110,8 @@ var plainResults = map[string]string{
 	"resources/templates/list": `{"resourceTemplates":[{"uriTemplate":"test://mcpfuzz.invalid/{name}","name":"%s"}]}`,
 	"tools/list": `{"tools":[{"name":"echo","description":"%s","annotations":{"readOnlyHint":true},"inputSchema":{"type":"object",` +
 		`"properties":{"text":{"type":"string"},"region":{"type":"string","x-mcp-header":"Region"},` +
-		`"count":{"type":"integer","x-mcp-header":"Count"},"more":{"type":"object","properties":{"dry":{"type":"boolean","x-mcp-header":"Dry"}}}}}}]}`,
+		`"count":{"type":"integer","x-mcp-header":"Count"},` +
+		`"more":{"type":"object","properties":{"dry":{"type":"boolean","x-mcp-header":"Dry"}}}}}}]}`,
 }
 
 // plainResult returns the ordinary result for in, or nil if the peer has no such method.
@@ -262,7 +264,8 @@ func (s *session) noteAgreement(m *message) {
 	}
 	switch m.Request.Method {
 	case "server/discover":
-		offered := slices.ContainsFunc(m.Result.Get("supportedVersions").List(), func(v *jsontree.Value) bool { return v.Str() == string(s.Revision) })
+		offered := slices.ContainsFunc(m.Result.Get("supportedVersions").List(),
+			func(v *jsontree.Value) bool { return v.Str() == string(s.Revision) })
 		if s.Modern() && offered {
 			s.Once(&s.Ready)
 		} else {

@@ -132,7 +132,8 @@ func harmlessHost(text string, known *profile.Profile) bool {
 	for _, found := range hostInText.FindAllStringSubmatch(text, -1) {
 		host, _, _ := strings.Cut(found[1][strings.LastIndex(found[1], "@")+1:], ":")
 		listed := func(uri string) bool { return strings.HasPrefix(uri, found[0]+"/") || uri == found[0] }
-		if !strings.HasSuffix(host, ".invalid") && !documentationAddress.MatchString(found[1]) && !slices.ContainsFunc(known.Resources, listed) && !slices.ContainsFunc(known.Templates, listed) {
+		reserved := strings.HasSuffix(host, ".invalid") || documentationAddress.MatchString(found[1])
+		if !reserved && !slices.ContainsFunc(known.Resources, listed) && !slices.ContainsFunc(known.Templates, listed) {
 			return false
 		}
 	}

@@ -229,7 +229,8 @@ func (s *session) noteCarryingOn(m *message) {
 	if s.asClient() || s.Ready.Happened() || m.Method == "initialize" || m.Method == "server/discover" {
 		return
 	}
-	if s.Modern() && m.Meta("protocolVersion") != nil || s.latest(func(r *message) bool { return r.Method == "initialize" && r.Outcome() != nil }) != nil {
+	acceptedInitialize := func(r *message) bool { return r.Method == "initialize" && r.Outcome() != nil }
+	if s.Modern() && m.Meta("protocolVersion") != nil || s.latest(acceptedInitialize) != nil {
 		s.Once(&s.Ready)
 	}
 }

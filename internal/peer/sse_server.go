@@ -37,7 +37,8 @@ func (l *sseServer) takes(x *served, messages []*message) bool {
 func (l *sseServer) statusComing(method string) bool {
 	p := l.s.p
 	for i, step := range p.steps {
-		if step.Has(testcase.Status) && (step.Method == method || step.Method == testcase.AnyMethod) && (!p.played[i] || step.Has(testcase.Forever)) {
+		forMethod := step.Method == method || step.Method == testcase.AnyMethod
+		if step.Has(testcase.Status) && forMethod && (!p.played[i] || step.Has(testcase.Forever)) {
 			return true
 		}
 	}

@@ -33,8 +33,9 @@ var answerRules = []*Rule{
 	},
 	{
 		ID: "exchange-hang", Level: finding.Hang, Scope: server.over(profile.HTTP), symptom: true, Source: policy,
-		Doc:     "A POST that will get no response is ended, and not left open for good. After a cancellation this is a warning.",
-		clauses: owes(exchanges(func(st *stream) bool { return st.Verb == "POST" && len(st.Up) > 0 }, ledger.Unblocked|ledger.WaitedOut, exchangeHang)),
+		Doc: "A POST that will get no response is ended, and not left open for good. After a cancellation this is a warning.",
+		clauses: owes(exchanges(func(st *stream) bool { return st.Verb == "POST" && len(st.Up) > 0 },
+			ledger.Unblocked|ledger.WaitedOut, exchangeHang)),
 	},
 	{
 		ID: "slow-reader", Level: finding.Warning, Scope: server,

@@ -33,7 +33,8 @@ var callRules = []*Rule{
 		Doc: "After valid messages only, a call that is answered in time does not time out, and an ordinary result is not an error. " +
 			"Refusing a long text is a warning.",
 		clauses: owes(
-			calls(gotLongText, ledger.Undisturbed|ledger.Uncancelled|ledger.Responsive|ledger.InGoodTime, longTextDelivered).with(transcript.Oversize),
+			calls(gotLongText, ledger.Undisturbed|ledger.Uncancelled|ledger.Responsive|ledger.InGoodTime, longTextDelivered).
+				with(transcript.Oversize),
 			calls(gotFinalReply, replyDue, replyDelivered),
 			calls(gotOrdinaryResult, replyDue|ledger.PlainReplies, resultAccepted),
 		),
@@ -136,7 +137,8 @@ func (j *judge) outstanding() string {
 		}
 	}
 	for _, m := range j.Said {
-		if reply := m.Answer(); m.Kind == transcript.Request && m.Method != "subscriptions/listen" && (reply == nil || reply.Flaw != transcript.Intact) {
+		reply := m.Answer()
+		if m.Kind == transcript.Request && m.Method != "subscriptions/listen" && (reply == nil || reply.Flaw != transcript.Intact) {
 			return "awaiting-reply"
 		}
 		if m.Stream != nil && !m.Stream.Answered.Happened() {
@@ -182,7 +184,8 @@ func idSpaces(j *judge, c *call) {
 
 func longTextDelivered(j *judge, c *call) {
 	if reply := c.LastRequest().Answer(); j.broken(c.Failed) {
-		j.accuse(place("long-text"), "%s fails on a result of %d bytes", c.Method, len(reply.Frame)).at(reply.Moment, c.Returned).got(c.Err).softly(true)
+		j.accuse(place("long-text"), "%s fails on a result of %d bytes", c.Method, len(reply.Frame)).
+			at(reply.Moment, c.Returned).got(c.Err).softly(true)
 	}
 }
 
@@ -205,7 +208,10 @@ func (j *judge) undelivered(c *call) {
 func callWaits(j *judge, c *call) {
 	m := c.LastRequest()
 	gone := j.Hopeless(m)
-	if answered(m) || c.Step < 0 || !gone.Before(c.Returned) || !j.broken(c.TimedOut() && c.Returned.At-gone.At > max(c.Timeout/2, 200*time.Millisecond)) {
+	if answered(m) || c.Step < 0 || !gone.Before(c.Returned) {
+		return
+	}
+	if !j.broken(c.TimedOut() && c.Returned.At-gone.At > max(c.Timeout/2, 200*time.Millisecond)) {
 		return
 	}
 	where := place("ended")

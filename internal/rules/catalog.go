@@ -71,7 +71,8 @@ func toolSchemaPortable(j *judge, tool *profile.Tool, list *message) {
 	input := tool.InputTree()
 	for _, combinator := range []string{"oneOf", "anyOf", "allOf"} {
 		if j.broken(input.Get(combinator) != nil) {
-			j.accuse(place("tool:"+tool.Name, combinator), "the input schema of %s has %s at its top, which some hosts refuse", tool.Name, combinator).at(list.Moment)
+			j.accuse(place("tool:"+tool.Name, combinator),
+				"the input schema of %s has %s at its top, which some hosts refuse", tool.Name, combinator).at(list.Moment)
 		}
 	}
 	if path, found := arrayWithoutItems(input, "inputSchema"); j.broken(found) {
@@ -173,7 +174,8 @@ func judgeWalk(j *judge, walk *transcript.Walk) {
 			// A control that shares nothing with the pages is of a list that changes by itself.
 			related := slices.ContainsFunc(itemsOf(control), func(other string) bool { return pageOf[other] != nil }) || len(itemsOf(control)) == 1
 			if walk.Complete && j.broken(pageOf[item] == nil && related) {
-				j.accuse(place(j.handlerOf(first), "skip"), "no page of %s holds %s, which the server lists otherwise", name, item).at(control.Answer().Moment)
+				j.accuse(place(j.handlerOf(first), "skip"), "no page of %s holds %s, which the server lists otherwise", name, item).
+					at(control.Answer().Moment)
 				return
 			}
 		}

@@ -16,23 +16,25 @@ var deliveryRules = []*Rule{
 	{
 		ID: "resumed-stream-silent", Level: finding.Warning, Scope: withSessions, Source: resuming,
 		Doc: "A GET stream that the server lets a client resume goes on carrying the notifications that it carried before.",
-		clauses: owes(exchanges(func(st *stream) bool { return st.Resumes != nil }, ledger.ValidInput|ledger.Live|ledger.Alone, func(j *judge, st *stream) {
-			call, earlier := ledger.ExpectedAfterResuming(j.Session, st)
-			if j.broken(call != nil && st.Wait.Happened()) {
-				j.accuse(nil, "after the stream is resumed, the %s that this call brought before never arrives", earlier.Method).
-					at(earlier.Moment, st.Opened, call.Moment, st.Wait.Until)
-			}
-		})),
+		clauses: owes(exchanges(func(st *stream) bool { return st.Resumes != nil },
+			ledger.ValidInput|ledger.Live|ledger.Alone, func(j *judge, st *stream) {
+				call, earlier := ledger.ExpectedAfterResuming(j.Session, st)
+				if j.broken(call != nil && st.Wait.Happened()) {
+					j.accuse(nil, "after the stream is resumed, the %s that this call brought before never arrives", earlier.Method).
+						at(earlier.Moment, st.Opened, call.Moment, st.Wait.Until)
+				}
+			})),
 	},
 	{
 		ID: "listen-acknowledged", Level: finding.Violation, Scope: modernServer, Source: subscriptions + " § Acknowledgment",
 		Doc: "A subscriptions/listen that is not refused is acknowledged. To end it at once with a result and no acknowledgment is a warning.",
-		clauses: owes(inputs(method("subscriptions/listen"), ledger.Orderly|ledger.Uncancelled|ledger.Live|ledger.Responsive, func(j *judge, m *message) {
-			ended := m.Outcome() != nil
-			if requests(m) && j.broken(j.Acknowledgment(m) == nil && (ended || m.AckWait.Happened() && !answered(m))) {
-				j.accuse(nil, "subscriptions/listen is never acknowledged").at(m.Moment, m.AckWait.Until).softly(ended)
-			}
-		})),
+		clauses: owes(inputs(method("subscriptions/listen"),
+			ledger.Orderly|ledger.Uncancelled|ledger.Live|ledger.Responsive, func(j *judge, m *message) {
+				ended := m.Outcome() != nil
+				if requests(m) && j.broken(j.Acknowledgment(m) == nil && (ended || m.AckWait.Happened() && !answered(m))) {
+					j.accuse(nil, "subscriptions/listen is never acknowledged").at(m.Moment, m.AckWait.Until).softly(ended)
+				}
+			})),
 	},
 	{
 		ID: "next-page", Level: finding.Warning, Scope: client, Source: pagination,

@@ -30,7 +30,8 @@ var featureRules = []*Rule{
 	{
 		ID: "cancel-invalid-ignored", Level: finding.Warning, Scope: server,
 		Doc: "A cancellation of an unknown id leaves other requests alone.", Source: cancellation + " § Error Handling",
-		clauses: owes(inputs(method("notifications/cancelled"), ledger.Undisturbed|ledger.Attended, cancelInvalidIgnored).with(transcript.Unrequested)),
+		clauses: owes(inputs(method("notifications/cancelled"), ledger.Undisturbed|ledger.Attended, cancelInvalidIgnored).
+			with(transcript.Unrequested)),
 	},
 	{
 		ID: "progress-token", Level: finding.Violation,

@@ -42,7 +42,8 @@ var handlerRules = []*Rule{
 		clauses: owes(inputs(answeredRequests("tools/call"), ledger.WellPut|ledger.KnownCatalog, invalidArgumentsAccepted)),
 	},
 	{
-		ID: "result-encoding", Level: finding.Violation, Scope: server, Source: "server/resources § Security Considerations; RFC 3986; RFC 4648", Own: true,
+		ID: "result-encoding", Level: finding.Violation, Scope: server, Own: true,
+		Source:  "server/resources § Security Considerations; RFC 3986; RFC 4648",
 		Doc:     "Binary data in a result is base64, and a URI has a scheme. A character that a URI must escape is a warning.",
 		clauses: owes(inputs(answeredRequests("tools/call", "prompts/get", "resources/read", "resources/list"), ledger.WellPut, resultEncoding)),
 	},
@@ -80,7 +81,8 @@ func (j *judge) handlerOf(m *message) string {
 // argumentsProblem says how the arguments of a request break what the server has declared, or returns nil.
 func (j *judge) argumentsProblem(m *message) error {
 	tool := j.catalog().Tool(m.Handler())
-	if i := slices.IndexFunc(j.catalog().Prompts, func(p profile.Prompt) bool { return p.Name == m.Handler() }); m.Method == "prompts/get" && i >= 0 {
+	isRequested := func(p profile.Prompt) bool { return p.Name == m.Handler() }
+	if i := slices.IndexFunc(j.catalog().Prompts, isRequested); m.Method == "prompts/get" && i >= 0 {
 		tool = j.catalog().Prompts[i].AsTool()
 	}
 	if m.Method == "resources/read" {
@@ -128,7 +130,8 @@ func (j *judge) accuseOfException(m *message, e exception.Exception, text string
 // loggedException finds what a framework logs and does not send. It goes to the one call that failed, or else to the only handler that ran.
 func loggedException(j *judge) {
 	e, line := exception.InLog(j.t.Logged)
-	if e.Kind == "" || j.Role != transcript.Main || j.supplied(e.Sign) || slices.ContainsFunc(j.verdicts, func(v Verdict) bool { return v.Rule == j.rule.ID }) {
+	ofThisRule := func(v Verdict) bool { return v.Rule == j.rule.ID }
+	if e.Kind == "" || j.Role != transcript.Main || j.supplied(e.Sign) || slices.ContainsFunc(j.verdicts, ofThisRule) {
 		return
 	}
 	calls := slices.DeleteFunc(slices.Clone(j.Asked), func(m *message) bool { return !answeredHandlers(m) || m.Cancelled.Happened() })
@@ -182,7 +185,8 @@ func resultEncoding(j *judge, m *message) {
 	for _, part := range parts {
 		data, uri := cmp.Or(part.Get("blob"), part.Get("data")).Str(), part.Get("uri")
 		if data != "" && j.broken(!isBase64(data) && !j.supplied(data)) {
-			j.accuse(place(j.handlerOf(m), "base64"), "%s gives data that is not base64: %.40q", cmp.Or(m.Handler(), m.Method), data).at(m.Final().Moment)
+			j.accuse(place(j.handlerOf(m), "base64"), "%s gives data that is not base64: %.40q", cmp.Or(m.Handler(), m.Method), data).
+				at(m.Final().Moment)
 		}
 		schemeless := !uriScheme.MatchString(uri.Str())
 		if uri.Is(jsontree.String) && j.broken((schemeless || notInURI.MatchString(uri.Str())) && !j.supplied(uri.Str())) {
@@ -209,7 +213,8 @@ func listedResourceReadable(j *judge, m *message) {
 		case earlier.Method == "tools/call" && earlier.Seq < m.Answer().Seq:
 			listed = false
 		case earlier.Method == "resources/list" && answered(earlier) && earlier.Answer().Seq < m.Seq && !j.overlapsCall(earlier):
-			listed = listed || slices.ContainsFunc(earlier.Outcome().Get("resources").List(), func(item *jsonValue) bool { return item.Get("uri").Str() == uri })
+			hasURI := func(item *jsonValue) bool { return item.Get("uri").Str() == uri }
+			listed = listed || slices.ContainsFunc(earlier.Outcome().Get("resources").List(), hasURI)
 		}
 	}
 	// A client fetches a web address by itself, and other params may be what the server objects to.

@@ -118,7 +118,8 @@ func sessionIDSent(j *judge, st *stream) {
 func resumeLastEventID(j *judge, st *stream) {
 	id := st.Request.Get("Last-Event-ID")
 	sent := func(other *stream) bool {
-		return slices.ContainsFunc(other.Events, func(e transcript.StreamEvent) bool { return e.ID == id }) || slices.Contains(other.Altered, "cut")
+		return slices.ContainsFunc(other.Events, func(e transcript.StreamEvent) bool { return e.ID == id }) ||
+			slices.Contains(other.Altered, "cut")
 	}
 	if j.broken(!slices.ContainsFunc(j.Streams, sent)) {
 		j.accuse(nil, "the client resumes from %q, which no event had", id).at(st.Opened)

@@ -47,9 +47,10 @@ var lifecycleRules = []*Rule{
 		clauses: owes(
 			outputs(usesFeature, ledger.ValidInput|ledger.Agreed|ledger.KnownCatalog, capabilityDeclared),
 			// The peer had no right to ask, but the answer shows that the server has the feature.
-			inputs(func(m *message) bool { return answered(m) && usesFeature(m.Answer()) }, ledger.Agreed|ledger.KnownCatalog, func(j *judge, m *message) {
-				capabilityDeclared(j, m.Answer())
-			}).with(transcript.Unnegotiated),
+			inputs(func(m *message) bool { return answered(m) && usesFeature(m.Answer()) },
+				ledger.Agreed|ledger.KnownCatalog, func(j *judge, m *message) {
+					capabilityDeclared(j, m.Answer())
+				}).with(transcript.Unnegotiated),
 		),
 	},
 	{
@@ -126,7 +127,8 @@ func earlyRequest(j *judge, m *message) {
 
 func capabilityNegotiated(j *judge, m *message) {
 	if need := transcript.Capability(m.Method); j.broken(!j.Declares(schema.Client, need)) {
-		j.accuse(place(need), "the server sends %s, though the client did not declare %s", m.Method, need).at(m.Moment).softly(j.Revision < rev20250618)
+		j.accuse(place(need), "the server sends %s, though the client did not declare %s", m.Method, need).
+			at(m.Moment).softly(j.Revision < rev20250618)
 	}
 }
 

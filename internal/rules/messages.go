@@ -139,7 +139,8 @@ func schemaValid(j *judge, m *message) {
 
 func newerRevision(j *judge, m *message) {
 	if j.broken(j.breaksSchema(m) && j.validLater(m)) {
-		j.accuse(place(topic(m)), "%s needs a later revision than %s", topic(m), j.Revision).at(m.Moment).got(m.Why).softly(j.Revision < rev20250618)
+		j.accuse(place(topic(m)), "%s needs a later revision than %s", topic(m), j.Revision).
+			at(m.Moment).got(m.Why).softly(j.Revision < rev20250618)
 	}
 }
 

@@ -43,26 +43,31 @@ var modernRules = []*Rule{
 			}
 		})),
 	},
-	modernRule("result-type", modernServer, "resultType is complete, input_required or that of an extension.", "basic/index § Result Responses",
+	modernRule("result-type", modernServer, "resultType is complete, input_required or that of an extension.",
+		"basic/index § Result Responses",
 		func(j *judge, m *message) {
 			if m.Result != nil && m.Request != nil && j.Method(transcript.Peer, topic(m)) != nil && j.broken(!knownResultType(m) && !j.extended(m)) {
 				j.accuse(place(topic(m)), "the result of %s has the resultType %q", topic(m), m.Result.Get("resultType").Source()).at(m.Moment)
 			}
 		}),
-	modernRule("cache-hints", modernServer, "Complete discover, list and read results have ttlMs and cacheScope.", "server/utilities/caching § Cacheable Results",
+	modernRule("cache-hints", modernServer, "Complete discover, list and read results have ttlMs and cacheScope.",
+		"server/utilities/caching § Cacheable Results",
 		func(j *judge, m *message) {
 			if m.Result != nil && transcript.Cacheable(topic(m)) && j.broken(lacksCacheHints(m)) {
 				j.accuse(place(topic(m)), "the result of %s lacks ttlMs or cacheScope", topic(m)).at(m.Moment)
 			}
 		}),
-	modernRule("error-code-reserved", modernServer, "No error has the code -32002, or one from -32023 to -32099.", "basic/index § Error Codes",
+	modernRule("error-code-reserved", modernServer, "No error has the code -32002, or one from -32023 to -32099.",
+		"basic/index § Error Codes",
 		func(j *judge, m *message) {
 			if code, err := strconv.Atoi(m.Code()); err == nil && j.broken(code == -32002 || code <= -32023 && code >= -32099) {
 				j.accuse(place(m.Code()), "%s fails with the reserved code %d", topic(m), code).at(m.Moment)
 			}
 		}),
-	modernRule("log-opt-in", modernServer, "Nothing is logged for a request without logLevel, or on a listen stream.", "server/utilities/logging § Per-request log level", logOptIn),
-	modernRule("server-cancel-listen", modernServer, "A server's cancellation names a subscriptions/listen request.", "basic/patterns/cancellation § Behavior Requirements",
+	modernRule("log-opt-in", modernServer, "Nothing is logged for a request without logLevel, or on a listen stream.",
+		"server/utilities/logging § Per-request log level", logOptIn),
+	modernRule("server-cancel-listen", modernServer, "A server's cancellation names a subscriptions/listen request.",
+		"basic/patterns/cancellation § Behavior Requirements",
 		func(j *judge, m *message) {
 			if m.Method == "notifications/cancelled" && j.broken(j.Subscription(m.Params.Get("requestId")) == nil) {
 				j.accuse(nil, "the server cancels something that is not a subscription").at(m.Moment)
@@ -74,8 +79,10 @@ var modernRules = []*Rule{
 				j.accuse(nil, "%s names no subscription", m.Method).at(m.Moment)
 			}
 		}),
-	modernRule("listen-ack-first", modernServer, "The acknowledgment comes before any other notification of a subscription.", subscriptions+" § Acknowledgment", listenAckFirst),
-	modernRule("listen-filter", modernServer, "No kind of notification is delivered that was not asked for.", subscriptions+" § Opening a Stream",
+	modernRule("listen-ack-first", modernServer, "The acknowledgment comes before any other notification of a subscription.",
+		subscriptions+" § Acknowledgment", listenAckFirst),
+	modernRule("listen-filter", modernServer, "No kind of notification is delivered that was not asked for.",
+		subscriptions+" § Opening a Stream",
 		func(j *judge, m *message) {
 			listen, filter := j.Subscription(m.Meta("subscriptionId")), m.Filter()
 			if listen != nil && filter != "" && filter != transcript.Acknowledgment && j.broken(!listen.Wants(filter)) {
@@ -88,17 +95,20 @@ var modernRules = []*Rule{
 				j.accuse(place(topic(m)), "%s gets input_required", topic(m)).at(m.Moment)
 			}
 		}),
-	inputRule("input-required-content", "An input_required result has inputRequests or requestState.", " § Server Requirements (Basic Workflow)",
+	inputRule("input-required-content", "An input_required result has inputRequests or requestState.",
+		" § Server Requirements (Basic Workflow)",
 		func(j *judge, m *message) {
 			if j.broken(m.Result.Get("inputRequests") == nil && m.Result.Get("requestState") == nil) {
 				j.accuse(place(j.toolOf(m.Request)), "input_required asks for nothing").at(m.Moment)
 			}
 		}),
-	inputRule("input-required-declared", "An input_required result asks for nothing that the client did not declare.", " § Server Requirements (Basic Workflow)",
+	inputRule("input-required-declared", "An input_required result asks for nothing that the client did not declare.",
+		" § Server Requirements (Basic Workflow)",
 		func(j *judge, m *message) {
 			for _, ask := range m.Result.Get("inputRequests").Members() {
 				name := ask.Get("method").Str()
-				if need := transcript.Capability(name); slices.Contains(clientFeatures, name) && j.broken(m.Request.Meta("clientCapabilities").Get(need) == nil) {
+				need := transcript.Capability(name)
+				if slices.Contains(clientFeatures, name) && j.broken(m.Request.Meta("clientCapabilities").Get(need) == nil) {
 					j.accuse(place(need), "input_required asks for %s, which the client did not declare", need).at(m.Moment)
 				}
 			}
@@ -112,11 +122,12 @@ var modernRules = []*Rule{
 	{
 		ID: "discover-reply", Level: finding.Violation, Scope: modernServer,
 		Doc: "server/discover at a supported version gets a result.", Source: "server/discover",
-		clauses: owes(inputs(answeredRequests("server/discover"), ledger.WellPut|ledger.Undisturbed|ledger.Established, func(j *judge, m *message) {
-			if m.Step >= 0 && !m.Answer().InErrorBody() && len(m.Params.Items) == 1 && j.broken(m.Outcome() == nil) {
-				j.accuse(nil, "server/discover fails with %s", m.Answer().Code()).at(m.Answer().Moment)
-			}
-		})),
+		clauses: owes(inputs(answeredRequests("server/discover"),
+			ledger.WellPut|ledger.Undisturbed|ledger.Established, func(j *judge, m *message) {
+				if m.Step >= 0 && !m.Answer().InErrorBody() && len(m.Params.Items) == 1 && j.broken(m.Outcome() == nil) {
+					j.accuse(nil, "server/discover fails with %s", m.Answer().Code()).at(m.Answer().Moment)
+				}
+			})),
 	},
 	{
 		ID: "meta-missing-rejected", Level: finding.Violation, Scope: modernServer,
@@ -232,7 +243,8 @@ func inputRetry(j *judge, c *call) {
 		if result.Get("resultType").Str() != "input_required" {
 			continue
 		}
-		if want, got := result.Get("requestState"), retry.Params.Get("requestState"); j.broken(want.Str() != got.Str() || want == nil && got != nil) {
+		want, got := result.Get("requestState"), retry.Params.Get("requestState")
+		if j.broken(want.Str() != got.Str() || want == nil && got != nil) {
 			j.accuse(nil, "the retry has the requestState %q, and not %q", got.Str(), want.Str()).at(retry.Moment)
 		} else if transcript.SameID(c.Requests[i].ID, retry.ID) {
 			j.accuse(place("id"), "the retry has the id of the first request").at(retry.Moment)
@@ -258,7 +270,9 @@ func (j *judge) refusedAs(m *message, code string) string {
 }
 
 func metaMissingRejected(j *judge, m *message) {
-	if m.Meta("protocolVersion").Str() != string(rev20260728) || strings.Contains(strings.ToLower(m.Params.String()), "clientcapabilities") || !j.lacksOnlyCapabilities(m) {
+	if m.Meta("protocolVersion").Str() != string(rev20260728) ||
+		strings.Contains(strings.ToLower(m.Params.String()), "clientcapabilities") ||
+		!j.lacksOnlyCapabilities(m) {
 		return
 	}
 	if wrong := j.refusedAs(m, "-32602"); j.broken(wrong != "") {

@@ -29,8 +29,10 @@ var modernHTTPRules = []*Rule{
 		}),
 	},
 	{
-		ID: "header-mismatch", Level: finding.Violation, Scope: httpServer.in(rev20260728, ""), clauses: eachAltered("Mcp-", refusalDue, headerMismatch),
-		Doc: "A mirrored header that is missing, malformed or unlike the body gets 400 with -32020.", Source: streamable + " § Server Validation",
+		ID: "header-mismatch", Level: finding.Violation, Scope: httpServer.in(rev20260728, ""),
+		clauses: eachAltered("Mcp-", refusalDue, headerMismatch),
+		Doc:     "A mirrored header that is missing, malformed or unlike the body gets 400 with -32020.",
+		Source:  streamable + " § Server Validation",
 	},
 	{
 		ID: "version-header-required", Level: finding.Warning, Scope: httpServer.in(rev20260728, ""),
@@ -58,9 +60,11 @@ var modernHTTPRules = []*Rule{
 	},
 	{
 		ID: "old-verbs-405", Level: finding.Warning, Scope: httpServer.in(rev20260728, ""),
-		Doc: "A server that speaks only 2026-07-28 answers GET and DELETE with 405.", Source: streamable + " § Earlier Streamable HTTP Revisions",
+		Doc:    "A server that speaks only 2026-07-28 answers GET and DELETE with 405.",
+		Source: streamable + " § Earlier Streamable HTTP Revisions",
 		clauses: owes(exchanges(verb("GET", "DELETE"), ledger.Served, func(j *judge, st *stream) {
-			if slices.Equal(j.t.Profile.Revisions, []schema.Revision{rev20260728}) && len(st.Altered) == 0 && j.broken(st.Status != http.StatusMethodNotAllowed) {
+			onlyModern := slices.Equal(j.t.Profile.Revisions, []schema.Revision{rev20260728})
+			if onlyModern && len(st.Altered) == 0 && j.broken(st.Status != http.StatusMethodNotAllowed) {
 				j.accuse(place(st.Verb), "%s gets HTTP %d", st.Verb, st.Status).at(st.Answered)
 			}
 		})),
@@ -86,15 +90,18 @@ func headerMismatch(j *judge, st *stream, values []string) {
 	got := transcript.DecodeHeader(strings.Join(values, ""))
 	wantNumber, notNumber := strconv.ParseFloat(want, 64)
 	gotNumber, _ := strconv.ParseFloat(got, 64)
+	matches := got == want || notNumber == nil && gotNumber == wantNumber
 	// Without the version a server may take the request for an older one.
-	if !due || got == want || notNumber == nil && gotNumber == wantNumber || name == transcript.VersionHeader && got == "" || m.Meta("protocolVersion").Str() != string(rev20260728) {
+	versionMissing := name == transcript.VersionHeader && got == ""
+	if !due || matches || versionMissing || m.Meta("protocolVersion").Str() != string(rev20260728) {
 		return
 	}
 	code := m.Answer().Code()
 	if code == "" && len(st.Down) > 0 {
 		code = st.Down[0].Code()
 	}
-	excused := code == "-32601" || name == transcript.VersionHeader && (code == "-32022" || schema.For(schema.Revision(got)) == nil && st.Status == http.StatusBadRequest)
+	excused := code == "-32601" ||
+		name == transcript.VersionHeader && (code == "-32022" || schema.For(schema.Revision(got)) == nil && st.Status == http.StatusBadRequest)
 	if j.broken(!excused && (st.Status != http.StatusBadRequest || code != "-32020")) {
 		kind := strings.Join(strings.SplitN(name, "-", 3)[:2], "-")
 		j.accuse(place(strings.ToLower(kind)), "the header %s: %q, where the body has %q, gets HTTP %d %s", name, got, want, st.Status, code).

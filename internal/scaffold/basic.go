@@ -89,7 +89,8 @@ func (r *recipe) firstConstant(t types.Type) (first *types.Const) {
 	}
 	scope := typeName(t).Pkg().Scope()
 	for _, name := range scope.Names() {
-		if c, ok := scope.Lookup(name).(*types.Const); ok && types.Identical(c.Type(), t) && r.visible(c) && (first == nil || c.Pos() < first.Pos()) {
+		c, ok := scope.Lookup(name).(*types.Const)
+		if ok && types.Identical(c.Type(), t) && r.visible(c) && (first == nil || c.Pos() < first.Pos()) {
 			first = c
 		}
 	}
@@ -101,7 +102,8 @@ func (r *recipe) folder() string {
 	if r.tempDir == "" {
 		r.tempDir = r.names.local("tempDir")
 		os := r.names.use("os")
-		r.printf("%s, %s := %s.MkdirTemp(\"\", \"mcpfuzz-\")\n%s\n%s", r.tempDir, r.err, os, r.returnError(), r.atEnd("_ = "+os+".RemoveAll("+r.tempDir+")"))
+		r.printf("%s, %s := %s.MkdirTemp(\"\", \"mcpfuzz-\")\n%s\n%s",
+			r.tempDir, r.err, os, r.returnError(), r.atEnd("_ = "+os+".RemoveAll("+r.tempDir+")"))
 	}
 	return r.tempDir
 }

@@ -122,7 +122,8 @@ func (k *kit) advice() string {
 	if k.transport != "" {
 		params = "t " + path.Base(k.transport)
 	}
-	return fmt.Sprintf("Write a function that builds the %s with its handlers and does not run it, then run mcpfuzz init again:\n\n\tfunc New%s(%s) *%s.%s",
+	return fmt.Sprintf("Write a function that builds the %s with its handlers and does not run it, "+
+		"then run mcpfuzz init again:\n\n\tfunc New%s(%s) *%s.%s",
 		k.side, k.title(), params, pkg, k.subject)
 }
 

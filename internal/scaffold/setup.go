@@ -19,7 +19,10 @@ import (
 // The files of each set-up, from the top of the repository. Each has the template of its name.
 var (
 	ossFuzzFiles = []string{"oss-fuzz/project.yaml", "oss-fuzz/Dockerfile", "oss-fuzz/build.sh"}
-	liteFiles    = []string{".clusterfuzzlite/project.yaml", ".clusterfuzzlite/Dockerfile", ".clusterfuzzlite/build.sh", ".github/workflows/clusterfuzzlite.yml"}
+	liteFiles    = []string{
+		".clusterfuzzlite/project.yaml", ".clusterfuzzlite/Dockerfile", ".clusterfuzzlite/build.sh",
+		".github/workflows/clusterfuzzlite.yml",
+	}
 
 	notInProjectName = regexp.MustCompile(`[^a-z0-9-]+`)
 )

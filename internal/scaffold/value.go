@@ -37,7 +37,8 @@ func (r *recipe) value(t types.Type, name string, depth int) string {
 	if expr := r.invent(t, name, depth); expr != "" {
 		return expr
 	}
-	r.gaps = append(r.gaps, fmt.Sprintf("%s (%s) is nil in the test, and a handler that uses it will crash: give it a value that is safe to fuzz.",
+	r.gaps = append(r.gaps, fmt.Sprintf("%s (%s) is nil in the test, and a handler that uses it will crash: "+
+		"give it a value that is safe to fuzz.",
 		cmp.Or(name, "An argument"), types.TypeString(t, (*types.Package).Name)))
 	switch t.Underlying().(type) {
 	case *types.Struct, *types.Array:

@@ -26,7 +26,8 @@ func (c *change) revendor(ctx context.Context) error {
 		return fmt.Errorf("checking %s: %w", vendor, err)
 	}
 	if err := unedited(vendor, plain); err != nil {
-		return fmt.Errorf("%w, and adding mcpfuzz would lose that: move the edit into a replaced module, run go %s vendor, and try again", err, command)
+		return fmt.Errorf("%w, and adding mcpfuzz would lose that: "+
+			"move the edit into a replaced module, run go %s vendor, and try again", err, command)
 	}
 	overlay, err := c.overlay(nil)
 	if err != nil {

@@ -97,7 +97,8 @@ func (c *change) completeModule(ctx context.Context, before *modfile.File) error
 	goMod, goSum := filepath.Join(c.scratch, "go.mod"), filepath.Join(c.scratch, "go.sum")
 	return c.withCopies(map[string]string{c.goMod(): goMod, c.goSum(): goSum}, func(overlay string) error {
 		env := []string{"GOWORK=off"}
-		if _, err := runGo(ctx, c.root, env, "list", "-e", "-mod=mod", "-modfile="+goMod, overlay, "-deps", "-test", "./...", "tool"); err != nil {
+		listArgs := []string{"list", "-e", "-mod=mod", "-modfile=" + goMod, overlay, "-deps", "-test", "./...", "tool"}
+		if _, err := runGo(ctx, c.root, env, listArgs...); err != nil {
 			return err
 		}
 		after, err := readGoMod(goMod)

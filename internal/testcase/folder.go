@@ -40,7 +40,9 @@ func ReadFS(fsys fs.FS, root string) (files []File, err error) {
 		if err == nil && hidden && entry.IsDir() {
 			return fs.SkipDir
 		}
-		if ext := strings.ToLower(path.Ext(name)); err != nil || hidden || entry.IsDir() || ext != ".txt" && ext != ".txtar" || strings.HasSuffix(name, "baseline.txt") {
+		ext := strings.ToLower(path.Ext(name))
+		isCaseFile := (ext == ".txt" || ext == ".txtar") && !strings.HasSuffix(name, "baseline.txt")
+		if err != nil || hidden || entry.IsDir() || !isCaseFile {
 			return err
 		}
 		data, err := fs.ReadFile(fsys, name)

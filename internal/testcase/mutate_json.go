@@ -72,9 +72,11 @@ func valuesOf(c *Case, longest int) (values []*jsontree.Value) {
 
 // The keywords of JSON Schema, by the shape of their value.
 var (
-	schemaKeywords = []string{"items", "additionalProperties", "not", "if", "then", "else", "contains", "propertyNames", "unevaluatedProperties"}
-	listKeywords   = []string{"allOf", "anyOf", "oneOf", "prefixItems"}
-	mapKeywords    = []string{"properties", "$defs", "patternProperties", "dependentSchemas"}
+	schemaKeywords = []string{
+		"items", "additionalProperties", "not", "if", "then", "else", "contains", "propertyNames", "unevaluatedProperties",
+	}
+	listKeywords = []string{"allOf", "anyOf", "oneOf", "prefixItems"}
+	mapKeywords  = []string{"properties", "$defs", "patternProperties", "dependentSchemas"}
 	// A reference stays within the document, so that no target is asked to fetch anything.
 	valueKeywords = map[string][]string{
 		"type":     {`"object"`, `"array"`, `"string"`, `"integer"`, `"number"`, `"boolean"`, `"null"`, `["string","null"]`},

@@ -32,7 +32,11 @@ func Sweep(target schema.Side, overHTTP bool, seed uint64) []*Case {
 func SweepTools(n int) (cases []*Case) {
 	for i := range n {
 		call := Step{Verb: Send, Method: "tools/call", Form: Valid, Data: string([]byte{byte(i)})}
-		steps := []Step{call.with(Option{Drop, "params/arguments"}), call.with(Option{Nullify, "params/arguments"}), call.with(Option{Set, "params/arguments={}"})}
+		steps := []Step{
+			call.with(Option{Drop, "params/arguments"}),
+			call.with(Option{Nullify, "params/arguments"}),
+			call.with(Option{Set, "params/arguments={}"}),
+		}
 		for _, other := range []string{`[]`, `"a"`, `0`, `true`} {
 			steps = append(steps, call.with(Option{Set, "params/arguments=" + other}))
 		}
@@ -161,7 +165,8 @@ func (w *sweeper) damage() {
 	const places, perCase = 6, 4
 	for _, verb := range []Verb{Send, Reply} {
 		for _, method := range slices.Compact(slices.Sorted(slices.Values(w.methods[verb]))) {
-			if method == AnyMethod || method == "GET" || method == "DELETE" || slices.Contains(strangers, method) || slices.Contains(oauthMethods, method) {
+			if method == AnyMethod || method == "GET" || method == "DELETE" ||
+				slices.Contains(strangers, method) || slices.Contains(oauthMethods, method) {
 				continue
 			}
 			plain := Step{Verb: verb, Method: method}
@@ -209,7 +214,10 @@ func (w *sweeper) options() {
 		{Verb: Reply, Method: "notifications/cancelled"}, {Verb: Reply, Method: "notifications/roots/list_changed"},
 	}
 	if w.target == schema.Server {
-		bases = []Step{{Verb: Send, Method: "tools/call"}, {Verb: Handshake}, {Verb: Reply, Method: AnyMethod}, {Verb: Listen}, {Verb: Cut, Options: []Option{{How, "delete"}}}}
+		bases = []Step{
+			{Verb: Send, Method: "tools/call"}, {Verb: Handshake}, {Verb: Reply, Method: AnyMethod}, {Verb: Listen},
+			{Verb: Cut, Options: []Option{{How, "delete"}}},
+		}
 	}
 	for i, base := range bases {
 		add := w.add
@@ -250,7 +258,8 @@ func matters(key Key, base Step, chief bool) bool {
 	case key == Task || key == AsTask:
 		return chief
 	case exchange:
-		return slices.Contains([]Key{Never, Delay, Repeat, Status, CutAt}, key) || base.Method == "GET" && (key == SSE || key == NoHeader || key == Split)
+		return slices.Contains([]Key{Never, Delay, Repeat, Status, CutAt}, key) ||
+			base.Method == "GET" && (key == SSE || key == NoHeader || key == Split)
 	}
 	return chief || key != Grow && (key != Header || base.Verb != Reply)
 }

@@ -31,7 +31,8 @@ var tables = sync.OnceValue(func() [2]*table {
 			Reply: slices.Concat(times(4, "tools/call", AnyMethod), times(3, "tools/list", "GET", "initialize"), clientRequests,
 				taskRequests[:2], []string{"DELETE", "notifications/initialized", "server/discover"},
 				[]string{"notifications/cancelled", "notifications/roots/list_changed"}, oauthMethods),
-			Call: slices.Concat(times(5, "tools/call"), clientRequests, taskRequests, []string{"notifications/roots/list_changed", "notifications/progress"}),
+			Call: slices.Concat(times(5, "tools/call"), clientRequests, taskRequests,
+				[]string{"notifications/roots/list_changed", "notifications/progress"}),
 		},
 	}
 	both := [2]*table{server, client}

@@ -53,12 +53,14 @@ var (
 
 var bugs = []bug{
 	{
-		id: "G03", what: "A request that reuses a running call's id takes its result, and the call's POST never ends", in: v11, targets: sessionServer,
+		id: "G03", what: "A request that reuses a running call's id takes its result, and the call's POST never ends",
+		in: v11, targets: sessionServer,
 		cause: every(unanswered, word("reused-id"), step(` id=`)),
 	},
 	{
 		id: "G04", what: "A notification in a batch holds back the batch's replies, or ends the session", in: v11v17, targets: stdioServer,
-		cause: every(either(unanswered, rule("session-lost")), word("batch"), either(step(`^send notifications/`), step(`^send `, ` id=none`), step(`^cancel`))),
+		cause: every(either(unanswered, rule("session-lost")), word("batch"),
+			either(step(`^send notifications/`), step(`^send `, ` id=none`), step(`^cancel`))),
 	},
 	{
 		id: "G05", what: "A line that ends in CR LF stops the server", in: v11, targets: stdioServer,
@@ -76,7 +78,8 @@ var bugs = []bug{
 		cause: every(rule("goroutine-leak"), word(`mcp\.\(\*streamableServerConn\)\.Read`), step(`server/discover`)),
 	},
 	{
-		id: "G09", what: "A session cannot be ended while a tool waits for the client", in: v11v17, targets: slices.Concat(sessionServer, sseServer), open: true,
+		id: "G09", what: "A session cannot be ended while a tool waits for the client",
+		in: v11v17, targets: slices.Concat(sessionServer, sseServer), open: true,
 		cause: either(every(rule("shutdown-hang"), word("awaiting-reply")), every(rule("goroutine-leak"), word(`.*AsyncCall\)\.Await`))),
 	},
 	{
@@ -99,7 +102,8 @@ var bugs = []bug{
 		id: "G19", what: "An event with an id and no data breaks the session", in: v11, targets: httpClient,
 		cause: every(
 			either(ended, rule("both-reply-types", "reply-delivered")),
-			either(word("sse:primed"), every(word("unagreed-event"), step(`^reply `, ` sse=primed`)), every(word("sse:poll(-retry)?"), said(`unexpected end of JSON input`))),
+			either(word("sse:primed"), every(word("unagreed-event"), step(`^reply `, ` sse=primed`)),
+				every(word("sse:poll(-retry)?"), said(`unexpected end of JSON input`))),
 		),
 	},
 	{
@@ -117,13 +121,16 @@ var bugs = []bug{
 	},
 	{
 		id: "G24", what: "A JSON reply that stalls past its call's deadline closes the session", in: v11v17, targets: httpClient, open: true,
-		cause: every(ended, word("cut:stall"), step(`^reply `, ` cut=[1-9]`, ` how=stall`), not(step(` (sse=|as=sse|status=)`)), not(step(`^reply GET`))),
+		cause: every(ended, word("cut:stall"), step(`^reply `, ` cut=[1-9]`, ` how=stall`),
+			not(step(` (sse=|as=sse|status=)`)), not(step(`^reply GET`))),
 	},
 	{
-		id: "M02", what: "A notification is written to a response that has ended: a panic, or a garbled next response", in: v043, targets: sessionServer,
+		id: "M02", what: "A notification is written to a response that has ended: a panic, or a garbled next response",
+		in: v043, targets: sessionServer,
 		cause: either(
 			every(rule("crash"), frame("handlePost.func1.1")),
-			every(rule("session-lost", "exchange-broken"), said(`breaks off POST`), step(`^send tools/call`), either(step(`^send notifications/`), step(`^cancel`))),
+			every(rule("session-lost", "exchange-broken"), said(`breaks off POST`), step(`^send tools/call`),
+				either(step(`^send notifications/`), step(`^cancel`))),
 		),
 	},
 	{
@@ -167,7 +174,8 @@ var bugs = []bug{
 		cause: every(rule("call-waits"), word("ended")),
 	},
 	{
-		id: "M15", what: "A call returns a response that has another id", in: v043, targets: append(slices.Clip(httpClient), "FuzzHTTPClientStateless"), open: true,
+		id: "M15", what: "A call returns a response that has another id",
+		in: v043, targets: append(slices.Clip(httpClient), "FuzzHTTPClientStateless"), open: true,
 		cause: rule("own-result"),
 	},
 	{

@@ -89,7 +89,8 @@ func (s *session) fuzz(ctx context.Context, cases []*testcase.Case) error {
 			s.say("%s never succeeded in %s; fuzz.Examples can give it values that work. Its commonest error: %s",
 				textsafe.Line(string(handler)), console.Count(o.Calls(), "call"), textsafe.Line(cmp.Or(o.CommonestError(), "none")))
 		} else {
-			s.f.Logf("%s: %d ok, %d rejected, %d failed inside, %d unanswered", textsafe.Line(string(handler)), o.OK, o.Rejected, o.Failed, o.Unanswered)
+			s.f.Logf("%s: %d ok, %d rejected, %d failed inside, %d unanswered",
+				textsafe.Line(string(handler)), o.OK, o.Rejected, o.Failed, o.Unanswered)
 		}
 	}
 	return errors.Join(s.triager.Profile().Unlisted(), tally.Insufficient(s.triager.Profile(), "-fuzztime"))

@@ -127,7 +127,10 @@ func (s *session) run(target *inproc.Code) error {
 	runner := &testbin.Runner{Binary: binary, Func: s.f.Name(), Args: inheritedFlags()}
 	defer runner.Close()
 	strict := s.settings.Strict || os.Getenv("MCPFUZZ_STRICT") != ""
-	s.triager = &triage.Triager{Runner: runner, Target: s.f.Name(), Say: s.say, Policy: baseline.Policy{Accepted: accepted.For(s.f.Name()), Strict: strict}}
+	s.triager = &triage.Triager{
+		Runner: runner, Target: s.f.Name(), Say: s.say,
+		Policy: baseline.Policy{Accepted: accepted.For(s.f.Name()), Strict: strict},
+	}
 	control := gocontrol.ForRunningTest()
 	defer control.Close()
 	s.triager.Control = control
@@ -201,7 +204,8 @@ func (s *session) replay(ctx context.Context, files []testcase.File, budget time
 		}
 		own := budget > shippedBudget
 		if tool := trial.BarredTool(s.triager.Profile(), file.Case); own && tool != "" {
-			return fmt.Errorf("%s cannot be played: it calls %s, which is not marked readOnlyHint. fuzz.Tools(%q) allows that", file.Path, textsafe.Line(tool), tool)
+			return fmt.Errorf("%s cannot be played: it calls %s, which is not marked readOnlyHint. fuzz.Tools(%q) allows that",
+				file.Path, textsafe.Line(tool), tool)
 		}
 		result, err := s.triager.Try(ctx, trial.Job{Case: file.Case, Quick: !own, Mutated: !own, Patient: own})
 		if err != nil {

@@ -96,7 +96,8 @@ func say(format string, args ...any) {
 // mutating reports whether libFuzzer's arguments ask it to fuzz, and not to go through given inputs.
 func mutating(args []string) bool {
 	for _, arg := range args {
-		if info, err := os.Stat(arg); err == nil && !info.IsDir() || strings.Contains(arg, "merge") && strings.HasPrefix(arg, "-") || arg == "-runs=0" {
+		merges := strings.Contains(arg, "merge") && strings.HasPrefix(arg, "-")
+		if info, err := os.Stat(arg); err == nil && !info.IsDir() || merges || arg == "-runs=0" {
 			return false
 		}
 	}

@@ -31,14 +31,18 @@ func traceback(f finding.Finding) string {
 	title, frames := "panic: "+string(f.Key), f.Stack
 	if f.Level != finding.Crash || len(frames) == 0 {
 		sum := sha256.Sum256([]byte(f.Key))
-		frames = []finding.Frame{{Func: "key." + letters(sum[:16]), File: "key.go", Line: 1}, {Func: "key." + letters(sum[16:]), File: "key.go", Line: 1}}
+		frames = []finding.Frame{
+			{Func: "key." + letters(sum[:16]), File: "key.go", Line: 1},
+			{Func: "key." + letters(sum[16:]), File: "key.go", Line: 1},
+		}
 	} else if strings.HasPrefix(f.Title, "panic: runtime error: ") || strings.HasPrefix(f.Title, "fatal error: ") {
 		title = f.Title // it knows these by name, and any other may quote the input
 	}
 	text := textsafe.Line(title) + "\n\ngoroutine 1 [running]:\n"
 	for _, frame := range frames {
 		// It passes over a frame with the brackets of a generic function.
-		text += fmt.Sprintf("%s(...)\n\t%s:%d\n", textsafe.Line(strings.ReplaceAll(frame.Func, "[...]", "")), textsafe.Line(frame.File), frame.Line)
+		function := strings.ReplaceAll(frame.Func, "[...]", "")
+		text += fmt.Sprintf("%s(...)\n\t%s:%d\n", textsafe.Line(function), textsafe.Line(frame.File), frame.Line)
 	}
 	return text
 }

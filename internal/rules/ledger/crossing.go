@@ -60,7 +60,8 @@ func (l *Ledger) respondsTo(m, r *message, other *transcript.Session) bool {
 	if own == nil || own.Answer() != m {
 		return r.Answer() == nil
 	}
-	lost := r.Answer() == nil && !cancelled(r) && !other.Spoiled().Happened() && !other.Disrupted().Happened() && !other.Left.Before(other.Teardown)
+	lost := r.Answer() == nil && !cancelled(r) &&
+		!other.Spoiled().Happened() && !other.Disrupted().Happened() && !other.Left.Before(other.Teardown)
 	return ShowsInstead(own, r) && (lost || ShowsInstead(r, own))
 }
 
@@ -77,7 +78,8 @@ func Shows(m, request, other *message) bool {
 }
 
 func marks(request, other *message) []string {
-	return slices.DeleteFunc(arguments.FreshWords(request.Params.Source()), func(word string) bool { return strings.Contains(other.Frame, word) })
+	inOther := func(word string) bool { return strings.Contains(other.Frame, word) }
+	return slices.DeleteFunc(arguments.FreshWords(request.Params.Source()), inOther)
 }
 
 // asksFor reports whether a request of the server is the one that the call r is known to make, and that its own client never got.

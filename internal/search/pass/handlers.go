@@ -253,7 +253,8 @@ func (h handlerCases) effects(tool *profile.Tool) (cases [][]testcase.Step) {
 		if !arguments.Observes(tool) && !arguments.Removes(tool) {
 			write, _ := withText(call, func(word string) string { return word + testcase.Counter })
 			burst := request("tools/call", write.Data, testcase.Option{Key: testcase.Repeat, Value: strconv.Itoa(atOnce)})
-			cases = append(cases, slices.Concat(setup, []testcase.Step{look, look, burst, look}, slices.Repeat([]testcase.Step{write, look}, atOnce)))
+			oneByOne := slices.Repeat([]testcase.Step{write, look}, atOnce)
+			cases = append(cases, slices.Concat(setup, []testcase.Step{look, look, burst, look}, oneByOne))
 		}
 	}
 	if _, paged := arguments.PagingOf(tool); paged {

@@ -110,7 +110,8 @@ func SharesProcess(p *profile.Profile, c *testcase.Case) bool {
 }
 
 func endsSession(s testcase.Step) bool {
-	if s.Verb != testcase.Send || strings.HasPrefix(s.Method, "notifications/") || s.Method == "initialize" || s.Method == "subscriptions/listen" {
+	if s.Verb != testcase.Send || strings.HasPrefix(s.Method, "notifications/") ||
+		s.Method == "initialize" || s.Method == "subscriptions/listen" {
 		return true
 	}
 	return slices.ContainsFunc(s.Options, func(o testcase.Option) bool {

@@ -138,7 +138,9 @@ var promptTools sync.Map
 func (p Prompt) AsTool() *Tool {
 	properties, required := &jsontree.Value{Kind: jsontree.Object}, &jsontree.Value{Kind: jsontree.Array}
 	for _, name := range p.Arguments {
-		if properties.Default(name, `{"type":"string"}`); slices.Contains(p.Required, name) && !slices.ContainsFunc(required.Items, func(v *jsontree.Value) bool { return v.Str() == name }) {
+		properties.Default(name, `{"type":"string"}`)
+		isName := func(v *jsontree.Value) bool { return v.Str() == name }
+		if slices.Contains(p.Required, name) && !slices.ContainsFunc(required.Items, isName) {
 			required.Items = append(required.Items, jsontree.NewString(name))
 		}
 	}

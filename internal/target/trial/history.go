@@ -88,7 +88,8 @@ func PlayInOrder(job Job, play func(Job) (Result, error)) (Result, error) {
 			before, traits = AppendSession(before, result.Case), union(traits, result.Traits)
 		}
 	}
-	job.Case, job.Fresh = &testcase.Case{Target: whole.Target, Revision: whole.Revision, Steps: whole.Steps, Settings: whole.Settings}, len(before) == 0
+	job.Case = &testcase.Case{Target: whole.Target, Revision: whole.Revision, Steps: whole.Steps, Settings: whole.Settings}
+	job.Fresh = len(before) == 0
 	return conclude(play(job))
 }
 

@@ -226,10 +226,12 @@ func (l *learner) time(c *testcase.Case) (Result, error) {
 func PlainCall(p *profile.Profile, tool *profile.Tool, rev schema.Revision) *testcase.Case {
 	arguments := "{}"
 	if input, _ := tool.Schemas(); input != nil {
-		if v, err := jsontree.Parse(string((&schema.Generator{Source: testcase.NewDecisions(nil), Words: p.Words, Numbers: p.Numbers}).Valid(input))); err == nil && testcase.Storable(v) {
+		generator := &schema.Generator{Source: testcase.NewDecisions(nil), Words: p.Words, Numbers: p.Numbers}
+		if v, err := jsontree.Parse(string(generator.Valid(input))); err == nil && testcase.Storable(v) {
 			arguments = v.String()
 		}
 	}
 	params := `{"name":` + jsontree.Quote(tool.Name) + `,"arguments":` + arguments + "}"
-	return &testcase.Case{Target: schema.Server, Revision: rev, Steps: []testcase.Step{{Verb: testcase.Send, Method: "tools/call", Form: testcase.JSON, Data: params}}}
+	toolCall := testcase.Step{Verb: testcase.Send, Method: "tools/call", Form: testcase.JSON, Data: params}
+	return &testcase.Case{Target: schema.Server, Revision: rev, Steps: []testcase.Step{toolCall}}
 }

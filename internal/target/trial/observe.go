@@ -40,7 +40,8 @@ func (r *Result) observe(s *transcript.Session) {
 		kind(st.Verb, strconv.Itoa(st.Status), strings.Join(st.Altered, ","))
 	}
 	for _, c := range s.Calls {
-		if kind(known(s, transcript.Target, c.Method), gist(c.Err)); c.Returned.Happened() && len(c.Requests) == 1 && c.Method != transcript.Connect {
+		kind(known(s, transcript.Target, c.Method), gist(c.Err))
+		if c.Returned.Happened() && len(c.Requests) == 1 && c.Method != transcript.Connect {
 			latencies = append(latencies, c.Returned.At-c.Started.At)
 		}
 	}

@@ -54,7 +54,8 @@ func (l *learner) recipes() error {
 	for round := range recipeRounds {
 		for n, tool := range l.p.Callable()[:min(len(l.p.Callable()), maxTimedTools)] {
 			costly := l.p.RealClock != "" && tool.Slow() && (round > 1 || tool.Takes > time.Second)
-			if tool.Unfinished || costly || l.losses[tool.Name] >= mostLosses || !needsRecipe(tool, round) || l.tries >= mostTries || time.Since(began) > recipeBudget {
+			if tool.Unfinished || costly || l.losses[tool.Name] >= mostLosses || !needsRecipe(tool, round) ||
+				l.tries >= mostTries || time.Since(began) > recipeBudget {
 				continue
 			}
 			if err := l.tryRecipe(r, n, round); err != nil {
@@ -102,7 +103,8 @@ func (l *learner) tryRecipe(r *rand.Rand, n, round int) error {
 	if err != nil {
 		return err
 	}
-	if slices.ContainsFunc(result.Findings, func(f finding.Finding) bool { return f.Level.AtLeast(finding.Hang) }) && len(l.suspects) < mostAlternatives {
+	hangOrWorse := func(f finding.Finding) bool { return f.Level.AtLeast(finding.Hang) }
+	if slices.ContainsFunc(result.Findings, hangOrWorse) && len(l.suspects) < mostAlternatives {
 		l.suspects = append(l.suspects, peer.Tame(result.Case, l.p))
 	}
 	if result.Problem == Died {

@@ -89,7 +89,8 @@ func (c *Call) collectText(at found) {
 }
 
 func looksLikeID(token string) bool {
-	return strings.ContainsAny(token, "0123456789") && !strings.ContainsAny(token, ":%") || len(token) >= 8 && strings.Trim(token, "abcdef") == ""
+	return strings.ContainsAny(token, "0123456789") && !strings.ContainsAny(token, ":%") ||
+		len(token) >= 8 && strings.Trim(token, "abcdef") == ""
 }
 
 // affinity says how likely a value is to be what an argument of that name wants. From strongMatch up, it most likely is.

@@ -86,7 +86,8 @@ func Related(t *profile.Tool, tools []*profile.Tool) []*profile.Tool {
 	scores := map[*profile.Tool]int{}
 	for _, other := range tools {
 		otherName, otherArguments := nouns(other)
-		score := 3*shared(name, otherName) + 3*min(shared(otherName, arguments), 1) + shared(name, otherArguments) + min(shared(arguments, otherArguments), 2)
+		score := 3*shared(name, otherName) + 3*min(shared(otherName, arguments), 1) +
+			shared(name, otherArguments) + min(shared(arguments, otherArguments), 2)
 		if strings.Contains(t.Description, other.Name) || len(t.Input) < 8000 && bytes.Contains(t.Input, []byte(other.Name)) {
 			score += 4
 		}

@@ -44,7 +44,9 @@ func Refresh(text string, r *rand.Rand) string {
 
 // HurtingTexts are names that objects inherit, text whose length changes with its case, and broken patterns and templates.
 var HurtingTexts = []string{
-	"", "constructor", "__proto__", " ", strings.Repeat("İ", 60) + " end", strings.Repeat("Ⱥ", 120) + " end", "ßß ﬃ end", "(", "[a-", "{0} %d {", "a",
+	"", "constructor", "__proto__", " ",
+	strings.Repeat("İ", 60) + " end", strings.Repeat("Ⱥ", 120) + " end", "ßß ﬃ end",
+	"(", "[a-", "{0} %d {", "a",
 }
 
 // Hurting returns values of the same type as v that handlers often forget.
@@ -80,7 +82,8 @@ func Mismatches(n int) []string {
 
 var (
 	quoted       = regexp.MustCompile("\"([^\"\n]{1,100})\"|`([^`\n]{1,100})`|\\B'([^'\n]{1,100})'\\B")
-	introduction = regexp.MustCompile(`(?i)(?:(?:must be |expected )?one of|e\.g\.|such as|for example|like|did you mean|must be|expected|examples?|` +
+	introduction = regexp.MustCompile(`(?i)(?:(?:must be |expected )?one of|e\.g\.|such as|for example|like|did you mean|must be|` +
+		`expected|examples?|` +
 		`(?:valid|allowed|available|supported|known)(?: \w+)?(?: are|:))[:,]? +\[?([^\n)\]]{1,300})`)
 	listSeparator = regexp.MustCompile(`,? +(?:or|and) +| *[,|] *`)
 )

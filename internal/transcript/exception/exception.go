@@ -77,14 +77,18 @@ var (
 	unwrappedInNode = regexp.MustCompile(`^(?:Invalid regular expression: /.*|Invalid time value|URI malformed|` +
 		`Unexpected end of JSON input|Unexpected token .* JSON.*|Expected .* in JSON at position \d+.*)$`)
 	unwrappedInPython = regexp.MustCompile(`^(?:invalid literal for int\(\) .*|could not convert string to float: .*|math domain error|` +
-		`(?:missing \), unterminated subpattern|unterminated character set|nothing to repeat|unbalanced parenthesis|bad escape|multiple repeat).* at position \d+|` +
-		`Expecting value: line \d+ column .*|Invalid isoformat string: .*|time data .* does not match format .*|empty separator|substring not found|` +
-		`.* is not in list|date value out of range|Single '.' encountered in format string|Replacement index \d+ out of range.*|'\w+' codec can't .*)$`)
+		`(?:missing \), unterminated subpattern|unterminated character set|` +
+		`nothing to repeat|unbalanced parenthesis|bad escape|multiple repeat).* at position \d+|` +
+		`Expecting value: line \d+ column .*|Invalid isoformat string: .*|time data .* does not match format .*|` +
+		`empty separator|substring not found|` +
+		`.* is not in list|date value out of range|Single '.' encountered in format string|` +
+		`Replacement index \d+ out of range.*|'\w+' codec can't .*)$`)
 	// keyError is the whole message of one. A sentence in quotes is a handler's own.
 	keyError = regexp.MustCompile(`^'[^ ']*'$`)
 
 	nodeWrapper   = regexp.MustCompile(`^(?:MCP error -32603: |(?:Syntax|Range|URI)?Error: )*`)
-	pythonWrapper = regexp.MustCompile(`^(?:Error (?:executing tool|calling tool|rendering prompt|reading resource|creating resource from template)[^:]*(?:://\S*)?: )+`)
+	pythonWrapper = regexp.MustCompile(`^(?:Error (?:executing tool|calling tool|rendering prompt|` +
+		`reading resource|creating resource from template)[^:]*(?:://\S*)?: )+`)
 )
 
 // InMessage recognizes an exception in the text of an error, or returns the zero Exception.

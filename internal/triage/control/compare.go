@@ -22,7 +22,8 @@ func sameFault(target, control finding.Finding) bool {
 func sharedSymptom(f finding.Finding) finding.Key {
 	place := strings.Fields(string(f.Symptom()))[1:]
 	return finding.NewKey(f.Rule, slices.DeleteFunc(place, func(word string) bool {
-		return strings.HasPrefix(word, "tool:") || strings.HasPrefix(word, "line:") || f.TidyExit() && strings.HasPrefix(word, "status:") || namesCaller(f, word)
+		return strings.HasPrefix(word, "tool:") || strings.HasPrefix(word, "line:") ||
+			f.TidyExit() && strings.HasPrefix(word, "status:") || namesCaller(f, word)
 	})...)
 }
 

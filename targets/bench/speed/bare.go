@@ -117,8 +117,15 @@ func newHTTPFeeder(ctx context.Context, target *inproc.Code, heard *counter) (*h
 	if err != nil {
 		return nil, err
 	}
-	f := &httpFeeder{ctx: ctx, heard: heard, network: wire.NewNetwork(0, 0), used: map[*transcript.Stream]*connection{}, ids: map[string]string{}}
-	f.server = &http.Server{Handler: handler, ErrorLog: log.New(io.Discard, "", 0), BaseContext: func(net.Listener) context.Context { return ctx }}
+	f := &httpFeeder{
+		ctx: ctx, heard: heard, network: wire.NewNetwork(0, 0),
+		used: map[*transcript.Stream]*connection{}, ids: map[string]string{},
+	}
+	f.server = &http.Server{
+		Handler:     handler,
+		ErrorLog:    log.New(io.Discard, "", 0),
+		BaseContext: func(net.Listener) context.Context { return ctx },
+	}
 	go func() { _ = f.server.Serve(f.network) }()
 	return f, nil
 }

@@ -70,7 +70,8 @@ const maxGoroutines = 400
 func Measure(t *testing.T, target *inproc.Code, d time.Duration, seed uint64) (Result, error) {
 	h := harness{executor: &inproc.Executor{Target: target, T: t}, rand: rand.New(rand.NewPCG(seed, 0)), tally: trial.NewTally()}
 	var err error
-	if h.profile, _, err = trial.Learn(context.Background(), h.executor, &profile.Profile{Side: schema.Server, Transport: target.Transport}); err != nil {
+	unlearned := &profile.Profile{Side: schema.Server, Transport: target.Transport}
+	if h.profile, _, err = trial.Learn(context.Background(), h.executor, unlearned); err != nil {
 		return Result{}, err
 	}
 	var r Result

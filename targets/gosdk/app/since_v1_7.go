@@ -74,7 +74,9 @@ func extendClientOptions(opts *mcp.ClientOptions) {
 func extendHTTPClient(transport *mcp.StreamableClientTransport, opts *mcp.ClientOptions) {
 	transport.OAuthHandler = fixedToken{}
 	opts.CreateMessageHandler = nil
-	opts.CreateMessageWithToolsHandler = func(_ context.Context, req *mcp.CreateMessageWithToolsRequest) (*mcp.CreateMessageWithToolsResult, error) {
+	opts.CreateMessageWithToolsHandler = func(
+		_ context.Context, req *mcp.CreateMessageWithToolsRequest,
+	) (*mcp.CreateMessageWithToolsResult, error) {
 		quiet.Info("sampling", "messages", len(req.Params.Messages), "tools", len(req.Params.Tools))
 		content := []mcp.Content{&mcp.TextContent{Text: catalog.Answer}}
 		return &mcp.CreateMessageWithToolsResult{Role: "assistant", Model: catalog.Model, Content: content}, nil

@@ -16,7 +16,9 @@ import (
 
 // ask gets one answer from the client: with a request where the revision lets
 // servers send those, and otherwise by having the client repeat its call.
-func ask[P mcp.InputRequest, R any](ctx context.Context, req *mcp.CallToolRequest, send func(context.Context, P) (R, error), params P) (string, error) {
+func ask[P mcp.InputRequest, R any](
+	ctx context.Context, req *mcp.CallToolRequest, send func(context.Context, P) (R, error), params P,
+) (string, error) {
 	if revision(req) < catalog.StatelessSince {
 		return catalog.Describe(send(ctx, params))
 	}

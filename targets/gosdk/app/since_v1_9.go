@@ -30,8 +30,12 @@ func completeElicitation(ctx context.Context, ss *mcp.ServerSession, id string) 
 func addSessionNotices(s *mcp.Server) {
 	addTextTool(s, catalog.Announce, func(ctx context.Context, req *mcp.CallToolRequest, _ catalog.NoArgs) (string, error) {
 		ss := req.Session
-		return "announced", errors.Join(ss.NotifyToolListChanged(ctx, nil), ss.NotifyPromptListChanged(ctx, nil), ss.NotifyResourceListChanged(ctx, nil),
-			ss.NotifyResourceUpdated(ctx, &mcp.ResourceUpdatedNotificationParams{URI: catalog.ReadmeURI}))
+		return "announced", errors.Join(
+			ss.NotifyToolListChanged(ctx, nil),
+			ss.NotifyPromptListChanged(ctx, nil),
+			ss.NotifyResourceListChanged(ctx, nil),
+			ss.NotifyResourceUpdated(ctx, &mcp.ResourceUpdatedNotificationParams{URI: catalog.ReadmeURI}),
+		)
 	})
 }
 

@@ -43,7 +43,9 @@ func ConnectHTTPStateless(ctx context.Context, hc *http.Client, url string) (*se
 	return connectStreamable(ctx, hc, url)
 }
 
-func connectStreamable(ctx context.Context, hc *http.Client, url string, opts ...transport.StreamableHTTPCOption) (*session.Session, error) {
+func connectStreamable(
+	ctx context.Context, hc *http.Client, url string, opts ...transport.StreamableHTTPCOption,
+) (*session.Session, error) {
 	t, err := transport.NewStreamableHTTP(url, append(opts, transport.WithHTTPBasicClient(hc), transport.WithHTTPLogger(sdkLogger))...)
 	if err != nil {
 		return nil, err

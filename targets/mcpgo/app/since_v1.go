@@ -99,11 +99,15 @@ func logTask(_ context.Context, m server.TaskMetrics) {
 // topics completes any argument with the catalog's topics.
 type topics struct{}
 
-func (topics) CompletePromptArgument(_ context.Context, _ string, arg mcp.CompleteArgument, _ mcp.CompleteContext) (*mcp.Completion, error) {
+func (topics) CompletePromptArgument(
+	_ context.Context, _ string, arg mcp.CompleteArgument, _ mcp.CompleteContext,
+) (*mcp.Completion, error) {
 	values := catalog.Complete(arg.Value)
 	return &mcp.Completion{Values: values, Total: len(values)}, nil
 }
 
-func (t topics) CompleteResourceArgument(ctx context.Context, uri string, arg mcp.CompleteArgument, known mcp.CompleteContext) (*mcp.Completion, error) {
+func (t topics) CompleteResourceArgument(
+	ctx context.Context, uri string, arg mcp.CompleteArgument, known mcp.CompleteContext,
+) (*mcp.Completion, error) {
 	return t.CompletePromptArgument(ctx, uri, arg, known)
 }

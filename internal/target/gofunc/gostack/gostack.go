@@ -28,7 +28,8 @@ type Goroutine struct {
 
 // Busy reports whether the goroutine has work to do now.
 func (g Goroutine) Busy() bool {
-	return g.State == "running" || g.State == "runnable" || strings.HasPrefix(g.State, "GC ") || g.State == "preempted" || g.State == "copystack"
+	return g.State == "running" || g.State == "runnable" || strings.HasPrefix(g.State, "GC ") ||
+		g.State == "preempted" || g.State == "copystack"
 }
 
 // WantsLock reports whether the goroutine waits for a mutex.
