@@ -32,18 +32,32 @@ func (s Scope) String() string {
 
 const referenceHead = `# Rules
 
-` + "`mcpfuzz rules --markdown`" + ` writes this page. Each rule states the correct behaviour. Sources are pages of the
-MCP specification, unless they name another document. A rule that holds in several revisions cites
-the page as 2025-11-25 has it. Where a rule fails a run without a MUST behind it, the source says that it is our policy.
+This page lists every rule that mcpfuzz checks, from the most serious level to the least. To look up a finding, search
+for its rule's id. ` + "`mcpfuzz rules --markdown`" + ` writes this page, and [Terms](terms.md) explains its words.
 
-Three principles come before every rule:
+Each row states the correct behaviour. Its source is a page of the MCP specification, unless it names another document.
+A rule that applies to several revisions cites the page as it is in 2025-11-25. If a rule fails a run although the
+specification has no MUST for it, the source says that it is our policy.
 
-- The revision is the one that the handshake settled on.
-- A rule holds a target only to what it owes. The column "Owed with" lists the [conditions](#conditions) of that, and a
-  rule that expects a particular refusal names the one defect that the input must have. After invalid
-  input a target may close, stay silent or echo it.
-- One fault gives one finding. A crash hides everything else in its case, and so does the first of
-  the hangs, failed probes and leaks that would follow from each other.
+Three things hold for every rule:
+
+- A session is judged by the revision that its handshake agreed on.
+- A rule applies only under the [conditions](#conditions) in its column "Owed with". For example, after invalid input a
+  target may close the session, stay silent or echo the input. A rule that expects a particular refusal applies only
+  if the input has the one defect that the column names, and no other.
+- One fault gives one finding. If the target crashes, nothing else in that case is reported. If a hang, a failed probe
+  and a leak would follow from each other, only the first is reported.
+`
+
+const conditionsHead = `
+## Conditions
+
+A rule gives a finding only if all its conditions hold. Where one does not, the table says why the target is not blamed.
+"Released" means that something happened that frees the target from the rule, such as mcpfuzz cancelling the request.
+"Unknown" means that mcpfuzz cannot tell from the session whether the rule applies.
+
+| Condition | Without it the obligation is | Because |
+|---|---|---|
 `
 
 var levelMeanings = map[finding.Level]string{
@@ -70,7 +84,7 @@ func Markdown() string {
 			}
 		}
 	}
-	b.WriteString("\n## Conditions\n\n| Condition | Without it the obligation is | Because |\n|---|---|---|\n")
+	b.WriteString(conditionsHead)
 	for _, c := range (^always).Conditions() {
 		fmt.Fprintf(&b, "| %s | %s | %s |\n", cell(c.Name), c.Otherwise.Status, cell(c.Otherwise.Reason))
 	}

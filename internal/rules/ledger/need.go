@@ -2,7 +2,7 @@ package ledger
 
 import "github.com/mcpfuzz/mcpfuzz/internal/transcript"
 
-// A Need is a set of conditions. The table below says what each means.
+// A Need is a set of conditions, one for each bit. The table in this file says what each means.
 type Need uint64
 
 const (
@@ -75,7 +75,7 @@ type Condition struct {
 	holds     func(*Ledger, *Subject) bool
 }
 
-// Conditions returns those of the set.
+// Conditions returns the conditions in the set.
 func (n Need) Conditions() (some []Condition) {
 	for _, c := range conditions {
 		if n&c.Need != 0 {
@@ -91,15 +91,15 @@ var conditions []Condition
 func init() {
 	conditions = []Condition{
 		{
-			ValidInput, "valid input", Entry{Released, "the peer had sent something that is not legal"},
+			ValidInput, "valid input", Entry{Released, "mcpfuzz had sent something that is not legal"},
 			func(l *Ledger, s *Subject) bool { return !l.spoiled.Before(s.settled) },
 		},
 		{
-			Undisturbed, "no disruption", Entry{Released, "the peer had cut a stream, sent an HTTP error or been rough in another way"},
+			Undisturbed, "no disruption", Entry{Released, "mcpfuzz had disrupted the session, as by cutting a stream or sending an HTTP error"},
 			func(l *Ledger, s *Subject) bool { return !l.disrupted.Before(s.settled) },
 		},
 		{
-			Attended, "the peer present", Entry{Released, "the peer had ended the session"},
+			Attended, "the peer present", Entry{Released, "mcpfuzz had ended the session"},
 			func(l *Ledger, s *Subject) bool { return !l.Left.Before(s.settled) },
 		},
 		{
@@ -111,54 +111,71 @@ func init() {
 			Live, "a live session", Entry{Released, "the target had ended the session"},
 			func(l *Ledger, _ *Subject) bool { return !l.Closed.Before(l.Teardown) },
 		},
-		{Established, "a finished handshake", Entry{Released, "the handshake had not ended"}, (*Ledger).established},
+		{Established, "a finished handshake", Entry{Released, "the handshake had not finished"}, (*Ledger).established},
 		{
 			Agreed, "one handshake", Entry{Unknown, "no handshake succeeded, or two did"},
 			func(l *Ledger, _ *Subject) bool { return l.Agreement() != nil },
 		},
-		{Connected, "a client that connected", Entry{Released, "the client could not follow the handshake"}, (*Ledger).connected},
+		{
+			Connected, "a client that connected", Entry{Released, "the client failed to connect, or was offered another revision"},
+			(*Ledger).connected,
+		},
 		{Open, "a client in use", Entry{Released, "the application had closed the client"}, (*Ledger).open},
 		{
-			Admitted, "an admitted caller", Entry{Released, "the server refused the credentials, or asked for a pause"},
+			Admitted, "an admitted caller", Entry{Released, "the server refused the credentials, or limited the rate of requests"},
 			func(_ *Ledger, s *Subject) bool { return !s.Stream.Unauthorized() && !s.Stream.Throttled() },
 		},
-		{Available, "an HTTP response", Entry{Unknown, "the exchange got no response, or 503"}, (*Ledger).available},
-		{Unthrottled, "no pause", Entry{Released, "the server asked for a pause"}, (*Ledger).unthrottled},
-		{Protected, "the authorization flow", Entry{Released, "the server does not claim the specification's flow"}, (*Ledger).protected},
-		{TokenNeeded, "a need for a token", Entry{Unknown, "the server may offer that to anyone"}, (*Ledger).tokenNeeded},
+		{Available, "an HTTP response", Entry{Unknown, "the HTTP request got no response, or 503"}, (*Ledger).available},
+		{Unthrottled, "no pause", Entry{Released, "the server limited the rate of requests"}, (*Ledger).unthrottled},
 		{
-			Unblocked, "no debt of the peer", Entry{Released, "the target was waiting for an answer from the peer"},
+			Protected, "the authorization flow", Entry{Released, "the server shows no sign of using the specification's authorization flow"},
+			(*Ledger).protected,
+		},
+		{TokenNeeded, "a need for a token", Entry{Unknown, "the server may allow this request without a token"}, (*Ledger).tokenNeeded},
+		{
+			Unblocked, "no debt of the peer", Entry{Released, "the target was waiting for an answer from mcpfuzz"},
 			func(l *Ledger, _ *Subject) bool { return !l.IsServer() || !l.awaitsAnyClient() },
 		},
-		{Unhindered, "nothing left to wait for", Entry{Released, "the client had reason to go on waiting"}, (*Ledger).unhindered},
-		{Delivered, "certain delivery", Entry{Unknown, "the client hung up on the stream as the request went out"}, (*Ledger).delivered},
-		{WaitedOut, "enough time", Entry{Unknown, "the peer did not wait as long as the answer may take"}, (*Ledger).waitedOut},
 		{
-			HandlersDone, "time for the handlers", Entry{Unknown, "a handler may still have been doing what it was asked"},
+			Unhindered, "nothing left to wait for",
+			Entry{Released, "the client still had an answer to wait for, or had been told to sign in or slow down"},
+			(*Ledger).unhindered,
+		},
+		{Delivered, "certain delivery", Entry{Unknown, "the client hung up on the stream as the request went out"}, (*Ledger).delivered},
+		{WaitedOut, "enough time", Entry{Unknown, "mcpfuzz did not wait as long as the answer may take"}, (*Ledger).waitedOut},
+		{
+			HandlersDone, "time for the handlers",
+			Entry{Unknown, "a handler may still have been running, as its arguments may ask for a long time"},
 			(*Ledger).handlersDone,
 		},
-		{InGoodTime, "a timely reply", Entry{Unknown, "the reply may have lost a race with the call's deadline"}, (*Ledger).inGoodTime},
-		{Unexpired, "no long idleness", Entry{Released, "the session was idle for long enough to expire"}, (*Ledger).unexpired},
-		{LastTry, "a lasting failure", Entry{Released, "a second try got through"}, (*Ledger).lastTry},
 		{
-			Responsive, "a passed probe", Entry{Unknown, "the session failed its probe, which says more"},
+			InGoodTime, "a timely reply", Entry{Unknown, "the call may have timed out before the client read the reply"},
+			(*Ledger).inGoodTime,
+		},
+		{Unexpired, "no long idleness", Entry{Released, "the session was idle for long enough to expire"}, (*Ledger).unexpired},
+		{LastTry, "a lasting failure", Entry{Released, "the handshake succeeded on a second try"}, (*Ledger).lastTry},
+		{
+			Responsive, "a passed probe", Entry{Unknown, "the session failed the probe at the end of the case, which is reported instead"},
 			func(l *Ledger, _ *Subject) bool { return l.Probe.Passed() },
 		},
 		{
 			VirtualClock, "the virtual clock", Entry{Unknown, "the real clock cannot tell slow from stuck"},
 			func(l *Ledger, _ *Subject) bool { return l.Case.Virtual },
 		},
-		{Certain, "certain attribution", Entry{Unknown, "it is a guess which call sent the request"}, (*Ledger).certain},
+		{
+			Certain, "certain attribution", Entry{Unknown, "mcpfuzz cannot tell which of the client's calls sent the request"},
+			(*Ledger).certain,
+		},
 		{OneRound, "one request and response", Entry{Unknown, "the call had several requests or responses"}, (*Ledger).oneRound},
 		{
-			AllWritten, "every request seen", Entry{Unknown, "a request may have been given up before it was written"},
+			AllWritten, "every request seen", Entry{Unknown, "the target may have given up a request before sending it"},
 			(*Ledger).allWritten,
 		},
 		{NoneFailed, "no failed call", Entry{Unknown, "the client may have given up a call without saying so"}, (*Ledger).noneFailed},
 		{OwnParams, "the target's own params", Entry{Released, "the application supplied the params"}, (*Ledger).ownParams},
 		{OwnMeta, "the target's own _meta", Entry{Released, "the application supplied _meta"}, (*Ledger).ownMeta},
 		{
-			NotRelayed, "nothing relayed", Entry{Unknown, "a proxy may have passed on what the peer sent"},
+			NotRelayed, "nothing relayed", Entry{Unknown, "a proxy may have passed on what mcpfuzz sent"},
 			func(l *Ledger, s *Subject) bool { return !l.Case.Profile.Relays || !l.spoiled.Before(s.settled) },
 		},
 		{
@@ -169,29 +186,51 @@ func init() {
 			NoFollowUpOpen, "no follow-up left open", Entry{Unknown, "the call may have been waiting for a further request of its own"},
 			(*Ledger).noFollowUpOpen,
 		},
-		{KnownCatalog, "a known catalog", Entry{Unknown, "a list has changed, or could not be had"}, (*Ledger).knownCatalog},
 		{
-			PlainReplies, "ordinary replies", Entry{Unknown, "an earlier reply may have changed what the client expects"},
+			KnownCatalog, "a known catalog", Entry{Unknown, "the list of tools, prompts or resources may have changed, or could not be read"},
+			(*Ledger).knownCatalog,
+		},
+		{
+			PlainReplies, "ordinary replies", Entry{Unknown, "an unusual reply from mcpfuzz may have changed what the client expects"},
 			(*Ledger).plainReplies,
 		},
 		{
-			PlainFraming, "ordinary framing", Entry{Unknown, "the client may have misread the framing of an event"},
+			PlainFraming, "ordinary framing", Entry{Unknown, "mcpfuzz wrote an SSE event in an unusual way, which the client may have misread"},
 			func(l *Ledger, _ *Subject) bool { return !l.hasTrait("sse:") },
 		},
 		{
 			NoBatch, "no batch", Entry{Unknown, "the response may be the refusal of a batch"},
 			func(l *Ledger, _ *Subject) bool { return !l.hasTrait("batch") },
 		},
-		{OnlyStalled, "no disruption but a stall", Entry{Released, "the peer had been rough in another way too"}, (*Ledger).onlyStalled},
-		{Unprovoked, "traffic that nobody asked for", Entry{Released, "the peer had asked for that much traffic"}, (*Ledger).unprovoked},
-		{Undisputed, "no reason to go on", Entry{Unknown, "the peer may have given the target reason to go on"}, (*Ledger).undisputed},
-		{Comparable, "a comparable run", Entry{Unknown, "the re-encoding may rightly change the outcome"}, (*Ledger).comparable},
+		{
+			OnlyStalled, "no disruption but a stall",
+			Entry{Released, "mcpfuzz had disrupted the session by more than not reading or sending a burst"},
+			(*Ledger).onlyStalled,
+		},
+		{Unprovoked, "traffic that nobody asked for", Entry{Released, "mcpfuzz had asked for that much traffic"}, (*Ledger).unprovoked},
+		{
+			Undisputed, "no reason to go on", Entry{Unknown, "mcpfuzz may have asked for a lot of output, or sent input that cannot be parsed"},
+			(*Ledger).undisputed,
+		},
+		{
+			Comparable, "a comparable run", Entry{Unknown, "encoding the same messages in another way may rightly change the outcome"},
+			(*Ledger).comparable,
+		},
 		{Alone, "no other client", Entry{Unknown, "another client may have changed the server's data"}, (*Ledger).alone},
 		{SoundSignIn, "a sound sign-in", Entry{Released, "an answer in the sign-in was wrong, late or missing"}, (*Ledger).soundSignIn},
 		{Unrushed, "time to sign in", Entry{Unknown, "the client may have run out of time as it signed in"}, (*Ledger).unrushed},
-		{HoldsToken, "a token in hand", Entry{Released, "the client had no token yet, or that may have expired"}, (*Ledger).holdsToken},
+		{
+			HoldsToken, "a token in hand", Entry{Released, "the client had no token yet, or its token may have expired"},
+			(*Ledger).holdsToken,
+		},
 		{TaskKept, "a task that is kept", Entry{Released, "the task may have expired, or was cancelled"}, (*Ledger).taskKept},
-		{PlainTasks, "ordinary tasks", Entry{Unknown, "the peer may have misled the target about a task"}, (*Ledger).plainTasks},
-		{Considered, "no refusal for load", Entry{Unknown, "the error may be about load, and not the request"}, (*Ledger).considered},
+		{
+			PlainTasks, "ordinary tasks", Entry{Unknown, "mcpfuzz had said something unusual about a task, so the target may keep polling"},
+			(*Ledger).plainTasks,
+		},
+		{
+			Considered, "no refusal for load", Entry{Unknown, "the error may mean that the server is overloaded, whatever the request"},
+			(*Ledger).considered,
+		},
 	}
 }
