@@ -10,5 +10,5 @@ import (
 var files embed.FS
 
 // FS returns the corpus. The folder cases has text cases that were each written for one fault.
-// The bundle grown.cases has what mcpfuzz corpus min leaves of campaigns on the Go SDKs.
+// The bundle grown.cases has cases from fuzzing the Go SDKs, reduced by mcpfuzz corpus min.
 func FS() fs.FS { return files }

@@ -20,8 +20,8 @@ type Call struct {
 	Earlier []Call
 }
 
-// Check has a function of yours see each call of a server and its answer, once the session is over.
-// An error that it returns is a failing finding of the rule "expectation", which is confirmed and shrunk like any other.
+// Check calls your function with each call of a server and its answer, once the session is over.
+// If it returns an error, that is a failing finding of the rule "expectation", which is confirmed and shrunk like any other.
 func Check(check func(Call) error) Option {
 	return always(func(t *Target) {
 		t.code.Checks = append(t.code.Checks, func(answered []*transcript.Message) (errs []error) {

@@ -1,8 +1,9 @@
 // Package fuzz turns an MCP server or client into a native Go fuzz target.
 //
-// A [Target] is fed cases: short lists of steps that a peer plays against it, over
-// an in-memory wire and on a virtual clock. Each case ends with a probe, and its
-// transcript is checked for crashes, hangs, leaks and breaches of the protocol.
+// A [Target] is tested with cases: short lists of steps that mcpfuzz plays as the other side of a
+// session, over an in-memory connection and on a virtual clock. Each case ends with a simple request,
+// such as ping, to see that the target still works. The record of the session is then checked for
+// crashes, hangs, leaks and violations of the protocol.
 //
 //	func FuzzServer(f *testing.F) {
 //		fuzz.StdioServer(func(ctx context.Context, in io.ReadCloser, out io.WriteCloser) error {

@@ -29,8 +29,8 @@ func Tools(patterns ...string) Option {
 	return always(func(t *Target) { t.settings.Profile.Allowed = append(t.settings.Profile.Allowed, patterns...) })
 }
 
-// RealTime never uses the virtual clock. A target that does real I/O is moved to
-// the real clock without this option; it only saves finding that out.
+// RealTime runs the target on the real clock from the start. Without it, a target that does
+// real I/O is still moved off the virtual clock, but only once mcpfuzz has noticed the I/O.
 func RealTime() Option {
 	return always(func(t *Target) { t.settings.Profile.RealClock = "the target asks for it" })
 }

@@ -56,7 +56,7 @@ func SSEServer(handler func(ctx context.Context) (http.Handler, error), opts ...
 
 // StdioClient fuzzes a client that reads the server's lines from in and writes its own to out.
 // connect is called once for each session, and returns after the handshake. ctx ends
-// with the case, or earlier if connect is overdue.
+// with the case, or earlier if connect takes too long.
 func StdioClient(connect func(ctx context.Context, in io.ReadCloser, out io.WriteCloser) (Session, error), opts ...Option) *Target {
 	open := func(ctx context.Context, in io.ReadCloser, out io.WriteCloser) (inproc.Session, error) {
 		return connect(ctx, in, out)
@@ -65,7 +65,7 @@ func StdioClient(connect func(ctx context.Context, in io.ReadCloser, out io.Writ
 }
 
 // HTTPClient fuzzes a Streamable HTTP client. It must make its requests with hc, which
-// reaches the peer and nothing else. connect is called as for [StdioClient].
+// reaches mcpfuzz's server and nothing else. connect is called as for [StdioClient].
 func HTTPClient(connect func(ctx context.Context, hc *http.Client, url string) (Session, error), opts ...Option) *Target {
 	return httpClient(profile.HTTP, connect, opts)
 }

@@ -56,8 +56,8 @@ type schemaError struct {
 	ref    string
 }
 
-// ErrMalformed matches the errors of [Compile] that say that a document is no JSON Schema in any draft,
-// as against one that is too large or refers to another.
+// ErrMalformed matches the error of [Compile] for a document that is not a JSON Schema in any draft.
+// It does not match the error for a schema that is too large or refers to another document.
 var ErrMalformed = errors.New("not a valid JSON Schema")
 
 func (e *schemaError) Is(target error) bool {

@@ -63,8 +63,8 @@ var spoilers = []struct {
 
 // Defective returns a value that would be valid but for one defect, and that
 // [Schema.Validate] rejects. It reports false if it finds none, as for a schema
-// that allows anything. A hinted member may be dropped or replaced, but is
-// never changed inside.
+// that allows anything. A member that came from [Generator.Hint] may be dropped
+// or replaced, but is never changed inside.
 func (g *Generator) Defective(s *Schema) (value []byte, d Defect, ok bool) {
 	w := g.writer(s)
 	w.recording = true

@@ -8,11 +8,11 @@
 //
 // Only params and results are checked. The JSON-RPC envelope is the caller's.
 //
-// Where a verdict is out of reach, the value passes, since a false accusation
+// A value that cannot be checked is taken as valid, since a false accusation
 // costs more than a missed fault. That covers formats, patterns that Go cannot
 // compile, values nested more than 64 deep, and schemas that would take
 // exponential time.
 //
 // Nothing here starts a goroutine, reads a clock or follows a reference to
-// another document. All but a Generator is safe for concurrent use.
+// another document. Everything but a Generator is safe for concurrent use.
 package schema

@@ -11,8 +11,8 @@ import (
 	"github.com/santhosh-tekuri/jsonschema/v5"
 )
 
-// Invalid says where and why a value fails its schema. Of several faults it is
-// always the same one, and in a union it comes from the branch that fits best.
+// Invalid says where and why a value fails its schema. If the value has several faults, the same
+// one is reported each time. For a union, it is a fault from the branch that fits the value best.
 type Invalid struct {
 	// Path is dotted, with "*" for a list index: "content.*.text". It is empty
 	// for the value itself. For a missing member it ends in that member's name.

@@ -18,7 +18,7 @@ const (
 	wideList = 128 // items in a list that is as long as it may be
 )
 
-// A Source supplies decisions. Once it is exhausted it gives 0 for ever.
+// A Source supplies the bytes from which a [Generator] makes its choices. Once it is exhausted it gives 0 for ever.
 type Source interface{ Byte() byte }
 
 // A Generator makes JSON values from schemas. Equal bytes from the Source give
@@ -26,7 +26,7 @@ type Source interface{ Byte() byte }
 //
 // What it makes up is safe to hand to a real tool: hosts are under .invalid,
 // addresses are in the documentation ranges, paths are relative, and nothing
-// is a shell command. Words, defaults and examples are held to the same bar.
+// is a shell command. Words, defaults and examples are used only if they are as safe.
 // The values of const and enum are the target's own, and are used as they are.
 //
 // If a schema allows no value, or only ones that are huge, unsafe or too hard

@@ -1,6 +1,6 @@
 package schema
 
-// SafeAt reports whether a JSON value meets the bar that a [Generator] keeps to, at a place in a value of s.
+// SafeAt reports whether a JSON value is as safe as those that a [Generator] makes, if it is put at path in a value of s.
 // The path holds member names from the root, without list indexes. A word that is harmless
 // as text is not harmless where s, or the member's name, calls for a host or a command.
 func (s *Schema) SafeAt(path []string, value []byte) bool {

@@ -7,7 +7,7 @@
 // The main package is built with coverage counters, in its own module, and runs as a child process on the real clock.
 // Each process has a new, empty folder as its working folder and HOME.
 //
-// go test plays the saved cases and the fixed pass, as mcpfuzz check does. go test -fuzz goes on to search, guided by
+// go test plays the saved cases and the fixed cases, as mcpfuzz check does. go test -fuzz goes on to search, guided by
 // the program's coverage, until a finding fails, and saves its case under testdata/mcpfuzz.
 package program
 

@@ -13,8 +13,8 @@ import (
 	"github.com/mcpfuzz/mcpfuzz/schema"
 )
 
-// A Caller is a peer that plays a correct client on a goroutine of its own, and makes
-// the calls that it is told to. Placed in front of a proxy, it turns that into a Client.
+// A Caller is a peer that plays a correct client on a goroutine of its own, and makes the calls
+// that it is told to. With a Caller in front of it, a proxy can be tested as a [Client].
 type Caller struct {
 	p       *Peer
 	s       *session
@@ -24,7 +24,7 @@ type Caller struct {
 	watches []func() bool
 }
 
-// NewCaller returns a caller, which must be finished.
+// NewCaller returns a caller. Call Finish when done with it.
 func NewCaller(cfg Config, rev schema.Revision) *Caller {
 	c := &Caller{p: New(cfg), orders: make(chan func()), stopped: make(chan struct{})}
 	c.p.idle(rev)
@@ -151,7 +151,7 @@ func (c *Caller) Close() error {
 	})
 }
 
-// Finish lets go of the target, and returns what passed.
+// Finish disconnects from the target, and returns the record of the session.
 func (c *Caller) Finish() *Run {
 	c.p.stop()
 	<-c.stopped
@@ -159,8 +159,8 @@ func (c *Caller) Finish() *Run {
 	return c.p.run
 }
 
-// Attend plays a correct server on pipes until they close or ctx ends. It is for
-// the further servers that a client or a proxy starts in the course of a case.
+// Attend plays a correct server on pipes until they close or ctx ends. It serves the
+// extra connections that a client or a proxy opens during a case.
 func Attend(ctx context.Context, cfg Config, rev schema.Revision, pipes *Pipes) {
 	p := New(cfg)
 	defer p.Close()

@@ -21,7 +21,7 @@ type Credentials struct {
 	Issued map[string]string
 }
 
-// SameUser reports whether the second set of headers has nothing by which a server could take it for another user than the first.
+// SameUser reports whether a server would take the second set of headers for the same user as the first.
 func SameUser(first, second http.Header) bool {
 	if token := second.Get("Authorization"); token != "" {
 		return token == first.Get("Authorization")
@@ -52,7 +52,7 @@ func (c Connector) UserHeader(user int) http.Header {
 	return header
 }
 
-// NearMisses returns the wrong tokens that the peer makes from a right one. They give much of it away.
+// NearMisses returns the wrong tokens that the peer makes from a right one. They reveal much of it, so they are secrets too.
 func NearMisses(token string) map[string]string {
 	if len(token) < 2 {
 		return nil

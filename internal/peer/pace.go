@@ -32,9 +32,9 @@ var VirtualPace = Pace{
 	Patience: 3 * time.Minute, Call: 20 * time.Second, Respite: 5 * time.Second,
 }
 
-// Outlast calls wait with growing spans of virtual time, years in all, which tells
-// slow work from stuck work. It reports whether it got that far. It stops when wait
-// returns true, when a ticker makes the waiting costly, and at once on the real clock.
+// Outlast tells slow work from stuck work: it calls wait with growing spans of virtual time, years in all,
+// and reports whether all that time passed. It stops early when wait returns true, or when a ticker in the
+// target makes virtual time slow to pass. On the real clock it returns at once.
 func (p Pace) Outlast(wait func(time.Duration) bool) bool {
 	const longest, budget = 2 * 365 * 24 * time.Hour, 5 * time.Millisecond
 	for d := 4 * p.Patience; p.Virtual; d *= 4 {

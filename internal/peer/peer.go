@@ -1,8 +1,8 @@
 // Package peer plays the other side of an MCP session, client or server, over any
-// transport. Left alone it behaves correctly; the steps of a case are its departures.
+// transport. It behaves correctly, except where the steps of a case tell it to do otherwise.
 //
-// One goroutine does all the thinking. Readers hand it their news as closures,
-// which run while it waits, so nothing here needs a lock. It waits with ordinary
+// One goroutine owns all the state. The goroutines that read from the target send it closures,
+// which it runs while it waits, so nothing here needs a lock. It waits with ordinary
 // timers, and so runs unchanged on the virtual clock of a synctest bubble.
 package peer
 
@@ -101,7 +101,7 @@ type Config struct {
 	OnTurn func(transcript.Turn)
 }
 
-// A Run is what came of one case.
+// A Run is the outcome of playing one case.
 type Run struct {
 	*transcript.Transcript
 	// Case is the case as played, with every generated value written out.
@@ -152,7 +152,7 @@ func New(cfg Config) *Peer {
 	return p
 }
 
-// Close lets go of the target, and ends the peer's goroutines.
+// Close disconnects from the target, and ends the peer's goroutines.
 func (p *Peer) Close() {
 	p.stop()
 	p.gate.set(false)
@@ -161,7 +161,7 @@ func (p *Peer) Close() {
 	}
 }
 
-// Play runs a case: its steps, then the probes, then a polite goodbye.
+// Play runs a case: it plays the steps, checks with the probes that the target still works, and ends the session properly.
 func (p *Peer) Play(c *testcase.Case) *Run {
 	if p.Mutated && !c.Tamed {
 		c = Tame(c, p.Profile)

@@ -148,7 +148,8 @@ func harmless(text string, known *profile.Profile) bool {
 		!strings.ContainsAny(text[:1], `/\~`) && (!bareHost.MatchString(text) || strings.Contains(text, ".invalid"))
 }
 
-// Tame returns a mutated case as it is played, so that it can be stored as text.
+// Tame returns a mutated case as the peer plays it, with real hosts, paths out of the working folder
+// and shell commands taken out, so that it can be stored as text.
 func Tame(c *testcase.Case, known *profile.Profile) *testcase.Case {
 	tameAll := func(steps []testcase.Step) []testcase.Step {
 		tamed := make([]testcase.Step, len(steps))

@@ -41,8 +41,8 @@ func how(step testcase.Step) string {
 	return "close"
 }
 
-// Signature names the kind of a resolved step, closely enough to steer a campaign
-// away from a crash and loosely enough to catch the crash's variants.
+// Signature names the kind of a resolved step, so that a campaign can avoid steps that repeat a known crash.
+// It leaves out most details of the step, so that variants of the crash are avoided too.
 func Signature(step testcase.Step) string {
 	signature := step.Verb.String() + " " + step.Method
 	if step.Form == testcase.JSON && (step.Method == "tools/call" || step.Method == "prompts/get") {

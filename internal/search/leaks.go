@@ -210,7 +210,8 @@ func (l *leakSearch) Progress() (*trial.Tally, int) {
 // leakGrace bounds how long the screening goes on after the other cases.
 const leakGrace = time.Minute
 
-// Stop ends the screening at once, unless it is part of a check that has got to its end, or has seen growth and is looking for the cause.
+// Stop ends the search for leaks at once, with two exceptions that get up to leakGrace: a check that has played
+// all its fixed cases, and a search that has seen growth and is looking for the request that causes it.
 func (l *leakSearch) Stop() error {
 	defer l.cancel()
 	tally, _ := l.Fuzzer.Progress()

@@ -12,7 +12,7 @@ import (
 	"github.com/mcpfuzz/mcpfuzz/internal/triage/control/proccontrol"
 )
 
-// ProcessSubject returns a site as the subject of a campaign, which takes over closing it. The caller adds
+// ProcessSubject makes a command or URL into the subject of a campaign, which will close the site. The caller adds
 // Baseline and Replay. workers is how many cases are played side by side, or 0 for what suits the site.
 func ProcessSubject(site *process.Site, workers int) *campaign.Subject {
 	s := &campaign.Subject{

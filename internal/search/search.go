@@ -1,5 +1,5 @@
-// Package search plays the fixed pass on a target, and then mutates the cases that reached something new:
-// an edge of a Go function's code, or a kind of response. It is the same for functions and for processes.
+// Package search plays the fixed cases on a target, and then mutates the cases that reached something new:
+// a branch of the target's code, or a kind of response. It works the same for Go functions and for processes.
 package search
 
 import (

@@ -20,7 +20,8 @@ type Control interface {
 	Shows(ctx context.Context, target *profile.Profile, c *testcase.Case, f finding.Finding) (bool, error)
 }
 
-// UseControl names the SDK of the learned target, and gives the triager a control on it. It must be called before any examination.
+// UseControl records which SDK the learned target uses, and gives the triager a control built on that SDK.
+// It must be called before any suspect is examined.
 func (d *Triager) UseControl(sdk string, c Control) {
 	p := d.Profile().Clone()
 	p.SDK, d.Control = sdk, c

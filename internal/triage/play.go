@@ -12,7 +12,7 @@ import (
 	"github.com/mcpfuzz/mcpfuzz/internal/triage/finding"
 )
 
-// Learn learns the target, and tries again the plain cases that found something.
+// Learn finds out what the target offers. If a plain case finds something meanwhile, it is played again as a suspect.
 func (d *Triager) Learn(ctx context.Context, base *profile.Profile) error {
 	p, suspects, err := trial.Learn(ctx, d.Runner, base)
 	if err != nil {

@@ -1,5 +1,6 @@
-// Package triage turns suspects into findings. It reruns each in a fresh process, or else looks for
-// its cause in the history of its process; shrinks it; asks whose fault it is; and keeps one finding for each cause.
+// Package triage confirms suspects, which are findings that have been seen once. It replays each in a new process.
+// If the fault does not show there, it looks for the cause among the earlier cases of the original process. It then
+// shrinks the case, works out whether the target or its SDK is at fault, and keeps one finding for each cause.
 package triage
 
 import (
@@ -36,7 +37,7 @@ type Suspect struct {
 	urgent bool
 }
 
-// Unexplained returns a suspect that is only a case: whatever it finds is looked into.
+// Unexplained returns a suspect for a case with no known finding. Whatever the case finds is examined.
 func Unexplained(c *testcase.Case) Suspect {
 	return Suspect{Case: c, Finding: finding.Finding{Level: finding.Hang, Title: "a saved case", Key: finding.Key("case:" + c.Hash())}}
 }
@@ -51,8 +52,8 @@ type Confirmed struct {
 	Seen time.Time
 }
 
-// A Triager handles the suspects of one target. It is safe for concurrent use, but
-// the methods that take a context and no runner share its own, and so must not overlap.
+// A Triager handles the suspects of one target. It is safe for concurrent use, except that the methods
+// that take a context but no runner all use the triager's own runner, and so must not overlap.
 type Triager struct {
 	Runner trial.Runner
 	Policy baseline.Policy
@@ -165,13 +166,14 @@ func (d *Triager) Findings() []Confirmed {
 	return all
 }
 
-// Waiting reports whether a suspect is queued or being examined, and whether the verdict may depend on one of them.
+// Waiting reports whether any suspect is queued or being examined, and whether one of them is urgent:
+// it may decide whether the run fails.
 func (d *Triager) Waiting() (waiting, urgent bool) {
 	open := d.open()
 	return len(open) > 0, slices.ContainsFunc(open, func(s Suspect) bool { return s.urgent })
 }
 
-// Confirming returns the titles of the suspects on which the verdict may depend.
+// Confirming returns the titles of the waiting suspects that may decide whether the run fails.
 func (d *Triager) Confirming() (titles []string) {
 	for _, s := range d.open() {
 		if s.urgent && !slices.Contains(titles, s.Finding.Title) {
@@ -188,8 +190,8 @@ func (d *Triager) open() []Suspect {
 	return slices.Concat(d.examining, d.queue)
 }
 
-// Take hands out the next suspect to examine, if there is one that is urgent or not as asked. It
-// holds back a symptom that is being examined, since that may well explain the other.
+// Take removes and returns the next urgent suspect, or the next other one if urgent is false. It skips
+// a suspect with the same symptom as one that is being examined, since the two may well have one cause.
 func (d *Triager) Take(urgent bool) (Suspect, bool) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
@@ -228,7 +230,7 @@ func (d *Triager) Next(ctx context.Context, effort time.Duration) (*Confirmed, e
 	return nil, nil
 }
 
-// Examine handles a suspect that was taken, and spends about effort on making its values small.
+// Examine confirms and shrinks a suspect from Take. effort is roughly how long it spends on making the case's values small.
 // It returns the new finding, if there is one. After an error the suspect is queued again.
 func (d *Triager) Examine(ctx context.Context, runner trial.Runner, s Suspect, effort time.Duration) (*Confirmed, error) {
 	x := &examination{Triager: d, ctx: ctx, runner: runner, suspect: s, effort: effort}
@@ -311,8 +313,8 @@ func (d *Triager) listOnce(s Suspect, reruns int) *Confirmed {
 	return &once
 }
 
-// ListUnexamined takes the queued suspects as they are, for a run that cannot go on with them.
-// It reports whether the verdict might have depended on one.
+// ListUnexamined records the queued suspects without confirming them, for a run that has to stop.
+// It reports whether one of them might have decided whether the run fails.
 func (d *Triager) ListUnexamined() (urgent bool) {
 	queued := d.open()
 	d.mu.Lock()

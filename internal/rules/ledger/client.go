@@ -101,7 +101,7 @@ func (l *Ledger) plainReplies(*Subject) bool {
 	})
 }
 
-// Hopeless returns the moment from which a client could see that its request would get no response.
+// Hopeless returns the moment from which a client could see that its request would get no response, or zero if there is none.
 func (l *Ledger) Hopeless(request *message) moment {
 	st := request.Stream
 	if st == nil || !l.over(profile.HTTP) {

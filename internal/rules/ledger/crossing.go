@@ -11,7 +11,7 @@ import (
 // This file traces a message of a server to the session that it was meant for. An application may share
 // its data among clients, so the text of a message proves nothing alone: its place in the protocol has to.
 
-// Owner returns the request of another session that a message of this one belongs to, or nil.
+// Owner returns the request in another session that m was meant for, or nil if there is none.
 func (l *Ledger) Owner(m *message) *message {
 	if !l.IsServer() {
 		return nil
@@ -29,7 +29,7 @@ func (l *Ledger) Owner(m *message) *message {
 	return nil
 }
 
-// TookResponse reports whether the session has got the response to another's request.
+// TookResponse reports whether this session got the response to a request of another session.
 func (l *Ledger) TookResponse() bool {
 	return slices.ContainsFunc(l.Said, func(m *message) bool { return m.Kind == transcript.Response && l.Owner(m) != nil })
 }
@@ -65,14 +65,14 @@ func (l *Ledger) respondsTo(m, r *message, other *transcript.Session) bool {
 	return ShowsInstead(own, r) && (lost || ShowsInstead(r, own))
 }
 
-// ShowsInstead reports whether the result of a request has a mark of another call of the same handler, and none of its own.
-// The marks are the made-up words that only one of the two has sent.
+// ShowsInstead reports whether request seems to have got the result of other, a call of the same handler:
+// its result has a made-up word that only other sent, and none of those that only request sent.
 func ShowsInstead(request, other *message) bool {
 	return request.RunsHandler() && request.Method == other.Method && request.Handler() == other.Handler() &&
 		len(marks(request, other)) > 0 && Shows(request.Answer(), other, request) && !Shows(request.Answer(), request, other)
 }
 
-// Shows reports whether m has a mark that tells a request from another.
+// Shows reports whether m contains a made-up word that request sent and other did not.
 func Shows(m, request, other *message) bool {
 	return m != nil && slices.ContainsFunc(marks(request, other), func(mark string) bool { return strings.Contains(m.Value.Text, mark) })
 }

@@ -1,8 +1,9 @@
-// Package ledger says what a target owes in a session. It works from the transcript alone.
+// Package ledger decides whether a rule applies at a point in a session, from the transcript alone.
 //
-// An obligation is about a subject, such as a request or an HTTP exchange, and has terms: the
-// conditions under which the target can be held to it. If they all hold it is owed. If one
-// does not, the target is released, or it is unknown whether it owes anything.
+// For example, a server must answer a request, but not if the request was cancelled or mcpfuzz had
+// sent invalid input. Such a duty is an obligation, the request is its [Subject], and the conditions
+// are its [Terms]. If they all hold, the obligation is [Owed]. If one does not, the target is
+// [Released] from it, or it is [Unknown] whether it applies. Only an owed obligation can give a finding.
 package ledger
 
 import (
@@ -196,7 +197,7 @@ func (l *Ledger) byTeardown(began, end moment) moment {
 	return end
 }
 
-// Entry returns the status of the obligation that a subject has on some terms.
+// Entry checks the terms for a subject. It returns Owed if they all hold, or else the entry of the first that does not.
 func (l *Ledger) Entry(s *Subject, terms Terms) Entry {
 	for missing := terms.Needs &^ s.met; missing != 0; missing &= missing - 1 {
 		i := bits.TrailingZeros64(uint64(missing))

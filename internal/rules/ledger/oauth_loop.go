@@ -19,8 +19,9 @@ const (
 	loopPause = 500 * time.Millisecond
 )
 
-// SignInLoop returns the requests for the earliest endpoint to which a client keeps going back, with no MCP request getting
-// through in between, and the method of the refusal that keeps it going, if there is one. It returns nil if there is no loop.
+// SignInLoop looks for a client that keeps going back to an endpoint of the sign-in while no MCP request gets through.
+// It returns the requests for the earliest such endpoint, or nil if there is no loop. If a refusal keeps the loop going,
+// it also returns the method of that refusal.
 func (l *Ledger) SignInLoop() (rounds []*oauthExchange, refusal string) {
 	for _, method := range []string{
 		testcase.OAuthRegister, testcase.OAuthAuthorize, testcase.OAuthToken, testcase.OAuthRefresh,

@@ -7,7 +7,7 @@ import (
 	"github.com/mcpfuzz/mcpfuzz/internal/transcript"
 )
 
-// ResumesListening reports whether st is an open stream that goes on from the one which a client listens to, and the only such.
+// ResumesListening reports whether st resumes the GET stream that a client listens to, is still open, and is its only GET stream.
 func ResumesListening(s *transcript.Session, st *stream) bool {
 	first := st
 	for first.Resumes != nil {
@@ -17,8 +17,9 @@ func ResumesListening(s *transcript.Session, st *stream) bool {
 	return st.Resumes != nil && first.Verb == "GET" && st.Accepted() && !st.Ended.Before(s.Teardown) && !slices.ContainsFunc(s.Streams, rival)
 }
 
-// ExpectedAfterResuming looks for a call that was made after st had resumed the listening stream, and whose notification has not come.
-// The same call must have brought that notification each time before, and at least twice. It returns the call and one of those, or nil.
+// ExpectedAfterResuming looks for a notification that has gone missing since st resumed the listening stream.
+// It returns a call that was made after that and brought no notification, and the notification that the same call brought
+// earlier. It returns nil unless that call brought the notification every time before, and at least twice.
 func ExpectedAfterResuming(s *transcript.Session, st *stream) (call, earlier *message) {
 	if !ResumesListening(s, st) {
 		return nil, nil

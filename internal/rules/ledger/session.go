@@ -12,7 +12,7 @@ import (
 
 // This file holds the conditions on the state of a session.
 
-// Traits returns the departures of the case. Behind a proxy those are upstream.
+// Traits returns the ways in which the case differs from a plain session. For a proxy, they are those of its upstream side.
 func Traits(t *transcript.Transcript) []string {
 	if t.Upstream != nil {
 		return t.Upstream.Traits
@@ -42,7 +42,8 @@ func (l *Ledger) established(s *Subject) bool {
 	return l.Ready.Before(s.began) || responds && l.Ready.Happened()
 }
 
-// Agreement returns the handshake that is in force, or nil. Nothing says which holds if a server accepts two.
+// Agreement returns the handshake that is in force, or nil. It is nil if a server has accepted two, since
+// the specification does not say which of them holds.
 func (l *Ledger) Agreement() *message {
 	shake := l.Handshake()
 	rival := func(m *message) bool { return m != shake && m.Method == "initialize" }

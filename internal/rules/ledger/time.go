@@ -29,7 +29,8 @@ func RunsHandler(m *message) bool {
 	return m.Answer() == nil && slices.Contains([]string{"tools/call", "resources/read", "prompts/get", "tasks/result"}, m.Method)
 }
 
-// Deadline returns how long the user's code may go without a sign of life. On the real clock it is at most the profile's.
+// Deadline returns how long the user's code may run without an answer or progress.
+// On the real clock it is at most the profile's deadline for a call.
 func Deadline(t *transcript.Transcript) time.Duration {
 	switch {
 	case t.Virtual:
@@ -40,8 +41,8 @@ func Deadline(t *transcript.Transcript) time.Duration {
 	return t.Profile.CallDeadline()
 }
 
-// Allowance returns how long the peer has to wait for a message to be settled before that is overdue. It
-// reports false if no wait would show that, because the message may ask for more time than the peer has.
+// Allowance returns how long the peer must wait for the answer to a message before it counts as late. It reports false
+// if no wait is long enough, because the arguments may ask for more time than the peer can wait, as in a long sleep.
 func Allowance(t *transcript.Transcript, m *message) (time.Duration, bool) {
 	if !RunsHandler(m) || t.Profile.Side != schema.Server {
 		return t.Patience, true
@@ -103,7 +104,7 @@ func QuietSince(m *message, since time.Duration) time.Duration {
 	return max(since, m.At)
 }
 
-// OutOfTime reports whether the peer gave up on a message only after its whole allowance.
+// OutOfTime reports whether the peer waited for the whole [Allowance] of a message before it gave up.
 func OutOfTime(t *transcript.Transcript, m *message) bool {
 	if !m.Wait.Happened() {
 		return false
@@ -115,8 +116,8 @@ func OutOfTime(t *transcript.Transcript, m *message) bool {
 }
 
 // Overdue reports whether a message that the peer gave up on is late beyond doubt. On the real clock a busy
-// machine delays everything, so the protocol's own work is late only beside a later probe that was
-// answered, or after a wait of twice the length.
+// machine delays everything. So an answer that needs no handler counts as late only if a later probe was
+// answered, or if the peer waited twice as long as usual.
 func (l *Ledger) Overdue(m *message) bool {
 	if !OutOfTime(l.Case, m) {
 		return false
@@ -148,8 +149,8 @@ func (l *Ledger) handlersDone(*Subject) bool {
 // modestDepth is nesting that the usual JSON parsers take, and modestSize a frame that is large by nothing else.
 const modestDepth, modestSize = 256, 16 << 10
 
-// MerelyDeep reports whether a request is legal but for a modest depth, which JSON lets a parser limit,
-// and has not been refused by an error without an id.
+// MerelyDeep reports whether the only flaw of a request is nesting that the usual JSON parsers accept. JSON lets a
+// parser limit the depth, so it reports false if the target has since sent an error without an id, which may be a refusal.
 func MerelyDeep(s *transcript.Session, m *message) bool {
 	if m.Kind != transcript.Request || !slices.Equal(m.Flaws, []transcript.Flaw{transcript.Oversize}) {
 		return false

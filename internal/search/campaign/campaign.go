@@ -1,5 +1,5 @@
-// Package campaign fuzzes several targets for a while, shares the cores among
-// them, goes on past every finding, and ends with a report.
+// Package campaign fuzzes several targets for a set time, and shares the cores among
+// them. It does not stop at a finding, and ends with a report of them all.
 package campaign
 
 import (

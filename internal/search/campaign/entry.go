@@ -103,7 +103,7 @@ func (e *entry) failure() error {
 
 var unsafeInName = regexp.MustCompile(`[^A-Za-z0-9_-]+`)
 
-// Dir returns the subject's folder of a kind, such as "cases", in an output folder.
+// Dir returns the folder, under an output folder, for the subject's files of one kind, such as "cases".
 func (s *Subject) Dir(out, kind string) string {
 	name := unsafeInName.ReplaceAllString(s.Name, "_")
 	return filepath.Join(out, kind, name[max(0, len(name)-80):])

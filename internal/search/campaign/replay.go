@@ -19,8 +19,8 @@ import (
 	"github.com/mcpfuzz/mcpfuzz/internal/triage/finding"
 )
 
-// Replay plays each case on the subject whose folder it is in, or else on each of its side, and prints what is found.
-// With trace it prints every turn, and not only those that led to a finding.
+// Replay plays each case and prints what is found. A case in a subject's folder is played on that subject, and any other
+// on every subject of its side, server or client. With trace it prints the whole dialogue, not only what led to a finding.
 func Replay(ctx context.Context, subjects []*Subject, files []testcase.File, opts Options, trace bool,
 	out io.Writer) (*report.Report, error) {
 	r, began := &report.Report{Version: report.Version}, time.Now()

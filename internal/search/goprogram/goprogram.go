@@ -1,5 +1,5 @@
-// Package goprogram makes a subject of the main package that a fuzz function names. The program is built
-// in the user's own module, with coverage, and runs as a process: the same under go test as under mcpfuzz run.
+// Package goprogram lets a campaign fuzz the main package that a fuzz function names. The program is built with coverage
+// in the user's own module, and runs as a child process, both under go test and under mcpfuzz run.
 package goprogram
 
 import (
@@ -23,10 +23,11 @@ import (
 	"github.com/mcpfuzz/mcpfuzz/schema"
 )
 
-// RaceSettings make a race end the process as a panic does, and spare each session the detector's last second of sleep.
+// RaceSettings are options for the race detector. They make a race end the process, as a panic does,
+// and turn off the detector's one-second sleep at exit, which would slow every session.
 const RaceSettings = "halt_on_error=1 atexit_sleep_ms=0"
 
-// ErrNotIsolated says that a program is to be confined and reached over HTTP, for which the whole run has to enter its network.
+// ErrNotIsolated says that a sandboxed program serves HTTP, but the run is outside the sandbox's network and cannot reach it.
 var ErrNotIsolated = errors.New("the run is not in the network of the sandbox, so it cannot reach an HTTP server there")
 
 // Options are what a run adds to the settings of the fuzz function.

@@ -32,8 +32,8 @@ import (
 	"github.com/mcpfuzz/mcpfuzz/internal/triage/finding"
 )
 
-// Test is the body of a fuzz function for a program. go test does what mcpfuzz check does, and go test -fuzz
-// what mcpfuzz run does: Go's engine sees the coverage of its own process only.
+// Test is the body of a fuzz function for a program. go test does what mcpfuzz check does, and go test -fuzz does
+// what mcpfuzz run does. Go's own fuzzing engine is no use here, because it sees only the coverage of its own process.
 func Test(f *testing.F, settings testbin.Settings) error {
 	f.Helper()
 	if testbin.IsChild() {

@@ -11,7 +11,7 @@ import (
 )
 
 // Inputs turns bytes into cases, for an engine that cannot be given seeds once the target is known.
-// Most inputs are the byte form. Some stand for the cases that build on the target's recipes.
+// Most inputs are decoded as a case. The rest pick a case that builds on the calls known to work on the target (its recipes).
 type Inputs struct {
 	p         *profile.Profile
 	handlers  []*testcase.Case

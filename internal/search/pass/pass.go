@@ -1,5 +1,5 @@
-// Package pass lists the cases of the fixed pass: what mcpfuzz check plays, and what every run begins with.
-// The list follows from what the target offers, and from no seed and no clock.
+// Package pass lists the fixed cases (the "pass"), which mcpfuzz check plays and every run begins with.
+// The list depends only on what the target offers, and not on a random seed or the time.
 package pass
 
 import (
@@ -15,8 +15,9 @@ import (
 // seed fixes the generated values.
 const seed = 1
 
-// Cases returns the pass for a Go function, most telling first. Calls of what the target offers alternate with the cases
-// for the protocol: one of each kind from the shipped cases and the sweep, then a second of each, and so on.
+// Cases returns the fixed cases for a Go function, with those most likely to find something first. Calls of the target's
+// handlers alternate with cases for the protocol. Those come from the shipped cases and the sweep, which changes one thing
+// at a time in a normal session: first one of each kind, then a second of each, and so on.
 func Cases(p *profile.Profile, shipped []*testcase.Case) []*testcase.Case {
 	others := slices.DeleteFunc(slices.Clone(shipped), func(c *testcase.Case) bool { return c.Target != p.Side })
 	others = append(others, testcase.Sweep(p.Side, p.Transport != profile.Stdio, seed)...)
@@ -69,7 +70,7 @@ func alternate[T any](a, b []T) (all []T) {
 // maxStarts bounds the cases of a pass that each start a process. Node takes half a second to start, and Python more.
 const maxStarts = 120
 
-// ForProcess splits the cases for a command into its pass and the rest, which only a longer run gets to.
+// ForProcess splits the cases for a command into its fixed cases and the rest, which only a longer run gets to.
 // The cases that can share a process come first.
 func ForProcess(p *profile.Profile, cases []*testcase.Case) (pass, rest []*testcase.Case) {
 	var alone []*testcase.Case

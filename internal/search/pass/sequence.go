@@ -22,7 +22,8 @@ func NewSequences(p *profile.Profile) *Sequences {
 	return &Sequences{p, map[*profile.Tool][]*profile.Tool{}}
 }
 
-// Draw returns a sequence about one tool: its recipe, and then calls of it and of related tools, some of them twice.
+// Draw returns a sequence about one tool: first the calls known to make it work (its recipe),
+// and then calls of it and of related tools, some of them twice.
 func (s *Sequences) Draw(r *rand.Rand, tool *profile.Tool) []testcase.Step {
 	tools := s.p.Callable()
 	if s.related[tool] == nil {

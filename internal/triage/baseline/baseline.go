@@ -50,7 +50,7 @@ func (e Entry) appliesTo(target string) bool {
 	return e.Covering && slices.EqualFunc(strings.Fields(e.Section), strings.Fields(target), strings.EqualFold)
 }
 
-// Excuses reports whether the entry stands for a finding.
+// Excuses reports whether the entry matches a finding.
 func (e Entry) Excuses(f finding.Finding) bool {
 	if e.Covering {
 		return e.covers(f.Key) || slices.ContainsFunc(f.FormerKeys, e.covers)
@@ -62,7 +62,7 @@ func (e Entry) covers(key finding.Key) bool {
 	return finding.Key(strings.ToLower(string(e.Key))).Covers(finding.Key(strings.ToLower(string(key))))
 }
 
-// Excuses reports whether one of the entries stands for a finding.
+// Excuses reports whether one of the entries matches a finding.
 func (l List) Excuses(f finding.Finding) bool {
 	return slices.ContainsFunc(l, func(e Entry) bool { return e.Excuses(f) })
 }

@@ -141,14 +141,15 @@ func lookUp(f finding.Finding, target *profile.Profile) (fault *knownFault, exac
 	return nil, false
 }
 
-// Listed reports whether known.txt has the very key of a finding for the target's release, and
-// whether it has one that covers it. The second holds whenever the first does.
+// Listed looks a finding up in known.txt, for the SDK release of the target. exact says that its very key is listed.
+// covered says that a listed key covers it (see [finding.Key.Covers]), and is true whenever exact is.
 func Listed(f finding.Finding, target *profile.Profile) (exact, covered bool) {
 	fault, exact := lookUp(f, target)
 	return exact, fault != nil
 }
 
-// OwnedByList returns f with the owner that known.txt suggests, for when no experiment can tell.
+// OwnedByList returns f with the SDK as its owner if known.txt covers it, and otherwise the target.
+// It is for when the case cannot be tried on a control.
 func OwnedByList(f finding.Finding, target *profile.Profile) finding.Finding {
 	f.Owner = finding.OwnerTarget
 	if _, covered := Listed(f, target); covered {

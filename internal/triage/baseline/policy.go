@@ -18,7 +18,8 @@ type Policy struct {
 	FailOn finding.Level
 }
 
-// Apply sets Failing, Excuse, Cause and FixedBy. It takes Owner, and the excuse of a finding that was seen once, as given.
+// Apply decides whether f fails the run, and sets Failing, Excuse, Cause and FixedBy.
+// The caller must have set Owner, and the excuse SeenOnce if that applies.
 func (p Policy) Apply(f finding.Finding, target *profile.Profile) finding.Finding {
 	f.Cause, f.FixedBy = "", ""
 	if f.Owner == finding.OwnerSDK {

@@ -2,7 +2,7 @@
 // server or client on the SDK release that the target runs on. If a case shows the
 // same fault on the control, the fault is the SDK's.
 //
-// This package makes the experiment. The packages gocontrol and proccontrol build the controls.
+// This package plays the case on a control and compares the findings. The packages gocontrol and proccontrol build the controls.
 package control
 
 import (
@@ -24,11 +24,11 @@ type Runner interface {
 	Close()
 }
 
-// A Builder builds the control that mirrors a target, and returns a runner for each
+// A Builder builds a control that is set up like the target, and returns a runner for each
 // of its setups. The most ordinary setup comes first.
 type Builder func(ctx context.Context, target *profile.Profile) ([]Runner, error)
 
-// A Control makes experiments for one target. It is safe for concurrent use, and must be closed.
+// A Control tries the findings of one target on a control program. It is safe for concurrent use, and must be closed.
 type Control struct {
 	build Builder
 	// life ends with Close. The build runs on it, so that a caller who gives up does not spoil it for the next.
@@ -69,7 +69,7 @@ func (c *Control) Prepare(target *profile.Profile) {
 
 var errClosed = errors.New("the control is closed")
 
-// Close ends the build, any experiment and the control's processes. A nil control has none.
+// Close stops the build, any case being played and the control's processes. It does nothing on a nil control.
 func (c *Control) Close() {
 	if c == nil {
 		return
@@ -86,7 +86,7 @@ func (c *Control) Close() {
 }
 
 // Shows plays a case on the control, and reports whether the fault of f shows there.
-// An error means that no experiment could be made.
+// An error means that the case could not be tried.
 func (c *Control) Shows(ctx context.Context, target *profile.Profile, played *testcase.Case, f finding.Finding) (bool, error) {
 	if inOwnCode(f, target.SDK) {
 		return false, nil

@@ -7,8 +7,8 @@ import (
 	"github.com/mcpfuzz/mcpfuzz/internal/target/process/secret"
 )
 
-// WithoutSecrets returns settings that empty each inherited variable which holds a
-// credential, or whose value one of the functions would hide.
+// WithoutSecrets returns environment settings that empty the inherited variables with secrets in them:
+// those that hold a credential, and those whose value one of the given functions would hide.
 func WithoutSecrets(hide ...func(string) string) (env []string) {
 	var inherited secret.Set
 	inherited.AddInherited(os.Environ())

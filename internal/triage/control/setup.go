@@ -30,7 +30,7 @@ var askingTools = map[string]string{
 	"ping":                   "control-ping",
 }
 
-// Flags returns the flags by which the source of every control mirrors a target.
+// Flags returns the flags that set a control up like the target. Every control program takes them.
 func Flags(target *profile.Profile) []string {
 	flags := []string{"--transport=" + string(target.Transport)}
 	if target.Side == schema.Server && target.Transport == profile.HTTP {

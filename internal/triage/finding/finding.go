@@ -97,7 +97,7 @@ type Frame struct {
 	Library bool `json:"library,omitempty"`
 }
 
-// A Key names a finding: its rule, then the sorted words of its place.
+// A Key names a finding: its rule, then sorted words that say where the fault shows and what triggers it.
 // It holds no message text or line number, so it survives edits to the target.
 type Key string
 
@@ -130,8 +130,8 @@ func (k Key) Rule() string {
 // Has reports whether a word is in the key.
 func (k Key) Has(word string) bool { return slices.Contains(strings.Fields(string(k)), word) }
 
-// Covers reports whether other is k, perhaps with more words. A case that has
-// not been shrunk carries departures that have no part in its finding.
+// Covers reports whether other has all the words of k. It may have more, because a case that has
+// not been shrunk does unusual things that have no part in its finding, and each adds a word.
 func (k Key) Covers(other Key) bool {
 	if k.Rule() != other.Rule() {
 		return false
@@ -145,7 +145,8 @@ func (k Key) Covers(other Key) bool {
 	return true
 }
 
-// Symptom returns the key without its departures: the rule, and where the fault shows.
+// Symptom returns the rule, and the words that say where the fault shows. It leaves out the
+// departures: the words for what the case did differently from a plain session.
 func (f Finding) Symptom() Key {
 	words := strings.Fields(string(f.Key.WithoutLine()))
 	if len(words) == 0 {
@@ -167,14 +168,14 @@ func (f Finding) WithDepartures(words ...string) Finding {
 	return f
 }
 
-// SamePlace reports whether the stacks of two findings allow them to be one. Two faults in one function
-// are told apart by their lines even where the source cannot be read, for as long as the binary is the same.
+// SamePlace reports whether two findings can be the same fault, judging by their stacks. It compares the top frames, so it
+// tells two faults in one function apart even where the source cannot be read, as long as the binary is the same.
 func (f Finding) SamePlace(other Finding) bool {
 	return !f.placedByLine() || len(other.Stack) == 0 || f.Stack[0] == other.Stack[0]
 }
 
-// SameCause reports whether other is f again: the same symptom and no worse, after f's departures
-// and perhaps more. A case that has not been shrunk has departures that play no part in its finding.
+// SameCause reports whether other is a repeat of f: it has the same symptom, is no worse, and has all of f's departures.
+// It may have more, because a case that has not been shrunk has departures that play no part in its finding.
 func (f Finding) SameCause(other Finding) bool {
 	if f.Rule != other.Rule || !f.Level.AtLeast(other.Level) || !f.SamePlace(other) {
 		return false

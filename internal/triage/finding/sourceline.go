@@ -104,5 +104,5 @@ func (k Key) comparableTo(other Key) Key {
 	return k.WithoutLine()
 }
 
-// Names reports whether other is k and no more, as far as other's line is known.
+// Names reports whether other is exactly k. If other has no word for its source line, k's is ignored.
 func (k Key) Names(other Key) bool { return k.comparableTo(other) == other }
