@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"strconv"
 	"strings"
 	"testing"
@@ -16,6 +17,8 @@ import (
 var update = flag.Bool("update", false, "rewrite the expected output in the scripts")
 
 func TestMain(m *testing.M) {
+	// Many scripts spend their time waiting for a target's deadline, so more of them than there are cores can run at once.
+	_ = flag.Set("test.parallel", strconv.Itoa(runtime.NumCPU()+2))
 	testscript.Main(m, map[string]func(){"mcpfuzz": main})
 }
 

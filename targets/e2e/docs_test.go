@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"flag"
 	"net/http/httptest"
 	"os"
 	"os/exec"
@@ -10,6 +11,7 @@ import (
 	"regexp"
 	"runtime"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -19,6 +21,8 @@ import (
 
 func TestMain(m *testing.M) {
 	fixtureproc.Main()
+	// Some of these tests spend a minute waiting for a deadline, and need no core meanwhile.
+	_ = flag.Set("test.parallel", strconv.Itoa(runtime.NumCPU()+1))
 	m.Run()
 }
 

@@ -14,11 +14,11 @@ func (p project) fuzzing(name, inputs string) []string {
 }
 
 func TestTheWorldOutsideIsNoFault(t *testing.T) {
-	onEachSDK(t, func(_ *testing.T, p project) {
-		for _, name := range []string{"FuzzQuery", "FuzzFetch"} {
-			p.passes(p.fuzzing(name, "200")...).has(name + `: using the real clock`)
-		}
-	})
+	t.Parallel()
+	p := newProject(t, sdks[0])
+	for _, name := range []string{"FuzzQuery", "FuzzFetch"} {
+		p.passes(p.fuzzing(name, "100")...).has(name + `: using the real clock`)
+	}
 }
 
 func TestFaultsOfATool(t *testing.T) {

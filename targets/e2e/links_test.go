@@ -61,9 +61,12 @@ func TestLinksResolve(t *testing.T) {
 }
 
 func TestBrokenLinksAreFound(t *testing.T) {
-	p := project{t, t.TempDir()}
-	p.write("a.md", "# A's `b.c`\n[1](#as-bc) [2](a.md#as-bc) [3](https://x.invalid) `f[0](x)` [4](b.md) [5](#comment)\n```\n# comment\n```\n")
-	if got, want := brokenLinks(filepath.Join(p.dir, "a.md")), []string{"b.md", "#comment"}; !slices.Equal(got, want) {
+	page := filepath.Join(t.TempDir(), "a.md")
+	const text = "# A's `b.c`\n[1](#as-bc) [2](a.md#as-bc) [3](https://x.invalid) `f[0](x)` [4](b.md) [5](#comment)\n```\n# comment\n```\n"
+	if err := os.WriteFile(page, []byte(text), 0o666); err != nil {
+		t.Fatal(err)
+	}
+	if got, want := brokenLinks(page), []string{"b.md", "#comment"}; !slices.Equal(got, want) {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }
