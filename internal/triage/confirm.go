@@ -260,7 +260,8 @@ func (x *examination) recognize(result trial.Result) *Confirmed {
 	for _, matches := range []func(finding.Finding) bool{
 		func(f finding.Finding) bool { return f.Symptom() == want.Symptom() && f.SamePlace(want) },
 		func(f finding.Finding) bool { return !placed && crashes(f) },
-		func(f finding.Finding) bool { return !placed && f.Rule == want.Rule },
+		// A known fault of another handler, met on the way, does not explain this one.
+		func(f finding.Finding) bool { return !placed && f.Rule == want.Rule && (!x.inHandler() || !x.known(f)) },
 		func(f finding.Finding) bool {
 			return unresponsive(want) && unresponsive(f) && f.Level.AtLeast(finding.Violation)
 		},
