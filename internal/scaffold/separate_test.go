@@ -134,17 +134,18 @@ func TestSeparate(t *testing.T) {
 		out, err := goTest("MCPFUZZ_CASE=", "-args", "-test.fuzz=FuzzServerStdio", "-test.fuzztime=2m", "-test.parallel=1",
 			"-test.fuzzcachedir="+t.TempDir())
 		saved := regexp.MustCompile(`testdata.mcpfuzz.FuzzServerStdio.\S+\.txt`).FindString(out)
-		if err == nil || !strings.Contains(out, "the bug") || !exists(dir, saved) || saved == "" {
-			t.Fatalf("want the bug, and its case saved; got %v:\n%s", err, out)
+		alone := strings.Contains(out, "the bug") && strings.Contains(out, "1 failing finding:")
+		if err == nil || !alone || !exists(dir, saved) || saved == "" {
+			t.Fatalf("want the bug alone, and its case saved; got %v:\n%s", err, out)
 		}
 		// The test does not import the program, and yet no earlier pass may stand for a program that has changed.
 		buggy := "-- cmd/other/main.go --\n" + read(t, root, "cmd", "other", "main.go")
 		extract(t, root, strings.Replace(buggy, `panic("the bug")`, "", 1))
-		if out, err := goTest("MCPFUZZ_CASE="+saved, "."); err != nil {
+		if out, err := goTest("MCPFUZZ_CASE="+saved, "-v", "."); err != nil {
 			t.Errorf("with the bug mended: %v\n%s", err, out)
 		}
 		extract(t, root, buggy)
-		if out, err := goTest("MCPFUZZ_CASE="+saved, "."); err == nil || !strings.Contains(out, "the bug") {
+		if out, err := goTest("MCPFUZZ_CASE="+saved, "-v", "."); err == nil || !strings.Contains(out, "the bug") {
 			t.Errorf("with the bug back: got %v\n%s", err, out)
 		}
 	})

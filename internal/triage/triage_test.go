@@ -174,6 +174,26 @@ func TestCrashWithAStackNeedNotRecur(t *testing.T) {
 	}
 }
 
+func TestUnconfirmedExitFailsUnlessItIsTidy(t *testing.T) {
+	for status, fails := range map[string]bool{"0": false, "1": false, "3": true} {
+		exit := finding.Finding{
+			Rule: "crash", Level: finding.Crash, Key: finding.NewKey("crash", "exit", "status:"+status),
+			Title: "the process ends: exit status " + status,
+		}
+		unrepeated, _ := examine(t, onRuns(exit, func(run int) bool { return run == 1 }), "cancel")
+		unexamined, _ := examine(t, onRuns(exit, func(int) bool { return false }))
+		unexamined.Submit(triage.Suspect{Case: &testcase.Case{}, Finding: exit})
+		if !unexamined.ListUnexamined() {
+			t.Errorf("status %s: a run that leaves it unexamined can pass", status)
+		}
+		for name, triager := range map[string]*triage.Triager{"unrepeated": unrepeated, "unexamined": unexamined} {
+			if found := only(t, triager); found.Failing != fails || (found.Excuse == finding.SeenOnce) == fails {
+				t.Errorf("status %s, %s: failing %v, excuse %q", status, name, found.Failing, found.Excuse)
+			}
+		}
+	}
+}
+
 func TestFrozenClockAccusesNobody(t *testing.T) {
 	for _, forGood := range []bool{false, true} {
 		triager, said := examine(t, func(_ string, job trial.Job) trial.Result {

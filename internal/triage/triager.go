@@ -292,12 +292,13 @@ func (d *Triager) decide(f finding.Finding) finding.Finding {
 	return d.Policy.Apply(finding.WithSourceLine(f), d.Profile())
 }
 
-// listOnce keeps a sighting that did not recur, and returns it if its symptom is new. A crash
-// is its own proof, and fails all the same; nothing shows which of its departures it needs, so its key has none.
+// listOnce keeps a sighting that was not confirmed, and returns it if its symptom is new. A crash fails all the same, since
+// it would whoever owned it; nothing shows which of its departures it needs, so its key has none. A tidy exit does not
+// fail: only a control can tell whether the SDK ended the session.
 func (d *Triager) listOnce(s Suspect, reruns int) *Confirmed {
-	once := Confirmed{s.Finding, s.Case, s.seen}
-	once.Owner, once.Recurred, once.Reruns = finding.OwnerTarget, 0, reruns
-	if once.Level != finding.Crash {
+	once := Confirmed{baseline.OwnedByList(s.Finding, d.Profile()), s.Case, s.seen}
+	once.Recurred, once.Reruns = 0, reruns
+	if once.Level != finding.Crash || once.TidyExit() {
 		once.Excuse = finding.SeenOnce
 	} else if len(once.Departures) > 0 {
 		once.FormerKeys = append(slices.Clip(once.FormerKeys), once.Key)

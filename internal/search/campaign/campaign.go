@@ -1,5 +1,5 @@
 // Package campaign fuzzes several targets for a set time, and shares the cores among
-// them. It does not stop at a finding, and ends with a report of them all.
+// them. It stops at a finding only if asked to, and ends with a report of them all.
 package campaign
 
 import (
@@ -96,6 +96,10 @@ type Options struct {
 	NoCorpus bool
 	Strict   bool
 	FailOn   finding.Level
+	// Cases, if above zero, ends the run once every target has played so many, and its fixed pass.
+	Cases int64
+	// FailFast ends the run at the first failing finding.
+	FailFast bool
 	// RequireSuccess fails a run in which a tool never succeeded.
 	RequireSuccess bool
 	// Accept adds the failing findings to the baselines.
@@ -165,7 +169,12 @@ func (c *campaign) live() []*entry {
 	return slices.DeleteFunc(slices.Clone(c.entries), func(e *entry) bool { return e.fuzzer == nil || e.failure() != nil })
 }
 
-// fuzz polls the fuzzers and turns the cores over, until the time is up or a check has played all its cases.
+// playedEnough reports whether a target has played all the cases that the run asks for.
+func (c *campaign) playedEnough(e *entry) bool {
+	return e.checked() == e.passSize && (c.Check || c.Cases > 0 && e.tally.Cases >= c.Cases)
+}
+
+// fuzz polls the fuzzers and turns the cores over, until the time is up or no more cases are wanted.
 func (c *campaign) fuzz(ctx context.Context) {
 	if !c.Check {
 		var cancel func()
@@ -174,8 +183,8 @@ func (c *campaign) fuzz(ctx context.Context) {
 	}
 	plan := newSchedule(c.Time, len(c.entries))
 	for ctx.Err() == nil {
-		live := slices.DeleteFunc(c.live(), func(e *entry) bool { return c.Check && e.checked() == e.passSize })
-		if len(live) == 0 {
+		live := slices.DeleteFunc(c.live(), c.playedEnough)
+		if len(live) == 0 || c.FailFast && c.fails() {
 			return
 		}
 		plan.turn(live, max(1, c.Cores/c.coresEach()))

@@ -118,7 +118,7 @@ func (x *examiners) finish(timeUp time.Time) {
 			x.endMild()
 		}
 		waiting, urgent := x.waiting()
-		decided := !x.Accept && over > grace && x.fails()
+		decided := !x.Accept && (x.FailFast || over > grace) && x.fails()
 		if decided || !urgent && (!waiting || x.mild.Err() != nil) {
 			break
 		}

@@ -14,7 +14,6 @@ import (
 	"regexp"
 	"runtime"
 	"runtime/debug"
-	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -28,7 +27,6 @@ import (
 	"github.com/mcpfuzz/mcpfuzz/internal/testcase"
 	"github.com/mcpfuzz/mcpfuzz/internal/text/atomicfile"
 	"github.com/mcpfuzz/mcpfuzz/internal/text/textsafe"
-	"github.com/mcpfuzz/mcpfuzz/internal/triage"
 	"github.com/mcpfuzz/mcpfuzz/internal/triage/finding"
 )
 
@@ -102,38 +100,13 @@ func play(ctx context.Context, f *testing.F, settings testbin.Settings, fuzzing 
 
 	const forEver = 100_000 * time.Hour
 	limit, _ := time.ParseDuration(testFlag("fuzztime"))
-	cases, _ := strconv.ParseInt(strings.TrimSuffix(testFlag("fuzztime"), "x"), 10, 64)
-	opts.Time, opts.Seed = cmp.Or(limit, forEver), uint64(rand.Uint32())
+	opts.Cases, _ = strconv.ParseInt(strings.TrimSuffix(testFlag("fuzztime"), "x"), 10, 64)
+	opts.Time, opts.Seed, opts.FailFast = cmp.Or(limit, forEver), uint64(rand.Uint32()), true
 	if cache := testFlag("fuzzcachedir"); cache != "" { // the corpus is kept where Go's engine keeps its own
 		opts.Out = filepath.Join(cache, f.Name()+".mcpfuzz")
 	}
-	ctx, stop := context.WithCancel(ctx)
-	defer stop()
-	search := s.Fuzz
-	s.Fuzz = func(start campaign.Start) (campaign.Fuzzer, error) {
-		fuzzer, err := search(start)
-		return &stopper{Fuzzer: fuzzer, start: start, cases: cases, stop: stop}, err
-	}
 	f.Logf("fuzzing with seed %d", opts.Seed)
 	return campaign.Run(ctx, []*campaign.Subject{s}, opts, io.Discard)
-}
-
-// A stopper ends a run as Go's engine would: at the first failure, or after so many cases. The fixed pass is always played.
-type stopper struct {
-	campaign.Fuzzer
-	start campaign.Start
-	cases int64
-	stop  func()
-}
-
-func (s *stopper) Poll() error {
-	tally, _ := s.Progress()
-	_, undecided := s.start.Triager.Waiting()
-	enough := s.cases > 0 && tally.Cases >= s.cases && int(tally.Checked) >= len(s.start.Pass)
-	if enough && !undecided || slices.ContainsFunc(s.start.Triager.Findings(), func(c triage.Confirmed) bool { return c.Failing }) {
-		s.stop()
-	}
-	return s.Fuzzer.Poll()
 }
 
 // explain returns the text of a failing finding. While fuzzing, it saves the case as a regression test.
