@@ -166,12 +166,12 @@ func (x *examination) conclude(found *Confirmed) (held bool, err error) {
 			f.Owner, f.ClearedSDK = found.Owner, found.ClearedSDK
 			f.Recurred, f.Reruns = found.Recurred+1, found.Reruns
 			found.Finding, found.Script = f, result.Case
-		} else if job.RealClock && found.Rule == "spin" && slices.ContainsFunc(result.Findings, hangsOrCrashes) {
-			found.Recurred++
 		} else if i := slices.IndexFunc(result.Findings, crashes); i >= 0 && found.Level != finding.Crash {
 			x.Submit(Suspect{Case: result.Case, Finding: result.Findings[i], RealClock: job.RealClock, Patient: true})
 			x.unrepeated = false
 			return false, nil // it was on its way to a crash
+		} else if found.Rule == "spin" && slices.ContainsFunc(result.Findings, hangs) {
+			found.Recurred++
 		}
 	}
 	held = found.Recurred > 0 && (!steady || found.Recurred == found.Reruns)
@@ -184,9 +184,9 @@ func wantsRerun(found Confirmed, several bool) bool {
 	return found.Recurred == 0 && found.Reruns < raceTries || several && found.Reruns < reruns
 }
 
-func crashes(f finding.Finding) bool        { return f.Level == finding.Crash }
-func hangsOrCrashes(f finding.Finding) bool { return f.Level.AtLeast(finding.Hang) }
-func unresponsive(f finding.Finding) bool   { return rules.Unresponsive(f.Rule) }
+func crashes(f finding.Finding) bool      { return f.Level == finding.Crash }
+func hangs(f finding.Finding) bool        { return f.Level == finding.Hang }
+func unresponsive(f finding.Finding) bool { return rules.Unresponsive(f.Rule) }
 
 // borrow tries the case by which another target has shown the same fault, which saves proving and shrinking it again.
 func (x *examination) borrow() (*Confirmed, error) {

@@ -194,6 +194,22 @@ func TestUnconfirmedExitFailsUnlessItIsTidy(t *testing.T) {
 	}
 }
 
+// On a slow machine, endless recursion is still computing when an impatient peer gives up.
+func TestASpinThatEndsInACrashIsTheCrash(t *testing.T) {
+	spin := finding.Finding{Rule: "spin", Level: finding.Hang, Key: "spin f"}
+	for want, inTheEnd := range map[string]finding.Finding{"crash": crashAt(1), "spin": hang()} {
+		triager, _ := examine(t, func(_ string, job trial.Job) trial.Result {
+			if job.Patient {
+				return findsIf(true, inTheEnd)
+			}
+			return findsIf(true, spin)
+		}, "cancel")
+		if found := only(t, triager); found.Rule != want || !found.Failing {
+			t.Errorf("got %s, failing %v; want a failing %s", found.Rule, found.Failing, want)
+		}
+	}
+}
+
 func TestFrozenClockAccusesNobody(t *testing.T) {
 	for _, forGood := range []bool{false, true} {
 		triager, said := examine(t, func(_ string, job trial.Job) trial.Result {
