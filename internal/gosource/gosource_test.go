@@ -1,38 +1,16 @@
 package gosource
 
 import (
-	"os"
 	"path/filepath"
 	"reflect"
 	"strings"
 	"testing"
 
-	"golang.org/x/tools/txtar"
+	"github.com/mcpfuzz/mcpfuzz/internal/testutil/testkit"
 )
 
-func project(t *testing.T) string {
-	t.Helper()
-	t.Setenv("GOWORK", "off")
-	archive, err := txtar.ParseFile("testdata/project.txt")
-	if err != nil {
-		t.Fatal(err)
-	}
-	files, err := txtar.FS(archive)
-	if err != nil {
-		t.Fatal(err)
-	}
-	dir, err := filepath.EvalSymlinks(t.TempDir())
-	if err != nil {
-		t.Fatal(err)
-	}
-	if err := os.CopyFS(dir, files); err != nil {
-		t.Fatal(err)
-	}
-	return dir
-}
-
 func TestFuzzFunctions(t *testing.T) {
-	dir := project(t)
+	dir := testkit.Module(t, "testdata/project.txt")
 	got, err := FuzzFunctions(t.Context(), dir, []string{"./good/...", "./helper"}, []string{"-tags=extra"})
 	if err != nil {
 		t.Fatal(err)
@@ -47,7 +25,7 @@ func TestFuzzFunctions(t *testing.T) {
 }
 
 func TestErrors(t *testing.T) {
-	dir := project(t)
+	dir := testkit.Module(t, "testdata/project.txt")
 	for patterns, want := range map[string]string{
 		"./absent":             "./absent",
 		"./empty/...":          "./empty/... matches no packages",

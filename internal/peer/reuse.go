@@ -30,9 +30,12 @@ func (s *session) overlooked(m *message) bool {
 
 // rememberOverlooked notes the requests that a later case may yet get an answer to.
 func (s *session) rememberOverlooked() {
+	if s.overlookedIDs == nil {
+		s.overlookedIDs = map[string]bool{}
+	}
 	for _, m := range s.Messages {
 		if s.overlooked(m) {
-			s.overlookedIDs = append(s.overlookedIDs, m.ID)
+			s.overlookedIDs[transcript.IDKey(m.ID)] = true
 		}
 	}
 }
@@ -43,8 +46,7 @@ func (s *session) answersEarlierCase(line string) bool {
 		return false
 	}
 	v, _ := jsontree.Parse(line) // nil if it is no JSON
-	answered := func(id *jsontree.Value) bool { return transcript.SameID(id, v.Get("id")) }
-	return v.Get("method") == nil && slices.ContainsFunc(s.overlookedIDs, answered)
+	return v.Get("method") == nil && v.Get("id") != nil && s.overlookedIDs[transcript.IDKey(v.Get("id"))]
 }
 
 // keptFor returns the session left by the last case if c can use it, and otherwise ends it.

@@ -94,8 +94,8 @@ type session struct {
 	// history is the calls of this case, and count the payloads that have had references.
 	history arguments.History
 	count   int
-	// overlookedIDs are those of the invalid requests that earlier cases got no answer to.
-	overlookedIDs []*jsontree.Value
+	// overlookedIDs holds the IDKey of each invalid request that an earlier case got no answer to.
+	overlookedIDs map[string]bool
 	// stuck is set once a wait has run its full length.
 	stuck bool
 	// Against a client:

@@ -104,11 +104,7 @@ func (l *streamableClient) onAccepted(st *transcript.Stream, body string) {
 // onEnd resumes a stream that still owes an answer.
 func (l *streamableClient) onEnd(st *transcript.Stream) {
 	s := l.s
-	first := st
-	for first.Resumes != nil {
-		first = first.Resumes
-	}
-	unanswered := slices.ContainsFunc(first.Up, func(m *message) bool {
+	unanswered := slices.ContainsFunc(st.First().Up, func(m *message) bool {
 		// An invalid request may have been answered under another id, or none.
 		return m.Kind == transcript.Request && m.Flaw == transcript.Intact && m.Answer() == nil && !m.Cancelled.Happened()
 	})

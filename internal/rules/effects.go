@@ -44,11 +44,6 @@ var slowInput = &Rule{
 	clauses: owes(inputs(answeredHandlers, ledger.Orderly|ledger.Uncancelled|ledger.Alone, takesFarLonger)),
 }
 
-func sameRequest(a, b *message) bool {
-	return a.Method == b.Method && a.Handler() == b.Handler() && a.Params.Get("arguments").Source() == b.Params.Get("arguments").Source() &&
-		a.Params.Get("cursor").Source() == b.Params.Get("cursor").Source()
-}
-
 // inTurn reports whether each request was answered before the next was sent.
 func inTurn(requests []*message) bool {
 	for i, m := range requests {
@@ -88,7 +83,7 @@ func (j *judge) effectOf(m *message) (before, after *message) {
 	}
 	around := j.Asked[i-2 : i+3]
 	for _, other := range []*message{around[1], around[3], around[4]} {
-		if !sameRequest(around[0], other) || other.Handler() == m.Handler() {
+		if !around[0].SameRequest(other) || other.Handler() == m.Handler() {
 			return nil, nil
 		}
 	}
@@ -107,7 +102,7 @@ func readOnlyHint(j *judge, m *message) {
 
 func idempotentHint(j *judge, m *message) {
 	tool, i := j.catalog().Tool(m.Handler()), slices.Index(j.Asked, m)
-	if tool != nil && tool.Idempotent && !tool.ReadOnly && i >= 3 && sameRequest(j.Asked[i-3], m) && j.Asked[i-3].Succeeded() {
+	if tool != nil && tool.Idempotent && !tool.ReadOnly && i >= 3 && j.Asked[i-3].SameRequest(m) && j.Asked[i-3].Succeeded() {
 		j.judgeEffect(m, "%s is marked idempotent, and a second equal call changes what %s returns")
 	}
 }
@@ -149,7 +144,7 @@ func judgeBurst(j *judge, before, burst, rest []*message) {
 	for i, m := range rest {
 		if i%2 == 1 && m.Handler() == burst[0].Handler() {
 			writes = append(writes, m)
-		} else if i%2 == 0 && sameRequest(m, rest[0]) && m.Handler() != burst[0].Handler() {
+		} else if i%2 == 0 && m.SameRequest(rest[0]) && m.Handler() != burst[0].Handler() {
 			observations = append(observations, m)
 		}
 	}
@@ -160,7 +155,7 @@ func judgeBurst(j *judge, before, burst, rest []*message) {
 		return
 	}
 	lost := lostText(burst, writes, observations)
-	if n := len(before); lost == "" && n >= 2 && sameRequest(before[n-1], rest[0]) && sameRequest(before[n-2], rest[0]) &&
+	if n := len(before); lost == "" && n >= 2 && before[n-1].SameRequest(rest[0]) && before[n-2].SameRequest(rest[0]) &&
 		inTurn(append(slices.Clip(before), burst[0])) {
 		lost = lostCount(before[n-2], before[n-1], len(burst), observations)
 	}

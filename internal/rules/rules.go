@@ -123,6 +123,11 @@ func ByID(id string) *Rule {
 	return nil
 }
 
+// AboutSignInOrTasks reports whether a rule can only fail on a target that has authorization or tasks.
+func AboutSignInOrTasks(id string) bool {
+	return slices.Contains(slices.Concat(protectionRules, oauthRules, []*Rule{oauthLoop}, taskRules), ByID(id))
+}
+
 var unresponsive = []string{
 	"stops-serving", "both-reply-types", "same-meaning", "batch-received", "request-answered", "exchange-hang", "call-hang", "stops-short",
 	"reply-delivered", "session-dead", "session-lost", "other-session", "shutdown-hang", "session-closed",

@@ -179,12 +179,7 @@ func kindOf(st *stream) string {
 
 // sameOrigin reports whether two exchanges may be parts of one stream. All plain GETs may be.
 func sameOrigin(a, b *stream) bool {
-	for a.Resumes != nil {
-		a = a.Resumes
-	}
-	for b.Resumes != nil {
-		b = b.Resumes
-	}
+	a, b = a.First(), b.First()
 	return a == b || a.Verb == "GET" && b.Verb == "GET"
 }
 

@@ -125,7 +125,7 @@ func extensionNamed(j *judge, m *message) {
 	if !j.Modern() || m.TakesTasks() || i == len(j.Asked) || m.Meta("clientCapabilities").Get("elicitation") == nil {
 		return
 	}
-	if next := j.Asked[i]; !sameRequest(m, next) || !next.TakesTasks() || next.Task == nil || !next.Succeeded() {
+	if next := j.Asked[i]; !m.SameRequest(next) || !next.TakesTasks() || next.Task == nil || !next.Succeeded() {
 		return
 	}
 	reply := m.Answer()

@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/mcpfuzz/mcpfuzz/internal/testutil/testkit"
 )
 
 const (
@@ -168,7 +170,7 @@ func TestWorkspace(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			root, harness := newModule(t, oldSDK+ownMain)
-			extract(t, root, extra+"-- ../go.work --\ngo 1.23.0\nuse (\n./user\n./lib\n)\n-- ../lib/go.mod --\nmodule lib.test\ngo 1.23\n-- ../lib/a.go --\npackage lib\n")
+			testkit.Extract(t, root, extra+"-- ../go.work --\ngo 1.23.0\nuse (\n./user\n./lib\n)\n-- ../lib/go.mod --\nmodule lib.test\ngo 1.23\n-- ../lib/a.go --\npackage lib\n")
 			if err := addHarness(t, root, harness); err != nil {
 				t.Fatal(err)
 			}
@@ -186,7 +188,7 @@ func TestVendor(t *testing.T) {
 	goCommand(t, root, "get", "./...")
 	goCommand(t, root, "mod", "vendor")
 	patch := filepath.Join("vendor", goSDK, "mcp", "patch.go")
-	extract(t, root, "-- "+patch+" --\npackage mcp\n")
+	testkit.Extract(t, root, "-- "+patch+" --\npackage mcp\n")
 	if err := addHarness(t, root, harness); err == nil || !strings.Contains(err.Error(), "patch.go") {
 		t.Errorf("with an edit in vendor: got %v", err)
 	}
@@ -270,7 +272,7 @@ func TestRefusals(t *testing.T) {
 
 func TestFailedCommitIsUndone(t *testing.T) {
 	dir := t.TempDir()
-	extract(t, dir, "-- go.mod --\nold\n-- z/file --\n")
+	testkit.Extract(t, dir, "-- go.mod --\nold\n-- z/file --\n")
 	before := snapshot(t, dir)
 	c := change{files: map[string][]byte{}}
 	for _, name := range []string{testFile, "go.mod", "go.sum", "z"} {

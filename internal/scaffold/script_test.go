@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/mcpfuzz/mcpfuzz/internal/config"
+	"github.com/mcpfuzz/mcpfuzz/internal/testutil/testkit"
 )
 
 func TestFindScript(t *testing.T) {
@@ -41,7 +42,7 @@ func TestFindScript(t *testing.T) {
 		"only in a venv":  {venv, ""},
 	} {
 		dir := t.TempDir()
-		extract(t, dir, tt.files)
+		testkit.Extract(t, dir, tt.files)
 		s, err := findScript(dir)
 		got := ""
 		if s != nil {
@@ -55,7 +56,7 @@ func TestFindScript(t *testing.T) {
 
 func TestBrokenPackageJSON(t *testing.T) {
 	dir := t.TempDir()
-	extract(t, dir, "-- package.json --\n{\n\"name\": \"mcp\",\n}\n")
+	testkit.Extract(t, dir, "-- package.json --\n{\n\"name\": \"mcp\",\n}\n")
 	wantRefusal(t, dir, Options{Dir: dir}, "package.json:3: invalid character")
 }
 
@@ -89,7 +90,7 @@ func TestInitForNode(t *testing.T) {
 	t.Setenv("PATH", bin) // which has no go
 
 	dir := filepath.Join(t.TempDir(), "user")
-	extract(t, dir, nodeServer)
+	testkit.Extract(t, dir, nodeServer)
 	before := snapshot(t, dir)
 	result, err := Init(t.Context(), Options{Dir: dir, Workflow: true})
 	if err != nil || result.Trials[0] != (Trial{Name: targetName, Tools: 1}) {
@@ -110,7 +111,7 @@ func TestInitForNode(t *testing.T) {
 
 	unbuilt, _, _ := strings.Cut(nodeServer, "-- dist")
 	dir = t.TempDir()
-	extract(t, dir, unbuilt)
+	testkit.Extract(t, dir, unbuilt)
 	if result, err = Init(t.Context(), Options{Dir: dir}); err != nil {
 		t.Fatal(err)
 	}

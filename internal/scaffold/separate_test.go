@@ -12,6 +12,7 @@ import (
 
 	"github.com/mcpfuzz/mcpfuzz"
 	"github.com/mcpfuzz/mcpfuzz/internal/search/gofuzz"
+	"github.com/mcpfuzz/mcpfuzz/internal/testutil/testkit"
 )
 
 // separateProject has a server in an internal package, and another inside main with a bug that only a rare mode shows.
@@ -140,11 +141,11 @@ func TestSeparate(t *testing.T) {
 		}
 		// The test does not import the program, and yet no earlier pass may stand for a program that has changed.
 		buggy := "-- cmd/other/main.go --\n" + read(t, root, "cmd", "other", "main.go")
-		extract(t, root, strings.Replace(buggy, `panic("the bug")`, "", 1))
+		testkit.Extract(t, root, strings.Replace(buggy, `panic("the bug")`, "", 1))
 		if out, err := goTest("MCPFUZZ_CASE="+saved, "-v", "."); err != nil {
 			t.Errorf("with the bug mended: %v\n%s", err, out)
 		}
-		extract(t, root, buggy)
+		testkit.Extract(t, root, buggy)
 		if out, err := goTest("MCPFUZZ_CASE="+saved, "-v", "."); err == nil || !strings.Contains(out, "the bug") {
 			t.Errorf("with the bug back: got %v\n%s", err, out)
 		}

@@ -8,29 +8,15 @@ import (
 	"strings"
 	"testing"
 
-	"golang.org/x/tools/txtar"
-
 	"github.com/mcpfuzz/mcpfuzz/internal/target/gofunc/testbin"
 	"github.com/mcpfuzz/mcpfuzz/internal/target/profile"
 	"github.com/mcpfuzz/mcpfuzz/internal/target/trial"
 	"github.com/mcpfuzz/mcpfuzz/internal/testcase"
+	"github.com/mcpfuzz/mcpfuzz/internal/testutil/testkit"
 	"github.com/mcpfuzz/mcpfuzz/internal/triage"
 	"github.com/mcpfuzz/mcpfuzz/internal/wire/jsontree"
 	"github.com/mcpfuzz/mcpfuzz/schema"
 )
-
-func extract(t *testing.T, dir, archive string) {
-	t.Helper()
-	for _, f := range txtar.Parse([]byte(archive)).Files {
-		path := filepath.Join(dir, f.Name)
-		if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
-			t.Fatal(err)
-		}
-		if err := os.WriteFile(path, f.Data, 0o666); err != nil {
-			t.Fatal(err)
-		}
-	}
-}
 
 func read(t *testing.T, path ...string) string {
 	t.Helper()
@@ -53,7 +39,7 @@ func newModule(t *testing.T, archive string) (root, harness string) {
 		t.Fatal(err)
 	}
 	root = filepath.Join(top, "user")
-	extract(t, root, strings.ReplaceAll(archive, "$HARNESS", filepath.ToSlash(harness)))
+	testkit.Extract(t, root, strings.ReplaceAll(archive, "$HARNESS", filepath.ToSlash(harness)))
 	goCommand(t, root, "list", "-e", "-mod=mod", "-deps", "./...")
 	return root, harness
 }
@@ -99,14 +85,14 @@ func TestShapes(t *testing.T) {
 		if shared := strings.Contains(string(text), "RealTime"); shared != strings.HasPrefix(pkg.Name, "global") {
 			t.Errorf("%s: on the real clock: %t", pkg.Name, shared)
 		}
-		extract(t, pkg.Dir, "-- generated.go --\n"+string(text))
+		testkit.Extract(t, pkg.Dir, "-- generated.go --\n"+string(text))
 		imports += fmt.Sprintf("import %q\n", pkg.PkgPath)
 		for _, name := range names {
 			funcs += fmt.Sprintf("func %s_%s(f *testing.F) { %[2]s.%[1]s(f) }\n", name, pkg.Name)
 			want[name+"_"+pkg.Name], _, _ = strings.Cut(strings.TrimPrefix(read(t, pkg.Dir, "a.go"), "// "), "\n")
 		}
 	}
-	extract(t, root, "-- all_test.go --\npackage all\nimport \"testing\"\n"+imports+funcs)
+	testkit.Extract(t, root, "-- all_test.go --\npackage all\nimport \"testing\"\n"+imports+funcs)
 	binary := filepath.Join(root, "all.exe")
 	goCommand(t, root, "test", "-c", "-mod=mod", "-vet=off", "-ldflags=-s -w", "-o", binary)
 	for name, session := range want {

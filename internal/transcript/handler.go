@@ -33,6 +33,12 @@ func (m *Message) Handler() string {
 	return m.Params.Get("name").Str()
 }
 
+// SameRequest reports whether two requests ask for the same thing, whatever their ids and _meta.
+func (m *Message) SameRequest(other *Message) bool {
+	same := func(member string) bool { return m.Params.Get(member).Source() == other.Params.Get(member).Source() }
+	return m.Method == other.Method && same("name") && same("uri") && same("arguments") && same("cursor")
+}
+
 // Final returns the response to a request or, if that is a task, the response that the task ended with. It may be nil.
 func (m *Message) Final() *Message {
 	if answer := m.Answer(); answer == nil || answer.createdTask() == nil {

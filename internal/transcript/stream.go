@@ -54,6 +54,14 @@ func (st *Stream) Last() *Stream {
 	return st
 }
 
+// First returns the exchange that began the stream: st itself, unless it resumes another.
+func (st *Stream) First() *Stream {
+	for st.Resumes != nil {
+		st = st.Resumes
+	}
+	return st
+}
+
 // LastEventID returns the id that a client would resume from.
 func (st *Stream) LastEventID() string {
 	for _, e := range slices.Backward(st.Events) {

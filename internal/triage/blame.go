@@ -3,7 +3,6 @@ package triage
 import (
 	"context"
 	"slices"
-	"strings"
 
 	"github.com/mcpfuzz/mcpfuzz/internal/rules"
 	"github.com/mcpfuzz/mcpfuzz/internal/target/profile"
@@ -73,6 +72,5 @@ func beyondControls(found Confirmed) bool {
 	usesFeature := func(s testcase.Step) bool {
 		return s.IsOAuth() || s.Has(testcase.Task, testcase.AsTask, testcase.Token)
 	}
-	topic, _, _ := strings.Cut(found.Rule, "-")
-	return topic == "oauth" || topic == "task" || topic == "token" || slices.ContainsFunc(found.Script.Steps, usesFeature)
+	return rules.AboutSignInOrTasks(found.Rule) || slices.ContainsFunc(found.Script.Steps, usesFeature)
 }

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"golang.org/x/tools/txtar"
+	"github.com/mcpfuzz/mcpfuzz/internal/testutil/testkit"
 )
 
 const project = `-- user/go.mod --
@@ -43,22 +43,8 @@ module sdk.test
 module sdk.test
 `
 
-func write(t *testing.T, dir, archive string) string {
-	t.Helper()
-	for _, f := range txtar.Parse([]byte(archive)).Files {
-		path := filepath.Join(dir, f.Name)
-		if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
-			t.Fatal(err)
-		}
-		if err := os.WriteFile(path, f.Data, 0o666); err != nil {
-			t.Fatal(err)
-		}
-	}
-	return dir
-}
-
 func TestSplit(t *testing.T) {
-	top := write(t, t.TempDir(), project)
+	top := testkit.Extract(t, t.TempDir(), project)
 	for _, tt := range []struct {
 		dir, pattern string
 		plain        bool
@@ -91,7 +77,7 @@ func TestSplit(t *testing.T) {
 func TestWorkspaceFollowsTheUser(t *testing.T) {
 	t.Setenv("GOWORK", "")
 	t.Setenv("GOFLAGS", "-mod=mod")
-	top := write(t, t.TempDir(), project)
+	top := testkit.Extract(t, t.TempDir(), project)
 	m, _ := Of(filepath.Join(top, "user"))
 	const goMod = "-- user/go.mod --\nmodule m.test/v2\n"
 	for _, step := range []struct{ edit, want string }{
@@ -101,7 +87,7 @@ func TestWorkspaceFollowsTheUser(t *testing.T) {
 		{"-- go.work --\ngo 1.21\nuse ./user\nreplace sdk.test v1.3.0 => ./fork\n", "v1.3.0 fork"},
 		{"-- go.work --\ngo 1.25.0\nuse ./user\nuse ./other\nuse ./clone/mcpfuzz\n", "other"},
 	} {
-		write(t, top, step.edit)
+		testkit.Extract(t, top, step.edit)
 		env, err := m.WriteWorkspace(t.Context(), t.TempDir(), filepath.Join(top, "clone", "mcpfuzz"))
 		if err != nil {
 			t.Fatal(err)

@@ -84,14 +84,16 @@ func marks(request, other *message) []string {
 
 // asksFor reports whether a request of the server is the one that the call r is known to make, and that its own client never got.
 func (l *Ledger) asksFor(m, r *message, other *transcript.Session) bool {
-	tool := l.Case.Profile.Tool(r.Handler())
-	asked := slices.ContainsFunc(other.Messages, func(q *message) bool {
-		return q.From == transcript.Target && q.Method == m.Method && r.Before(q.Moment)
-	})
-	inFlight := r.Answer() == nil || m.Before(r.Answer().Moment)
 	// A server may ask any client for its roots, or ping it, at any time.
 	forCall := m.Method == "sampling/createMessage" || m.Method == "elicitation/create"
-	if !forCall || r.Method != "tools/call" || tool == nil || tool.Asks != m.Method || asked || !inFlight {
+	inFlight := r.Answer() == nil || m.Before(r.Answer().Moment)
+	if !forCall || !inFlight || r.Method != "tools/call" {
+		return false
+	}
+	reachedOwnClient := func(q *message) bool {
+		return q.From == transcript.Target && q.Method == m.Method && r.Before(q.Moment)
+	}
+	if tool := l.Case.Profile.Tool(r.Handler()); tool == nil || tool.Asks != m.Method || slices.ContainsFunc(other.Messages, reachedOwnClient) {
 		return false
 	}
 	return !slices.ContainsFunc(l.Asked, func(own *message) bool { return own.RunsHandler() && own.Before(m.Moment) && !Shows(m, r, own) })

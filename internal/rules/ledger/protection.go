@@ -54,10 +54,7 @@ func sameRequest(a, b *stream) bool {
 	if a.Verb != b.Verb || a.Request.Get(transcript.SessionHeader) != b.Request.Get(transcript.SessionHeader) {
 		return false
 	}
-	return slices.EqualFunc(a.Up, b.Up, func(m, other *message) bool {
-		differs := func(member string) bool { return m.Params.Get(member).Source() != other.Params.Get(member).Source() }
-		return m.Method == other.Method && !slices.ContainsFunc([]string{"name", "arguments", "uri"}, differs)
-	})
+	return slices.EqualFunc(a.Up, b.Up, (*message).SameRequest)
 }
 
 func (l *Ledger) unthrottled(s *Subject) bool { return !s.Stream.Throttled() }

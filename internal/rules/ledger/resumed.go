@@ -7,21 +7,18 @@ import (
 	"github.com/mcpfuzz/mcpfuzz/internal/transcript"
 )
 
-// ResumesListening reports whether st resumes the GET stream that a client listens to, is still open, and is its only GET stream.
-func ResumesListening(s *transcript.Session, st *stream) bool {
-	first := st
-	for first.Resumes != nil {
-		first = first.Resumes
-	}
+// resumesListening reports whether st resumes the GET stream that a client listens to, is still open, and is its only GET stream.
+func resumesListening(s *transcript.Session, st *stream) bool {
 	rival := func(other *stream) bool { return other != st && other.Verb == "GET" && !other.Ended.Before(st.Opened) }
-	return st.Resumes != nil && first.Verb == "GET" && st.Accepted() && !st.Ended.Before(s.Teardown) && !slices.ContainsFunc(s.Streams, rival)
+	open := st.Accepted() && !st.Ended.Before(s.Teardown)
+	return st.Resumes != nil && st.First().Verb == "GET" && open && !slices.ContainsFunc(s.Streams, rival)
 }
 
 // ExpectedAfterResuming looks for a notification that has gone missing since st resumed the listening stream.
 // It returns a call that was made after that and brought no notification, and the notification that the same call brought
 // earlier. It returns nil unless that call brought the notification every time before, and at least twice.
 func ExpectedAfterResuming(s *transcript.Session, st *stream) (call, earlier *message) {
-	if !ResumesListening(s, st) {
+	if !resumesListening(s, st) {
 		return nil, nil
 	}
 	var calls, notifications []*message
@@ -37,7 +34,7 @@ func ExpectedAfterResuming(s *transcript.Session, st *stream) (call, earlier *me
 		return nil, nil
 	}
 	call, earlier = calls[len(calls)-1], notifications[len(notifications)-1]
-	calls = slices.DeleteFunc(calls, func(m *message) bool { return !m.Before(st.Opened) || !sameCall(m, call) })
+	calls = slices.DeleteFunc(calls, func(m *message) bool { return !m.Before(st.Opened) || !m.SameRequest(call) })
 	notifications = slices.DeleteFunc(notifications, func(m *message) bool { return m.Method != earlier.Method || m.Stream != st.Resumes })
 	if len(calls) < 2 || len(notifications) < len(calls) || !earlier.Before(call.Moment) {
 		return nil, nil
@@ -48,8 +45,4 @@ func ExpectedAfterResuming(s *transcript.Session, st *stream) (call, earlier *me
 		}
 	}
 	return call, earlier
-}
-
-func sameCall(a, b *message) bool {
-	return a.Method == b.Method && a.Handler() == b.Handler() && a.Params.Get("arguments").Source() == b.Params.Get("arguments").Source()
 }

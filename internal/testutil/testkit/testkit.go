@@ -3,11 +3,15 @@ package testkit
 
 import (
 	"encoding/binary"
+	"errors"
 	"flag"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 	"unicode/utf16"
 
+	"golang.org/x/tools/txtar"
 	"pgregory.net/rapid"
 )
 
@@ -40,4 +44,31 @@ func AsSaved(text string) map[string][]byte {
 		"blank lines":     []byte("\n" + ends("\n\n")),
 		"no last newline": []byte(strings.TrimSuffix(text, "\n")),
 	}
+}
+
+// Extract writes the files of a txtar archive into dir, over any that are there, and returns dir.
+func Extract(t *testing.T, dir, archive string) string {
+	t.Helper()
+	for _, f := range txtar.Parse([]byte(archive)).Files {
+		path := filepath.Join(dir, f.Name)
+		if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
+			t.Fatal(err)
+		}
+		if err := os.WriteFile(path, f.Data, 0o666); err != nil {
+			t.Fatal(err)
+		}
+	}
+	return dir
+}
+
+// Module extracts an archive file into a new folder, which no go.work covers and whose path has no symbolic link.
+func Module(t *testing.T, archiveFile string) string {
+	t.Helper()
+	t.Setenv("GOWORK", "off")
+	archive, readErr := os.ReadFile(archiveFile)
+	dir, linkErr := filepath.EvalSymlinks(t.TempDir())
+	if err := errors.Join(readErr, linkErr); err != nil {
+		t.Fatal(err)
+	}
+	return Extract(t, dir, string(archive))
 }

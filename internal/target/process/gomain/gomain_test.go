@@ -11,24 +11,9 @@ import (
 	"testing"
 	"time"
 
-	"golang.org/x/tools/txtar"
-
 	"github.com/mcpfuzz/mcpfuzz/internal/target/process/agent"
+	"github.com/mcpfuzz/mcpfuzz/internal/testutil/testkit"
 )
-
-func unpack(t *testing.T) string {
-	t.Setenv("GOWORK", "off")
-	archive, err := txtar.ParseFile("testdata/module.txt")
-	if err != nil {
-		t.Fatal(err)
-	}
-	files, err := txtar.FS(archive)
-	dir, _ := filepath.EvalSymlinks(t.TempDir())
-	if err := errors.Join(err, os.CopyFS(dir, files)); err != nil {
-		t.Fatal(err)
-	}
-	return dir
-}
 
 func build(t *testing.T, dir, pattern string) (binary, uncounted string, err error) {
 	program, err := Find(t.Context(), dir, pattern, nil)
@@ -39,7 +24,7 @@ func build(t *testing.T, dir, pattern string) (binary, uncounted string, err err
 }
 
 func TestOnlyANamedMainPackageIsAProgram(t *testing.T) {
-	dir := unpack(t)
+	dir := testkit.Module(t, "testdata/module.txt")
 	for _, pattern := range []string{"./shapes", "./cmd/app/...", "./nowhere", "./cmd/app/main.go", "all"} {
 		if _, err := Find(t.Context(), dir, pattern, nil); !errors.Is(err, ErrNotMain) {
 			t.Errorf("%s: got %v", pattern, err)
@@ -48,7 +33,7 @@ func TestOnlyANamedMainPackageIsAProgram(t *testing.T) {
 }
 
 func TestBuildsThatTakeNoCounters(t *testing.T) {
-	dir := unpack(t)
+	dir := testkit.Module(t, "testdata/module.txt")
 	if _, _, err := build(t, dir, "./cmd/broken"); err == nil || !strings.Contains(err.Error(), "main.go:3:15: undefined: missing") {
 		t.Errorf("got %v, want the place in the user's source", err)
 	}
@@ -58,7 +43,7 @@ func TestBuildsThatTakeNoCounters(t *testing.T) {
 }
 
 func TestTheAgentReports(t *testing.T) {
-	dir := unpack(t)
+	dir := testkit.Module(t, "testdata/module.txt")
 	binary, uncounted, err := build(t, dir, "./cmd/app")
 	if err != nil || uncounted != "" {
 		t.Fatal(err, uncounted)
