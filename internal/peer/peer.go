@@ -82,6 +82,8 @@ type Config struct {
 	Abandon bool
 	// Mutated marks a case that no person wrote. Its hosts and paths are made harmless.
 	Mutated bool
+	// Literal writes into the played case what each reference stood for.
+	Literal bool
 	// Explore has the peer list everything that a server offers, in place of steps.
 	Explore bool
 	// Untried says that the target may not speak the case's revision, so that a failed handshake gets no second try.

@@ -70,8 +70,13 @@ func (s *session) send(i int, step testcase.Step) {
 		}
 		return
 	}
-	if step.Form == testcase.JSON && strings.Contains(step.Data, "${") && s.history.Lacks(step.Data) != "" {
+	if step.HasReference() && s.history.Lacks(step.Data) != "" {
 		s.awaitHandlers() // the call that it refers to may be a slow one
+	}
+	if step.HasReference() && s.p.Literal && !step.Has(testcase.Repeat) { // each repeat may stand for other values
+		params := jsontree.MustParse(step.Data)
+		s.resolveReferences(params, step.Method)
+		step.Data = params.String()
 	}
 	frames := s.frames(&step)
 	if !s.p.commit(i, step) {

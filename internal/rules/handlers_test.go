@@ -10,6 +10,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/mcpfuzz/mcpfuzz/internal/target/trial"
+	"github.com/mcpfuzz/mcpfuzz/internal/testcase"
 	"github.com/mcpfuzz/mcpfuzz/internal/testutil/fixture"
 )
 
@@ -198,5 +200,20 @@ func effectPairs() []pair {
 		{"idempotent-hint", inSteps(put, show, show, put, show, show), store{putAppends: true}.server(), store{}.server()},
 		{"lost-write", overlap, store{racy: true}.server(), store{recent: 4}.server()},
 		{"lost-write", overlap, store{racy: true, counts: true}.server(), store{counts: true}.server()},
+	}
+}
+
+func TestALiteralJobWritesOutReferences(t *testing.T) {
+	b := newBench(t, toolThat(fixture.Text("made")), stdio)
+	referring := callOf("try", `{"word":"${try result/content/0/text} ${try arguments/word}"}`)
+	c, err := testcase.Parse("case", []byte("-- case --\nformat 3\ntarget server\nrevision 2025-11-25\n-- steps --\n"+
+		callOf("try", `{"word":"given"}`)+"\n"+referring))
+	if err != nil {
+		t.Fatal(err)
+	}
+	for literal, want := range map[bool]string{false: referring, true: callOf("try", `{"word":"made given"}`)} {
+		if got := b.play(t, trial.Job{Case: c, Literal: literal}).Case.Steps[1].String(); got != want {
+			t.Errorf("literal %v: got %s, want %s", literal, got, want)
+		}
 	}
 }

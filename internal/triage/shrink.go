@@ -52,6 +52,9 @@ func (x *examination) shrink(found Confirmed, alone bool) (Confirmed, error) {
 	if err := s.reduce(structure, s.sameSymptom, budget); err != nil {
 		return found, err
 	}
+	if err := s.dropReferencedSteps(budget); err != nil {
+		return found, err
+	}
 	if unresponsive(s.best.Finding) {
 		before := s.best.Finding
 		if err := s.reduce(structure, s.asUnresponsive, structureBudget); err != nil {
@@ -66,6 +69,35 @@ func (x *examination) shrink(found Confirmed, alone bool) (Confirmed, error) {
 	}
 	err := s.reduce(values, s.sameSymptom, x.effort)
 	return s.best, err
+}
+
+// dropReferencedSteps drops the steps that are needed only because a later one refers to their values. It writes those
+// values out, unless they differ from one process to the next, as random ids do.
+func (s *shrinker) dropReferencedSteps(budget time.Duration) error {
+	referring, job := s.best, s.job
+	if len(referring.Script.Before) > 0 || !slices.ContainsFunc(referring.Script.Steps, testcase.Step.HasReference) {
+		return nil
+	}
+	job.Case, job.Fresh, job.Literal = referring.Script, true, true
+	var plays [2]Confirmed
+	for n := range plays {
+		result, err := s.play(job)
+		i := slices.IndexFunc(result.Findings, s.sameSymptom)
+		if err != nil || i < 0 {
+			return err
+		}
+		plays[n] = Confirmed{Finding: result.Findings[i], Script: result.Case}
+	}
+	if !testcase.SameSteps(plays[0].Script.Steps, plays[1].Script.Steps) {
+		return nil
+	}
+	// A used process would still hold what a dropped step had stored.
+	literal := &shrinker{examination: s.examination, best: plays[0], job: job, alone: true, results: map[string]trial.Result{}}
+	err := literal.reduce([]reduction{fewerSteps}, literal.sameSymptom, budget)
+	if s.job.Fresh = true; len(literal.best.Script.Steps) < len(referring.Script.Steps) {
+		s.best = literal.best
+	}
+	return err
 }
 
 func (s *shrinker) sameSymptom(f finding.Finding) bool {

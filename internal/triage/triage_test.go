@@ -16,7 +16,7 @@ import (
 	"github.com/mcpfuzz/mcpfuzz/schema"
 )
 
-const head = "-- case --\nformat 1\ntarget server\nrevision 2025-11-25\n-- steps --\n"
+const head = "-- case --\nformat 3\ntarget server\nrevision 2025-11-25\n-- steps --\n"
 
 func stepsOf(c *testcase.Case) string {
 	_, steps, _ := strings.Cut(string(c.Text()), "-- steps --\n")
@@ -52,6 +52,11 @@ func crashAt(line int) finding.Finding {
 // examine tries each case, and works through the suspects. No time passes in its
 // bubble, so no time limit of the triager has a say. It also returns what the triager said.
 func examine(t *testing.T, target fake, cases ...string) (triager *triage.Triager, said string) {
+	t.Helper()
+	return examineOn(t, target, cases...)
+}
+
+func examineOn(t *testing.T, target trial.Runner, cases ...string) (triager *triage.Triager, said string) {
 	t.Helper()
 	triager = &triage.Triager{Runner: target, Say: func(format string, args ...any) { said += fmt.Sprintf(format, args...) }}
 	synctest.Test(t, func(t *testing.T) {
@@ -103,6 +108,42 @@ stall`)
 	}
 	if !found.Failing || found.Reruns < 2 || found.Recurred != found.Reruns {
 		t.Errorf("failing %v, recurred in %d of %d", found.Failing, found.Recurred, found.Reruns)
+	}
+}
+
+// A store crashes when a call has the value that put returns. With random ids, that differs each time.
+type store struct {
+	randomIDs bool
+	plays     int
+}
+
+func (s *store) Run(_ context.Context, _ *profile.Profile, job trial.Job) (trial.Result, error) {
+	const reference = "${put result/id}"
+	id, steps := "first", stepsOf(job.Case)
+	if s.plays++; s.randomIDs {
+		id = fmt.Sprint("id", s.plays)
+	}
+	sent := steps
+	if strings.Contains(steps, `"name":"put"`) {
+		sent = strings.ReplaceAll(steps, reference, id)
+	}
+	if job.Literal {
+		steps = sent
+	}
+	result := findsIf(strings.Contains(sent, `"id":"`+id+`"`), crashAt(1))
+	played, err := testcase.Parse("case", []byte(head+steps))
+	result.Case, result.Revision = played, job.Case.Revision
+	return result, err
+}
+
+func TestShrinkingWritesOutReferencesToValuesThatRepeat(t *testing.T) {
+	const put, get = `send tools/call {"name":"put"}` + "\n", `send tools/call {"name":"get","arguments":{"id":"%s"}}` + "\n"
+	referring := put + fmt.Sprintf(get, "${put result/id}")
+	for randomIDs, want := range map[bool]string{false: fmt.Sprintf(get, "first"), true: referring} {
+		triager, _ := examineOn(t, &store{randomIDs: randomIDs}, referring)
+		if got := stepsOf(only(t, triager).Script); got != want {
+			t.Errorf("with random ids %v: got\n%swant\n%s", randomIDs, got, want)
+		}
 	}
 }
 

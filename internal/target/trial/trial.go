@@ -55,8 +55,8 @@ type Job struct {
 	// Crowd is how many runners share each core, and so how much slower a start may be.
 	Crowd int
 	// These are as in peer.Config. Only a process is asked for Reuse and Avoid.
-	Quick, Mutated, Explore, Untried, Reuse bool
-	Avoid                                   func(testcase.Step) bool `json:"-"`
+	Quick, Mutated, Literal, Explore, Untried, Reuse bool
+	Avoid                                            func(testcase.Step) bool `json:"-"`
 }
 
 // A Result is what came of a job.
@@ -122,7 +122,8 @@ type Sighting struct {
 // Config returns the peer's settings for the job.
 func (j Job) Config(p *profile.Profile) peer.Config {
 	return peer.Config{
-		Profile: p, Pace: j.Pace(p), Quick: j.Quick, Hasty: !j.Patient, Mutated: j.Mutated, Explore: j.Explore, Untried: j.Untried,
+		Profile: p, Pace: j.Pace(p), Quick: j.Quick, Hasty: !j.Patient,
+		Mutated: j.Mutated, Literal: j.Literal, Explore: j.Explore, Untried: j.Untried,
 	}
 }
 
