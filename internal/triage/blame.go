@@ -3,6 +3,7 @@ package triage
 import (
 	"context"
 	"slices"
+	"strings"
 
 	"github.com/mcpfuzz/mcpfuzz/internal/rules"
 	"github.com/mcpfuzz/mcpfuzz/internal/target/profile"
@@ -60,7 +61,7 @@ func (x *examination) isSDKs(found Confirmed) (sdk, tested bool, err error) {
 	if err != nil {
 		x.noControl.Do(func() {
 			x.Say("cannot test the SDK %s alone, so a fault counts as yours unless it is a known one of the SDK: %s",
-				textsafe.Line(p.SDK), textsafe.Line(textsafe.Clip(err.Error(), 400)))
+				textsafe.Line(p.SDK), textsafe.Line(textsafe.Clip(strings.TrimSpace(err.Error()), 400)))
 		})
 		return resembles, false, nil
 	}

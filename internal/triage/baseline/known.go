@@ -133,7 +133,11 @@ func lookUp(f finding.Finding, target *profile.Profile) (fault *knownFault, exac
 	if i := slices.IndexFunc(faults, func(k knownFault) bool { return k.Key.Names(key) }); i >= 0 {
 		return &faults[i], true
 	}
-	for _, key := range slices.Concat([]finding.Key{key}, f.FormerKeys, rules.AsReencoding(key)) {
+	keys := slices.Concat([]finding.Key{key}, f.FormerKeys, rules.AsReencoding(key))
+	if f.TidyExit() { // a program on stdio ends when the SDK ends its only session
+		keys = append(keys, finding.NewKey("session-lost", f.Departures...), finding.NewKey("session-closed", f.Departures...))
+	}
+	for _, key := range keys {
 		if i := slices.IndexFunc(faults, func(k knownFault) bool { return k.covers(key) }); i >= 0 {
 			return &faults[i], false
 		}

@@ -93,3 +93,24 @@ func TestKnownFaultsHaveACause(t *testing.T) {
 		}
 	}
 }
+
+func TestAnExitIsTheSDKsIfTheSDKIsKnownToEndThatSession(t *testing.T) {
+	target := &profile.Profile{Side: schema.Server, Transport: profile.Stdio, SDK: "github.com/modelcontextprotocol/go-sdk@v1.9.1"}
+	for _, tt := range []struct {
+		status, departure string
+		want              finding.Owner
+	}{
+		{"0", "enc:trailing", finding.OwnerSDK},
+		{"1", "junk", finding.OwnerSDK},
+		{"2", "enc:trailing", finding.OwnerTarget},
+		{"0", "tools/call", finding.OwnerTarget},
+	} {
+		exit := finding.Finding{
+			Rule: "crash", Level: finding.Crash, Key: finding.NewKey("crash", "exit", "status:"+tt.status),
+			Title: "the process ends: exit status " + tt.status,
+		}.WithDepartures(tt.departure)
+		if got := OwnedByList(exit, target).Owner; got != tt.want {
+			t.Errorf("%s: got the owner %s, want %s", exit.Key, got, tt.want)
+		}
+	}
+}

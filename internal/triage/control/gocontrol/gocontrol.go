@@ -84,7 +84,7 @@ func Inspect(path string, side schema.Side, dirs ...string) (*Program, error) {
 		return nil, ErrNoSDK
 	}
 	var found []*Program
-	for _, module := range info.Deps {
+	for _, module := range append([]*debug.Module{&info.Main}, info.Deps...) { // an SDK has programs of its own
 		s := sdkOf(module.Path)
 		if s == nil {
 			continue
