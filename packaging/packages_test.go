@@ -21,7 +21,11 @@ import (
 	"github.com/mcpfuzz/mcpfuzz/internal/triage/finding"
 )
 
-const server = "node_modules/@modelcontextprotocol/server-memory/dist/index.js"
+// These are public servers.
+const (
+	nodeServer = "node_modules/@modelcontextprotocol/server-memory/dist/index.js"
+	goServer   = "github.com/modelcontextprotocol/go-sdk/examples/server/hello"
+)
 
 func must[T any](v T, err error) T {
 	if err != nil {
@@ -117,39 +121,44 @@ func TestPackages(t *testing.T) {
 		}
 	})
 	t.Run("launcher", func(t *testing.T) { testLauncher(t, tarball) })
-	for name, mcpfuzz := range map[string][]string{
-		"npm":   {"npx", "--yes", "--package", tarball, "mcpfuzz"},
-		"wheel": {"uvx", "--from", wheel, "mcpfuzz"},
-	} {
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			u := newUser(t)
-			install := exec.Command("npm", "ci", "--ignore-scripts", "--no-audit", "--no-fund", "--prefer-offline")
-			install.Dir = u.project
-			run(t, 0, install)
-			out := run(t, 0, u.command(append(mcpfuzz, "check", "--", "node", server)...))
-			wantFullCheck(t, filepath.Join(u.project, "mcpfuzz-out/report.json"), out)
-		})
-	}
+	t.Run("npm", func(t *testing.T) {
+		t.Parallel()
+		u := newUser(t)
+		install := exec.Command("npm", "ci", "--ignore-scripts", "--no-audit", "--no-fund", "--prefer-offline")
+		install.Dir = u.project
+		run(t, 0, install)
+		target := u.wantFullCheck("read_graph", "npx", "--yes", "--package", tarball, "mcpfuzz", "check", "--", "node", nodeServer)
+		if target.LineCoverage == nil || target.LineCoverage.Reached == 0 {
+			t.Error("the coverage agent that the binary carries has counted no line")
+		}
+	})
+	// A compiled server starts in a moment, where a check of another on Node would take a minute.
+	t.Run("wheel", func(t *testing.T) {
+		t.Parallel()
+		u := newUser(t)
+		run(t, 0, exec.Command("go", "build", "-C", "../targets", "-o", filepath.Join(u.project, "server"), goServer))
+		u.wantFullCheck("greet", "uvx", "--from", wheel, "mcpfuzz", "check", "--tools", "greet", "--", "./server")
+	})
 }
 
-// wantFullCheck also looks for the work of the programs that the binary carries: the coverage agent, and the control on the SDK.
-func wantFullCheck(t *testing.T, path, out string) {
+// wantFullCheck runs a check that must pass, with calls of a tool that succeed, and with the SDK's faults told from the server's.
+func (u user) wantFullCheck(tool string, command ...string) report.TargetResult {
+	out := run(u.T, 0, u.command(command...))
 	var r report.Report
-	if err := json.Unmarshal(must(os.ReadFile(path)), &r); err != nil {
-		t.Fatal(err)
+	if err := json.Unmarshal(must(os.ReadFile(filepath.Join(u.project, "mcpfuzz-out/report.json"))), &r); err != nil {
+		u.Fatal(err)
 	}
 	target := r.Targets[0]
 	for what, ok := range map[string]bool{
 		"the whole pass":     target.Pass.Cases > 100 && target.Pass.Played == target.Pass.Cases,
-		"calls that succeed": target.ToolOutcomes["read_graph"].OK > 0,
-		"line coverage":      target.LineCoverage != nil && target.LineCoverage.Reached > 0,
+		"calls that succeed": target.ToolOutcomes[tool].OK > 0,
 		"a fault of the SDK": slices.ContainsFunc(r.Findings, func(f finding.Finding) bool { return f.Owner == finding.OwnerSDK }),
 	} {
 		if !ok {
-			t.Errorf("the report lacks %s:\n%s", what, out)
+			u.Errorf("the report lacks %s:\n%s", what, out)
 		}
 	}
+	return target
 }
 
 // testLauncher puts scripts in the place of the binary.

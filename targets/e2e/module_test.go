@@ -61,7 +61,7 @@ func (p project) run(status int, args []string) output {
 	p.t.Helper()
 	cmd := exec.CommandContext(p.t.Context(), "go", args...)
 	cmd.Dir = p.dir
-	cmd.Env = append(cmd.Environ(), "GOWORK=off", "GOFLAGS=-count=1", "MCPFUZZ_CASE=", "MCPFUZZ_STRICT=")
+	cmd.Env = append(cmd.Environ(), "GOWORK=off", "GOFLAGS=-count=1 -vet=off", "MCPFUZZ_CASE=", "MCPFUZZ_STRICT=")
 	text, err := cmd.CombinedOutput()
 	if cmd.ProcessState.ExitCode() != status || strings.Contains(string(text), " failed]") { // a failed build is no finding
 		p.t.Fatalf("go %s: got %v, want status %d\n%s", strings.Join(args, " "), err, status, text)
