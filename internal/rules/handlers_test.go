@@ -13,6 +13,7 @@ import (
 	"github.com/mcpfuzz/mcpfuzz/internal/target/trial"
 	"github.com/mcpfuzz/mcpfuzz/internal/testcase"
 	"github.com/mcpfuzz/mcpfuzz/internal/testutil/fixture"
+	"github.com/mcpfuzz/mcpfuzz/internal/wire/jsontree"
 )
 
 const wordInput = `{"type":"object","properties":{"word":{"type":"string","maxLength":40}},"required":["word"]}`
@@ -214,6 +215,31 @@ func TestALiteralJobWritesOutReferences(t *testing.T) {
 	for literal, want := range map[bool]string{false: referring, true: callOf("try", `{"word":"made given"}`)} {
 		if got := b.play(t, trial.Job{Case: c, Literal: literal}).Case.Steps[1].String(); got != want {
 			t.Errorf("literal %v: got %s, want %s", literal, got, want)
+		}
+	}
+}
+
+func TestAnInternalErrorToAnInvalidRequestIsNoFailureOfTheTool(t *testing.T) {
+	internal := says(func(method, frame string) string {
+		if method != "tools/call" {
+			return frame
+		}
+		return `{"jsonrpc":"2.0","id":` + jsontree.MustParse(frame).Get("id").Source() + `,"error":{"code":-32603,"message":"no"}}`
+	})
+	b := newBench(t, internal, stdio)
+	name := b.profile.Callable()[0].Name
+	for arguments, want := range map[string]trial.Outcomes{"{}": {Failed: 1}, "7": {Rejected: 1}} {
+		c := &testcase.Case{Target: b.profile.Side, Revision: rev20251125, Steps: []testcase.Step{
+			{Verb: testcase.Send, Method: "tools/call", Form: testcase.JSON, Data: `{"name":"` + name + `","arguments":` + arguments + "}"},
+		}}
+		run, err := b.executor.Play(b.profile, trial.Job{Case: c, Quick: true})
+		if err != nil {
+			t.Fatal(err)
+		}
+		tally := trial.NewTally()
+		tally.Count(run)
+		if got := tally.Of(trial.Handler(trial.Tool + " " + name)); got.Failed != want.Failed || got.Rejected != want.Rejected {
+			t.Errorf("with the arguments %s: got %+v", arguments, got)
 		}
 	}
 }

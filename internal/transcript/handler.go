@@ -88,7 +88,8 @@ func (m *Message) Ending() (Ending, string) {
 	switch text, failed := m.ErrorText(); {
 	case m.Succeeded():
 		return Succeeded, ""
-	case failed && (m.Final().Code() == "-32603" || exception.InMessage(text).Kind != ""):
+	// Some SDKs refuse an invalid request as an internal error, before any handler runs.
+	case failed && (m.Final().Code() == "-32603" && m.Flaw == Intact || exception.InMessage(text).Kind != ""):
 		return FailedInside, text
 	case failed:
 		return Rejected, text

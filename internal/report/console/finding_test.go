@@ -182,3 +182,11 @@ func TestNumber(t *testing.T) {
 		}
 	}
 }
+
+func TestALogThatBeginsInsideAFrameLosesThatFrame(t *testing.T) {
+	const log = "      |        ~~~~~^^\n      |   File \"/app/server.py\", line 4, in find\n      |     raise error\nthe database is locked"
+	f := finding.Finding{Stack: []finding.Frame{{File: "/app/server.py"}}}
+	if got := withoutTrace(log, f); got != "the database is locked" {
+		t.Errorf("got %q", got)
+	}
+}

@@ -17,7 +17,8 @@ const (
 )
 
 // traceLines match the frames that Node and Python print, with the lines around them that say nothing.
-var traceLines = regexp.MustCompile(`(?m)^(?:[ \t]+at .*|[ |]+File ".*(?:\n[ |]{4,}.*)*|` +
+// The end of a log may begin inside a frame.
+var traceLines = regexp.MustCompile(`(?m)^(?:[ \t]+at .*|(?:[ |]+File "|\A[ |]{4,}).*(?:\n[ |]{4,}.*)*|` +
 	`Traceback .*|Node\.js v.*|file:///.*:\d+|[ \t]*)(?:\n|\z)`)
 
 // withoutTrace takes from the output of a script that has died what the title and the stack of f repeat.

@@ -207,19 +207,19 @@ func (l *learner) tools() error {
 	return nil
 }
 
-// time plays a call. On the real clock one hiccup must not make a quick tool pass for slow.
+// time plays a call. On the real clock, neither a hiccup nor what a first call loads must make a quick tool pass for slow.
 func (l *learner) time(c *testcase.Case) (Result, error) {
-	best, err := l.run(Job{Case: c, Quick: true})
+	first, err := l.run(Job{Case: c, Quick: true})
 	for range 2 {
-		if err != nil || l.p.RealClock == "" || best.Takes < profile.SlowFrom || best.Takes > time.Second || len(best.Findings) > 0 {
+		if err != nil || l.p.RealClock == "" || first.Takes < profile.SlowFrom || first.Takes > time.Second {
 			break
 		}
 		var again Result
-		if again, err = l.run(Job{Case: c, Quick: true}); again.Takes > 0 && again.Takes < best.Takes {
-			best = again
+		if again, err = l.run(Job{Case: c, Quick: true}); again.Takes > 0 {
+			first.Takes = min(first.Takes, again.Takes)
 		}
 	}
-	return best, err
+	return first, err
 }
 
 // PlainCall returns a case that makes the simplest valid call of a tool.

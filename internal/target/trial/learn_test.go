@@ -41,6 +41,10 @@ func (l *listing) Run(_ context.Context, p *profile.Profile, job trial.Job) (tri
 		switch {
 		case name == "slow":
 			result.Takes = time.Second
+		case name == "warms-up":
+			if result.Findings = []finding.Finding{{Level: finding.Warning}}; slices.Index(l.called, name) == len(l.called)-1 {
+				result.Takes = 4 * profile.SlowFrom
+			}
 		case name == "asks":
 			result.Asks = "roots/list"
 		case name == "hangs":
@@ -83,6 +87,17 @@ func TestLearnTools(t *testing.T) {
 	}
 	if len(suspects) != 1 || !strings.Contains(string(suspects[0].Text()), `"hangs"`) {
 		t.Errorf("the suspects are %v", suspects)
+	}
+}
+
+func TestASlowFirstCallDoesNotMakeAToolSlow(t *testing.T) {
+	base := &profile.Profile{Side: schema.Server, RealClock: "a process"}
+	p, suspects, err := trial.Learn(t.Context(), &listing{speaks: two, tools: []string{"warms-up", "slow"}}, base)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if p.Tool("warms-up").Slow() || !p.Tool("slow").Slow() || len(suspects) != 1 {
+		t.Errorf("they take %v and %v, with %d suspects", p.Tool("warms-up").Takes, p.Tool("slow").Takes, len(suspects))
 	}
 }
 

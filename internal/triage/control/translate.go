@@ -33,6 +33,10 @@ func translations(c *testcase.Case, target, control *profile.Profile) []*testcas
 // views returns the profiles under which to play c on the control. A reply step first has a tool ask something, if one
 // can. So where none of the target's can, the control's are hidden as well, unless the target asked of its own accord.
 func views(c *testcase.Case, target, control *profile.Profile) []*profile.Profile {
+	if target.Side == schema.Server && len(target.Resources) == 0 { // so that $uri names a missing resource on both
+		control = control.Clone()
+		control.Resources, control.Catalogs = nil, nil
+	}
 	asks := func(t *profile.Tool) bool { return t.Asks != "" }
 	replies := slices.ContainsFunc(c.Steps, func(s testcase.Step) bool { return s.Verb == testcase.Reply })
 	if target.Side == schema.Client || !replies || slices.ContainsFunc(target.Callable(), asks) {

@@ -59,3 +59,14 @@ func TestSameFault(t *testing.T) {
 		}
 	}
 }
+
+func TestAControlListsResourcesOnlyIfTheTargetDoes(t *testing.T) {
+	listing := func(uris ...string) *profile.Profile {
+		return &profile.Profile{Side: schema.Server, Catalog: profile.Catalog{Resources: uris}}
+	}
+	for want, target := range []*profile.Profile{listing(), listing("notes:1")} {
+		if got := views(&testcase.Case{}, target, listing(ownResource))[0].Resources; len(got) != want {
+			t.Errorf("for a target with %v: got %v", target.Resources, got)
+		}
+	}
+}
