@@ -258,12 +258,15 @@ func (h handlerCases) effects(tool *profile.Tool) (cases [][]testcase.Step) {
 		}
 	}
 	if _, paged := arguments.PagingOf(tool); paged {
+		walk := request("tools/call", observation(tool).Data, allPages)
+		setup, _ := h.setupAndCall(tool)
+		cases = append(cases, append(setup, walk)) // over what the server holds already
 		for _, creator := range h.related(tool, 2, arguments.Creates) {
 			steps := arguments.After(nil, creator.Recipe, h.r)
 			for range 5 {
 				steps = arguments.After(steps, creator.Recipe, h.r)
 			}
-			cases = append(cases, append(steps, request("tools/call", observation(tool).Data, allPages)))
+			cases = append(cases, append(steps, walk))
 		}
 	}
 	return cases

@@ -66,6 +66,8 @@ type learner struct {
 	tries int
 	// losses counts, by tool, the processes that those cases have cost.
 	losses map[string]int
+	// paired counts how often each writer has been tried before each tool, by their names.
+	paired map[[2]string]int
 	// seeksSignIn is set once a client has asked for an endpoint of OAuth.
 	seeksSignIn bool
 }

@@ -1,6 +1,7 @@
 package trial
 
 import (
+	"cmp"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -37,11 +38,11 @@ func callResults(s *transcript.Session) (results []CallResult) {
 
 const (
 	// Each round gives each tool that has no recipe yet one case, with callsPerTry calls of it.
-	recipeRounds, callsPerTry = 14, 4
+	recipeRounds, callsPerTry = 24, 4
 	// mostLosses is how many processes the tries of one tool may cost.
 	mostLosses       = 2
 	mostTries        = 600
-	longestRecipe    = 6
+	longestRecipe    = 7
 	recipeBudget     = 8 * time.Second
 	mostAlternatives = 40
 )
@@ -49,7 +50,7 @@ const (
 // recipes goes in rounds, so that a tool can build on those that have succeeded before it.
 func (l *learner) recipes() error {
 	began := time.Now()
-	l.losses = map[string]int{}
+	l.losses, l.paired = map[string]int{}, map[[2]string]int{}
 	r := rand.New(rand.NewPCG(1, 0))
 	for round := range recipeRounds {
 		for n, tool := range l.p.Callable()[:min(len(l.p.Callable()), maxTimedTools)] {
@@ -159,18 +160,22 @@ func needed(setup []string, params string) []string {
 	return setup
 }
 
-// setup returns the recipes of some tools that may feed this one. The first tries take the likeliest, and later ones any.
+// setup returns the recipes of some tools that may feed this one.
 func (l *learner) setup(r *rand.Rand, tool *profile.Tool, round int) (steps []testcase.Step) {
 	feeders := slices.DeleteFunc(arguments.Related(tool, l.p.Callable()), func(other *profile.Tool) bool {
 		return other.Recipe == nil || arguments.Removes(other) || l.p.RealClock != "" && other.Slow()
 	})
-	creators := slices.DeleteFunc(slices.Clone(feeders), func(other *profile.Tool) bool { return !arguments.Creates(other) })
+	// After the first rounds, three ways to choose take turns.
 	var chosen []*profile.Tool
-	if len(creators) > 0 {
-		chosen = append(chosen, creators[r.IntN(min(len(creators), max(1, round-1)))])
+	switch {
+	case round < 3:
+	case round%3 == 0:
+		chosen = feederOfEachArgument(r, tool, feeders)
+	case round%3 == 1:
+		chosen = l.nextWriter(tool, feeders)
 	}
-	for i := 0; len(feeders) > 0 && (len(chosen) == 0 || round > 2) && i <= round%2; i++ {
-		chosen = append(chosen, feeders[r.IntN(min(len(feeders), round))])
+	if chosen == nil {
+		chosen = likelyFeeders(r, feeders, round)
 	}
 	for _, feeder := range chosen {
 		if more := arguments.After(steps, feeder.Recipe, r); len(more) < longestRecipe {
@@ -178,4 +183,44 @@ func (l *learner) setup(r *rand.Rand, tool *profile.Tool, round int) (steps []te
 		}
 	}
 	return steps
+}
+
+// likelyFeeders takes the likeliest in the first rounds, and any in later ones.
+func likelyFeeders(r *rand.Rand, feeders []*profile.Tool, round int) (chosen []*profile.Tool) {
+	creators := slices.DeleteFunc(slices.Clone(feeders), func(other *profile.Tool) bool { return !arguments.Creates(other) })
+	if len(creators) > 0 {
+		chosen = append(chosen, creators[r.IntN(min(len(creators), max(1, round-1)))])
+	}
+	for i := 0; len(feeders) > 0 && (len(chosen) == 0 || round > 2) && i <= round%2; i++ {
+		chosen = append(chosen, feeders[r.IntN(min(len(feeders), round))])
+	}
+	return chosen
+}
+
+// feederOfEachArgument is for a tool that joins several things, such as a book and a member. It returns nil for any other.
+func feederOfEachArgument(r *rand.Rand, tool *profile.Tool, feeders []*profile.Tool) (chosen []*profile.Tool) {
+	for _, name := range tool.InputTree().Get("required").List() {
+		if suppliers := arguments.Suppliers(name.Str(), feeders); len(suppliers) > 0 {
+			chosen = append(chosen, suppliers[r.IntN(len(suppliers))])
+		}
+	}
+	if len(chosen) < 2 {
+		return nil
+	}
+	return chosen
+}
+
+// nextWriter returns the feeder that changes something and has been tried least with this tool, or nil. Its name need not
+// say what it makes: a loan may come of checkout_book. Long recipes come first, since they make the most things.
+func (l *learner) nextWriter(tool *profile.Tool, feeders []*profile.Tool) []*profile.Tool {
+	writers := slices.DeleteFunc(slices.Clone(feeders), arguments.Observes)
+	if len(writers) == 0 {
+		return nil
+	}
+	pair := func(writer *profile.Tool) [2]string { return [2]string{writer.Name, tool.Name} }
+	writer := slices.MinFunc(writers, func(a, b *profile.Tool) int {
+		return cmp.Or(l.paired[pair(a)]-l.paired[pair(b)], len(b.Recipe)-len(a.Recipe))
+	})
+	l.paired[pair(writer)]++
+	return []*profile.Tool{writer}
 }

@@ -73,6 +73,7 @@ func (f *Filler) Arguments(style Style) *jsontree.Value {
 	} else if f.arguments = f.Generate(); f.arguments.Is(jsontree.Object) && style != Generated {
 		if style == Rich {
 			f.enrich()
+			f.dropUndeclared()
 			f.madeUpOnly = f.Rand.IntN(2) == 0
 		}
 		for _, place := range f.places() {
@@ -109,6 +110,22 @@ func (f *Filler) enrich() {
 			if have := f.arguments.Get(name); have == nil || have.Is(jsontree.Null) || strings.Contains(have.String(), "[]") {
 				f.arguments.Set(name, member)
 			}
+		}
+	}
+}
+
+// dropUndeclared removes the members that a schema merely tolerates, if it plainly lists those that the tool reads.
+func (f *Filler) dropUndeclared() {
+	input := f.Tool.InputTree()
+	declaresMore := func(keyword string) bool { return input.Get(keyword) != nil }
+	if input.Get("properties") == nil || input.Get("additionalProperties", "type") != nil ||
+		slices.ContainsFunc([]string{"patternProperties", "allOf", "anyOf", "oneOf", "if", "$ref", "minProperties"}, declaresMore) {
+		return
+	}
+	for _, name := range slices.Clone(f.arguments.Keys) {
+		required := slices.ContainsFunc(input.Get("required").List(), func(v *jsontree.Value) bool { return v.Str() == name })
+		if input.Get("properties", name) == nil && !required {
+			f.arguments.Delete(name)
 		}
 	}
 }

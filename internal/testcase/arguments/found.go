@@ -95,10 +95,14 @@ func looksLikeID(token string) bool {
 
 // affinity says how likely a value is to be what an argument of that name wants. From strongMatch up, it most likely is.
 func (f found) affinity(argument, source []string) (score int) {
-	isID := func(name []string) bool { return len(name) > 0 && slices.Contains(idWords, name[len(name)-1]) }
-	nouns := slices.DeleteFunc(slices.Clone(argument), func(word string) bool { return slices.Contains(idWords, word) || word == "name" })
+	nouns := withoutIDWords(argument)
+	bothIDs := isID(argument) && isID(f.name)
 	switch {
-	case slices.Equal(argument, f.name), isID(argument) && isID(f.name):
+	case slices.Equal(argument, f.name) && len(nouns) > 0:
+		score = 8
+	case bothIDs && len(nouns) > 0 && len(withoutIDWords(f.name)) > 0 && shared(nouns, f.name) == 0:
+		score = 4 // a bookId is seldom a loanId, but a noteId may well be a parentId
+	case slices.Equal(argument, f.name), bothIDs:
 		score = 6
 	case shared(argument, f.name) > 0:
 		score = 4
@@ -114,3 +118,10 @@ func (f found) affinity(argument, source []string) (score int) {
 const strongMatch = 4
 
 var idWords = []string{"id", "uuid", "key", "handle", "token", "ref", "slug", "code", "number"}
+
+func isID(name []string) bool { return len(name) > 0 && slices.Contains(idWords, name[len(name)-1]) }
+
+// withoutIDWords leaves of a name such as bookId what it is the id or the name of.
+func withoutIDWords(name []string) []string {
+	return slices.DeleteFunc(slices.Clone(name), func(word string) bool { return slices.Contains(idWords, word) || word == "name" })
+}

@@ -103,3 +103,13 @@ func Related(t *profile.Tool, tools []*profile.Tool) []*profile.Tool {
 	slices.SortStableFunc(others, func(a, b *profile.Tool) int { return scores[b] - scores[a] })
 	return others
 }
+
+// Suppliers returns those of the tools that may give a value for an argument: each has succeeded
+// with an argument of that name, or is named after what the argument stands for.
+func Suppliers(argument string, tools []*profile.Tool) []*profile.Tool {
+	nouns := withoutIDWords(words(argument))
+	return slices.DeleteFunc(slices.Clone(tools), func(t *profile.Tool) bool {
+		takesIt := len(t.Recipe) > 0 && strings.Contains(t.Recipe[len(t.Recipe)-1], `"`+argument+`":`)
+		return !takesIt && shared(nouns, words(t.Name)) == 0
+	})
+}
