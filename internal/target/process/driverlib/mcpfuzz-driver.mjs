@@ -75,7 +75,21 @@ export function sdkMethods(client) {
 
 /** @param {object} event */
 function emit(event) {
-  return new Promise((flushed) => process.stdout.write(JSON.stringify(event) + "\n", flushed));
+  const line = JSON.stringify(event) + "\n";
+  return new Promise((flushed) => process.stdout.write(line, flushed));
+}
+
+/**
+ * JSON.stringify gives up on nesting that JSON.parse accepts. The call has still succeeded.
+ * @param {number} number
+ * @param {object} outcome
+ */
+function emitOutcome(number, outcome) {
+  try {
+    return emit({ call: number, ...outcome });
+  } catch {
+    return emit({ call: number, result: {} });
+  }
 }
 
 /** @param {Orders} orders */
@@ -122,7 +136,7 @@ async function obey(methods, orders) {
     calls.set(number, controller);
     void call(methods, method, params ?? undefined, { signal: controller.signal, timeout: timeoutMs || undefined }).then((outcome) => {
       calls.delete(number);
-      return emit({ call: number, ...outcome });
+      return emitOutcome(number, outcome);
     });
   }
 }

@@ -26,6 +26,19 @@ export const command = { command: flags.address, env: /** @type {Record<string, 
 const emit = (event) => new Promise((flushed) => process.stdout.write(JSON.stringify(event) + "\n", flushed));
 
 /**
+ * JSON.stringify gives up on nesting that JSON.parse accepts. The call has still succeeded.
+ * @param {unknown} result
+ */
+function printable(result) {
+  try {
+    JSON.stringify({ result });
+    return result;
+  } catch {
+    return {};
+  }
+}
+
+/**
  * @param {Methods} methods
  * @param {string} method
  * @param {unknown} params
@@ -34,7 +47,7 @@ const emit = (event) => new Promise((flushed) => process.stdout.write(JSON.strin
 async function call(methods, method, params, options) {
   if (!Object.hasOwn(methods, method)) return { error: `${method}: unsupported`, unsupported: true };
   try {
-    return { result: (await methods[method](params ?? undefined, options)) ?? {} };
+    return { result: printable((await methods[method](params ?? undefined, options)) ?? {}) };
   } catch (error) {
     return { error: String(error) };
   }
