@@ -97,6 +97,7 @@ func walkTool(walk *transcript.Walk, tool *profile.Tool, ask pageAsker) {
 		})
 	}
 	var start *jsontree.Value
+	namesNext := paging.Cursor != "" // a tool that says where the next page starts also says when there is none
 	for count := 0; paged && !walk.Complete && len(walk.Pages) < maxWalk; {
 		m := page(smallPage, start)
 		items, next, ok := arguments.Page(m.Outcome())
@@ -104,7 +105,8 @@ func walkTool(walk *transcript.Walk, tool *profile.Tool, ask pageAsker) {
 			return
 		}
 		walk.Pages, count = append(walk.Pages, m), count+len(items)
-		if start = next; paging.Cursor == "" && len(items) > 0 && !next.Is(jsontree.Number) {
+		namesNext = namesNext || next.Is(jsontree.Number)
+		if start = next; !namesNext && len(items) > 0 {
 			start = jsontree.MustParse(strconv.Itoa(count))
 		}
 		walk.Complete = start == nil || len(items) == 0

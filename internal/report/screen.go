@@ -78,7 +78,7 @@ func listNames(names []string) string {
 	const width = 50
 	text := shorten(names[0], width)
 	for i, name := range names[1:] {
-		if len(text)+len(name) > width {
+		if last := i == len(names)-2; len(text)+len(name) > width && (!last || len(name) > width/2) {
 			return fmt.Sprintf("%s and %d more", text, len(names)-1-i)
 		}
 		text += ", " + name

@@ -63,7 +63,9 @@ func (r *Report) briefly(findings []finding.Finding) (lines []string) {
 	}
 	for i, f := range findings {
 		line := fmt.Sprintf("%-*s %s [%s]", width, f.Level+":", shorten(f.Title, longestTitle), f.Rule)
-		if f.Excuse == finding.SeenOnce {
+		if f.Unexamined {
+			line += ", not confirmed in time"
+		} else if f.Excuse == finding.SeenOnce {
 			line += ", seen only once"
 		}
 		if n := len(f.Related); n > 0 {

@@ -112,6 +112,9 @@ func handlerException(j *judge, m *message) {
 	}
 }
 
+// codePrefix is what the TypeScript SDK puts before a message, and would push the cause out of a title.
+var codePrefix = regexp.MustCompile(`^MCP error -?\d+: `)
+
 func (j *judge) accuseOfException(m *message, e exception.Exception, text string) {
 	// A client that lacks a capability, or answers a question oddly, is not part of the arguments.
 	doubtful := j.argumentsProblem(m) != nil || j.Disrupted().Happened()
@@ -120,7 +123,7 @@ func (j *judge) accuseOfException(m *message, e exception.Exception, text string
 		where = place(j.handlerOf(m), "invalid-arguments")
 	}
 	text = strings.Join(strings.Fields(text), " ")
-	a := j.accuse(where, "%s fails inside: %s", m.Handler(), text).at(m.Final().Moment).softly(doubtful)
+	a := j.accuse(where, "%s fails inside: %s", m.Handler(), codePrefix.ReplaceAllString(text, "")).at(m.Final().Moment).softly(doubtful)
 	if _, line := exception.InLog(j.t.Logged); strings.Contains(line, e.Sign) {
 		a.v.Stack = j.t.LoggedStack
 	}

@@ -106,6 +106,26 @@ func pagedTool(slip int) server {
 	}}}}
 }
 
+// offsetTool counts its offsets in rows, of which it shows every second one.
+func offsetTool(slip int) server {
+	const input, rows = `{"type":"object","properties":{"limit":{"type":"integer"},"offset":{"type":"integer"}}}`, 10
+	return server{Tools: []fixture.Tool{{Name: "list_all", Input: input, Call: func(r *fixture.Request) (string, error) {
+		row, _ := strconv.Atoi(r.Params.Get("arguments", "offset").Source())
+		limit, _ := strconv.Atoi(r.Params.Get("arguments", "limit").Source())
+		var items []string
+		for ; row < rows && len(items) < max(limit, 2); row++ {
+			if row%2 == 0 {
+				items = append(items, strconv.Itoa(row))
+			}
+		}
+		next := "null"
+		if row < rows {
+			next = strconv.Itoa(row + 2*slip)
+		}
+		return fixture.Text(`{"items":[` + strings.Join(items, ",") + `],"nextOffset":` + next + "}"), nil
+	}}}}
+}
+
 func page(member string, from, size, slip int) string {
 	const total = 5
 	var items []string
@@ -131,6 +151,7 @@ func catalogPairs() []pair {
 		{"pages-consistent", walk, pagedResources(1), pagedResources(0)},
 		{"pages-consistent", walkTool, pagedTool(-1), pagedTool(0)},
 		{"pages-consistent", walkTool, pagedTool(1), pagedTool(0)},
+		{"pages-consistent", walkTool, offsetTool(1), offsetTool(0)},
 	}
 }
 

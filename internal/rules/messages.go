@@ -15,8 +15,9 @@ var messageRules = []*Rule{
 	shapeRule("utf8", both.in(rev20250326, ""), transcript.NotUTF8, "Messages are valid UTF-8.", "basic/transports"),
 	{
 		ID: "stdio-only-messages", Level: finding.Violation, Scope: both.over(profile.Stdio),
-		Doc: "Each line holds one whole message and nothing else.", Source: "basic/transports § stdio",
-		clauses: owes(shape(transcript.NotMessage), outputs(batched, ledger.ValidInput|ledger.Established, strayBatch)),
+		Doc: "Each line on stdout holds one whole message and nothing else. Logs belong on stderr.",
+		Source: "basic/transports § stdio",
+		clauses: owes(outputs(every, ledger.NotRelayed, strayLine), outputs(batched, ledger.ValidInput|ledger.Established, strayBatch)),
 	},
 	shapeRule("jsonrpc-version", both, transcript.BadVersion, `jsonrpc is the string "2.0".`, "JSON-RPC 2.0 § 4, § 5"),
 	shapeRule("request-id-type", both, transcript.BadID, "A request has an id that is a string or an integer.", "basic/index § Requests"),
@@ -108,6 +109,12 @@ func shape(flaw transcript.Flaw) clause {
 			j.accuse(place(topic(m)), "%s", m.Why).at(m.Moment)
 		}
 	})
+}
+
+func strayLine(j *judge, m *message) {
+	if j.broken(m.Flaw == transcript.NotMessage) {
+		j.accuse(place(topic(m)), "a line on stdout is not a JSON-RPC message").at(m.Moment)
+	}
 }
 
 func batched(m *message) bool { return m.Batched }

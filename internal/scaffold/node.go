@@ -50,6 +50,8 @@ func findNode(dir string, sources []sourceFile) (*script, error) {
 		command := append([]string{"node"}, e.command...)
 		if typeScript.MatchString(main) && strings.Contains(text, `"tsx"`) {
 			command[0] = "./node_modules/.bin/tsx"
+		} else if exists(dir, main+".map") { // so that a stack names the source
+			command = slices.Insert(command, 1, "--enable-source-maps")
 		}
 		// Until the project is built, its source must not stand in for what it ships.
 		if len(s.entries) == 0 && !exists(dir, main) && pkg.Scripts["build"] != "" {

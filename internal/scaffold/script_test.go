@@ -31,6 +31,7 @@ func TestFindScript(t *testing.T) {
 		"start":           {pkg(`{"scripts": {"start": "tsc && node out/s.js --x"}}`) + "-- out/s.js --\n" + node, "node out/s.js --x"},
 		"not built yet":   {pkg(`{"bin": "dist/s.js", "scripts": {"build": "tsc"}}`) + "-- src/s.ts --\n" + node, "node dist/s.js"},
 		"tsx":             {pkg(`{"devDependencies": {"tsx": "4"}}`) + "-- s.ts --\n" + node, "./node_modules/.bin/tsx s.ts"},
+		"source map":      {pkg(`{"bin": "s.js"}`) + "-- s.js.map --\n-- s.js --\n" + node, "node --enable-source-maps s.js"},
 		"bare file":       {"-- server.mjs --\n" + node, "node server.mjs"},
 		"only in tests":   {"-- package.json --\n{}\n-- test/s.js --\n" + node + "-- node_modules/a/s.js --\n" + node, ""},
 		"no SDK":          {pkg(`{"name": "site", "bin": "deploy.js"}`) + "-- deploy.js --\n", ""},

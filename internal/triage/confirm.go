@@ -33,6 +33,8 @@ type examination struct {
 	// tries counts the reruns until the suspect recurred, and unrepeated is set if it never did.
 	tries      int
 	unrepeated bool
+	// smallest is the smallest case that has shown the suspect again, for when the run ends before the examination does.
+	smallest *Confirmed
 	// forms are the findings that the case gave before it was shrunk to another.
 	forms []finding.Finding
 }
@@ -95,7 +97,7 @@ func (x *examination) examine() (*Confirmed, error) {
 		return nil, err
 	}
 	found.Recurred, found.Reruns = 1, x.tries
-	if !x.Thorough && !x.mayFail(found.Finding) {
+	if x.smallest = found; !x.Thorough && !x.mayFail(found.Finding) {
 		return found, x.blame(found)
 	}
 	// A process that has played other cases is quicker, but can make a smaller case seem to do what it does not.

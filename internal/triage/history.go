@@ -13,33 +13,44 @@ import (
 const (
 	// lateDeath is how long after its cause a death is still traced to it.
 	lateDeath = 3 * time.Second
+	// soonAfter is the wait for a death in the cases that are tried first, since each try at shrinking them has it too.
+	soonAfter = 300 * time.Millisecond
 	// historyBudget bounds one replay of a history.
 	historyBudget = 20 * time.Second
 	// leastRepeats allows for a history whose cases did far more of what matters than the suspect's.
 	leastRepeats = 300
 )
 
-// searchHistory looks for a fault that does not show alone. It tries the last few cases before
-// it, then the same case again and again, and then all that the process had played.
-func (x *examination) searchHistory(job trial.Job) (*Confirmed, error) {
-	s, past := x.suspect, x.suspect.History
-	if past.Played == 0 || !s.urgent {
-		return nil, nil
-	}
+// histories returns the cases in which to look for a fault that does not show alone, the cheapest to shrink first:
+// the last few cases before it, the same case again and again, and all that the process had played.
+func (s Suspect) histories(c *testcase.Case) []*testcase.Case {
 	after := func(before []testcase.Earlier) *testcase.Case {
-		c := job.Case.With(job.Case.Steps)
+		c := c.With(c.Steps)
 		c.Before = before
 		return c
 	}
-	const lastFew = 4
-	whole := after(past.Sessions(past.Played))
-	if s.Finding.Level == finding.Crash {
-		whole = lingering(whole, lateDeath)
+	const lastFew, lastMany = 4, 64
+	past := s.History
+	few, whole := after(past.Sessions(lastFew)), after(past.Sessions(past.Played))
+	repeats := after([]testcase.Earlier{{Times: max(4*past.Played, leastRepeats), Revision: s.Case.Revision, Steps: s.Case.Steps}})
+	switch {
+	case s.Finding.Level != finding.Crash:
+		return []*testcase.Case{few, repeats, whole}
+	case len(s.Finding.Stack) == 0:
+		return []*testcase.Case{few, repeats, lingering(whole, lateDeath)}
 	}
-	repeats := []testcase.Earlier{{Times: max(4*past.Played, leastRepeats), Revision: s.Case.Revision, Steps: s.Case.Steps}}
+	// An error that is thrown late comes of an earlier call far more often than of many repeats.
+	return []*testcase.Case{lingering(few, soonAfter), lingering(after(past.Sessions(lastMany)), soonAfter), lingering(whole, lateDeath), repeats}
+}
+
+// searchHistory looks for a fault that does not show alone.
+func (x *examination) searchHistory(job trial.Job) (*Confirmed, error) {
+	if x.suspect.History.Played == 0 || !x.suspect.urgent {
+		return nil, nil
+	}
 	// A history holds cases as a fuzzer made them, and their waits were cut short.
 	job.Mutated, job.Quick = true, true
-	for _, job.Case = range []*testcase.Case{after(past.Sessions(lastFew)), after(repeats), whole} {
+	for _, job.Case = range x.suspect.histories(job.Case) {
 		ctx, cancel := context.WithTimeout(x.ctx, historyBudget)
 		result, err := x.RunOn(ctx, x.runner, job)
 		overBudget := ctx.Err() != nil && x.ctx.Err() == nil

@@ -176,6 +176,7 @@ func (s *shrinker) try(c *testcase.Case, keeps func(finding.Finding) bool) (impr
 		return false, nil
 	}
 	s.best = Confirmed{Finding: result.Findings[i], Script: result.Case}
+	s.smallest = &s.best
 	s.job.Fresh = s.alone || s.best.Level.AtLeast(finding.Recovery) && !s.inHandler()
 	return true, nil
 }

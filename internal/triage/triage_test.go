@@ -251,6 +251,42 @@ func TestASpinThatEndsInACrashIsTheCrash(t *testing.T) {
 	}
 }
 
+func TestAnInterruptedExaminationKeepsTheCaseThatShowedTheFault(t *testing.T) {
+	ctx, interrupt := context.WithCancel(t.Context())
+	parse := func(steps string) *testcase.Case {
+		c, err := testcase.Parse("case", []byte(head+steps))
+		if err != nil {
+			t.Fatal(err)
+		}
+		return c
+	}
+	triager, _ := examineOn(t, runner(func(job trial.Job) (trial.Result, error) {
+		if err := ctx.Err(); err != nil {
+			return trial.Result{}, err
+		}
+		result := findsIf(len(job.Case.Before) > 0, crashAt(1))
+		if result.Case, result.Revision = job.Case, job.Case.Revision; len(result.Findings) > 0 {
+			interrupt()
+		}
+		return result, nil
+	}))
+	suspect := triage.Suspect{Case: parse("send ping"), Finding: crashAt(1)}
+	suspect.History.Add(parse("cancel"))
+	triager.Submit(suspect)
+	if _, err := triager.Next(ctx, time.Minute); err == nil || !triager.ListUnexamined() {
+		t.Fatalf("got the error %v, and no suspect that is left", err)
+	}
+	if found := only(t, triager); !found.Failing || !found.Unexamined || len(found.Script.Before) != 1 {
+		t.Errorf("failing %v, unexamined %v, with the case\n%s", found.Failing, found.Unexamined, found.Script.Text())
+	}
+}
+
+type runner func(trial.Job) (trial.Result, error)
+
+func (r runner) Run(_ context.Context, _ *profile.Profile, job trial.Job) (trial.Result, error) {
+	return r(job)
+}
+
 func TestFrozenClockAccusesNobody(t *testing.T) {
 	for _, forGood := range []bool{false, true} {
 		triager, said := examine(t, func(_ string, job trial.Job) trial.Result {

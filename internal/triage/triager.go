@@ -11,6 +11,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/mcpfuzz/mcpfuzz/internal/peer"
 	"github.com/mcpfuzz/mcpfuzz/internal/target/profile"
 	"github.com/mcpfuzz/mcpfuzz/internal/target/trial"
 	"github.com/mcpfuzz/mcpfuzz/internal/testcase"
@@ -231,7 +232,7 @@ func (d *Triager) Next(ctx context.Context, effort time.Duration) (*Confirmed, e
 }
 
 // Examine confirms and shrinks a suspect from Take. effort is roughly how long it spends on making the case's values small.
-// It returns the new finding, if there is one. After an error the suspect is queued again.
+// It returns the new finding, if there is one. After an error the suspect is queued again, with its smallest case so far.
 func (d *Triager) Examine(ctx context.Context, runner trial.Runner, s Suspect, effort time.Duration) (*Confirmed, error) {
 	x := &examination{Triager: d, ctx: ctx, runner: runner, suspect: s, effort: effort}
 	found, err := x.examine()
@@ -245,6 +246,9 @@ func (d *Triager) Examine(ctx context.Context, runner trial.Runner, s Suspect, e
 	defer d.mu.Unlock()
 	d.examining = slices.DeleteFunc(d.examining, s.sharesSymptom)
 	if found == nil && err != nil {
+		if x.smallest != nil {
+			s.Case, s.Finding, s.Mutated, s.History = x.smallest.Script, x.smallest.Finding, false, trial.History{}
+		}
 		d.queue = append(d.queue, s)
 		return nil, err
 	}
@@ -298,6 +302,10 @@ func (d *Triager) decide(f finding.Finding) finding.Finding {
 func (d *Triager) listOnce(s Suspect, reruns int) *Confirmed {
 	once := Confirmed{baseline.OwnedByList(s.Finding, d.Profile()), s.Case, s.seen}
 	once.Recurred, once.Reruns = 0, reruns
+	once.Unexamined = reruns == 0
+	if s.Mutated { // a saved case is played as it is written
+		once.Script = peer.Tame(s.Case, d.Profile())
+	}
 	if once.Level != finding.Crash || once.TidyExit() {
 		once.Excuse = finding.SeenOnce
 	} else if len(once.Departures) > 0 {

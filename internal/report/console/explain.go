@@ -84,6 +84,9 @@ func Excuse(f finding.Finding) string {
 	case finding.SDKFault:
 		return strings.TrimSuffix("a fault of the SDK, "+f.Cause, ", ")
 	case finding.SeenOnce:
+		if f.Unexamined {
+			return "the run ended before it could be confirmed"
+		}
 		return "it was seen once, and has not been confirmed"
 	}
 	return string(f.Excuse)
@@ -93,6 +96,9 @@ func Excuse(f finding.Finding) string {
 func Note(f finding.Finding) string {
 	switch f.Excuse {
 	case "":
+		if f.Unexamined {
+			return "the run ended before it could be confirmed, so its case may be long, or may not show it"
+		}
 		return ""
 	case finding.SDKFault:
 		return "a fault of the SDK fails the run only with --strict"

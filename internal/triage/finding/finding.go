@@ -45,6 +45,8 @@ type Finding struct {
 
 	// ClearedSDK names the target's SDK, as name@version, if a control has shown that the fault is not the SDK's.
 	ClearedSDK string `json:"-"`
+	// Unexamined says that the run ended before the finding was confirmed.
+	Unexamined bool `json:"-"`
 	// Baseline is the file in which the user can accept the finding.
 	Baseline string `json:"-"`
 }
