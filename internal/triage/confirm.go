@@ -44,7 +44,11 @@ type examination struct {
 func (x *examination) job(c *testcase.Case) trial.Job {
 	realClock := x.suspect.RealClock || x.Profile().RealClock != ""
 	patient := !realClock && x.suspect.Finding.Rule != "spin" || x.suspect.Finding.Level == finding.Leak
-	return trial.Job{Case: c, Fresh: true, Patient: patient, RealClock: x.suspect.RealClock, Quick: len(c.Before) > 0 || x.inHandler()}
+	job := trial.Job{Case: c, Fresh: true, Patient: patient, RealClock: x.suspect.RealClock, Quick: len(c.Before) > 0 || x.inHandler()}
+	if x.inHandler() { // its history may well meet the fault of another handler
+		job.Symptom = x.suspect.Finding.Symptom()
+	}
+	return job
 }
 
 // inHandler reports whether the suspect is about the user's own handlers. It then shows in one session, and its

@@ -61,11 +61,35 @@ func (x *examination) searchHistory(job trial.Job) (*Confirmed, error) {
 			return nil, err
 		}
 		if found := x.recognize(result); found != nil {
-			x.tries = 1
+			if x.tries = 1; crashes(found.Finding) {
+				return x.preferShortWait(job, found)
+			}
 			return x.preferStopsServing(found)
 		}
 	}
 	return nil, nil
+}
+
+// preferShortWait ends the case of a death with a short wait, if that is enough. Without any, the later steps would
+// stay only to pass the time, and a long one would be paid for in each try at shrinking.
+func (x *examination) preferShortWait(job trial.Job, found *Confirmed) (*Confirmed, error) {
+	x.smallest = found
+	steps := found.Script.Steps
+	if n := len(steps); n > 0 && steps[n-1].Verb == testcase.Wait {
+		if steps[n-1].Duration(testcase.For, 0) == soonAfter {
+			return found, nil
+		}
+		steps = steps[:n-1]
+	}
+	if len(found.Stack) == 0 {
+		return found, nil // it may have died of many repeats, which are dear
+	}
+	job.Case = lingering(found.Script.With(steps), soonAfter)
+	result, err := x.play(job)
+	if i := slices.IndexFunc(result.Findings, found.SameCause); i >= 0 {
+		found = &Confirmed{Finding: result.Findings[i], Script: result.Case}
+	}
+	return orNil(found, err)
 }
 
 // preferStopsServing names a target that has stopped for good by that, and not by the request that happened to come last.

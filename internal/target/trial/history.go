@@ -82,7 +82,7 @@ func PlayInOrder(job Job, play func(Job) (Result, error)) (Result, error) {
 		for range earlier.Times {
 			session.Fresh = len(before) == 0
 			result, err := play(session)
-			if err != nil || result.Frozen != "" || slices.ContainsFunc(result.Findings, endsSequence(whole.Finds)) {
+			if err != nil || result.Frozen != "" || slices.ContainsFunc(result.Findings, endsSequence(whole.Finds, job.Symptom)) {
 				return conclude(result, err)
 			}
 			before, traits = AppendSession(before, result.Case), union(traits, result.Traits)
@@ -93,9 +93,9 @@ func PlayInOrder(job Job, play func(Job) (Result, error)) (Result, error) {
 	return conclude(play(job))
 }
 
-func endsSequence(sought string) func(finding.Finding) bool {
+func endsSequence(rule string, symptom finding.Key) func(finding.Finding) bool {
 	return func(f finding.Finding) bool {
-		return f.Level == finding.Crash || f.Rule == StopsServing || f.Rule == sought
+		return f.Level == finding.Crash || f.Rule == StopsServing || f.Rule == rule && (symptom == "" || f.Symptom() == symptom)
 	}
 }
 

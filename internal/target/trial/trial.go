@@ -36,6 +36,8 @@ type Job struct {
 	// Patient waits several times as long on the real clock, as befits an accusation.
 	Patient   bool
 	RealClock bool
+	// Symptom, if set, is the only one of the rule that the case is to find at which a sequence of sessions stops.
+	Symptom finding.Key `json:",omitempty"`
 	// Trace asks for the whole dialogue.
 	Trace bool
 	// Calls asks for how each call of a tool went.
