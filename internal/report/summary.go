@@ -55,7 +55,7 @@ func (r *Report) PrintSummary(w io.Writer, color bool) {
 	_, _ = fmt.Fprintf(w, "%s%s: %s\n", text, style.Paint(verdict, color), r.totals())
 }
 
-// briefly gives each finding a line, with its place in the user's code if that is known.
+// briefly gives each finding a line, which ends with its place in the user's code if that is known.
 func (r *Report) briefly(findings []finding.Finding) (lines []string) {
 	width := 0
 	for _, f := range findings {
@@ -63,19 +63,19 @@ func (r *Report) briefly(findings []finding.Finding) (lines []string) {
 	}
 	for i, f := range findings {
 		line := fmt.Sprintf("%-*s %s [%s]", width, f.Level+":", shorten(f.Title, longestTitle), f.Rule)
-		if i < summaryHeight { // to find a place may take a search of the source
-			line += whereabouts(f)
-		}
 		if f.Unexamined {
-			line += ", not confirmed in time"
+			line += " (not confirmed in time)"
 		} else if f.Excuse == finding.SeenOnce {
-			line += ", seen only once"
+			line += " (seen only once)"
 		}
 		if n := len(f.Related); n > 0 {
 			line += ", with " + console.Count(n, "related symptom")
 		}
 		if len(r.Targets) > 1 && f.Target != "" {
 			line += " (" + listNames(append([]string{f.Target}, f.Also...)) + ")"
+		}
+		if i < summaryHeight { // to find a place may take a search of the source
+			line += whereabouts(f)
 		}
 		lines = append(lines, line)
 	}

@@ -15,8 +15,8 @@ var messageRules = []*Rule{
 	shapeRule("utf8", both.in(rev20250326, ""), transcript.NotUTF8, "Messages are valid UTF-8.", "basic/transports"),
 	{
 		ID: "stdio-only-messages", Level: finding.Violation, Scope: both.over(profile.Stdio),
-		Doc: "Each line on stdout holds one whole message and nothing else. Logs belong on stderr.",
-		Source: "basic/transports § stdio",
+		Doc:     "Each line on stdout holds one whole message and nothing else. Logs belong on stderr.",
+		Source:  "basic/transports § stdio",
 		clauses: owes(outputs(every, ledger.NotRelayed, strayLine), outputs(batched, ledger.ValidInput|ledger.Established, strayBatch)),
 	},
 	shapeRule("jsonrpc-version", both, transcript.BadVersion, `jsonrpc is the string "2.0".`, "JSON-RPC 2.0 § 4, § 5"),
