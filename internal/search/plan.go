@@ -209,13 +209,24 @@ func (pl *plan) toolOf(step testcase.Step) *profile.Tool {
 	return pl.profile.Tool(jsontree.MustParse(step.Data).Get("name").Str())
 }
 
-// unwanted picks the steps that call a tool which would keep a reusing case waiting, or has had well over its share of the calls.
+// unwanted picks the steps that would keep a reusing case waiting or cost its process, and the calls of a tool that has had
+// well over its share.
 func (pl *plan) unwanted() func(testcase.Step) bool {
 	calls, most := maps.Clone(pl.calls), 20+pl.allCalls*17/10/int64(max(len(pl.profile.Callable()), 1))
 	return func(step testcase.Step) bool {
+		if pl.risksProcess(step) {
+			return true
+		}
 		tool := pl.toolOf(step)
 		return tool != nil && (tool.Slow() || calls[tool.Name] > most || jsontree.MustParse(step.Data).Get("task") != nil)
 	}
+}
+
+// risksProcess reports whether a step on stdio has a _meta of its own. An SDK may drop the request in silence if it dislikes
+// that, and the process must then be replaced. So those are left to the cases that get a new one anyway.
+func (pl *plan) risksProcess(step testcase.Step) bool {
+	return pl.profile.Transport == profile.Stdio && step.Form == testcase.JSON && strings.Contains(step.Data, `"_meta":`) &&
+		jsontree.MustParse(step.Data).Get("_meta") != nil
 }
 
 // unfinished picks the steps that wait for a tool which has not answered its plain call. That call is examined by itself.

@@ -86,3 +86,22 @@ func TestReusingCasesAvoidSlowTools(t *testing.T) {
 		}
 	}
 }
+
+func TestARunningStdioServerIsSparedRequestsThatItMayDrop(t *testing.T) {
+	for _, tt := range []struct {
+		via    profile.Transport
+		params string
+		want   bool
+	}{
+		{profile.Stdio, `{"name":"echo","_meta":null}`, true},
+		{profile.Stdio, `{"name":"echo","arguments":{"_meta":null}}`, false},
+		{profile.HTTP, `{"name":"echo","_meta":null}`, false},
+	} {
+		p := server.Clone()
+		p.Transport = tt.via
+		unwanted := newPlan(1, 0, Options{Workers: 1, Process: true}, nil, p).unwanted()
+		if got := unwanted(testcase.Step{Verb: testcase.Send, Method: "tools/call", Form: testcase.JSON, Data: tt.params}); got != tt.want {
+			t.Errorf("%s over %s: left out %v", tt.params, tt.via, got)
+		}
+	}
+}

@@ -37,7 +37,8 @@ func (s *substitutions) add(played *testcase.Case) {
 		if err != nil || tools[params.Get("name").Str()] || len(s.calls) == maxParents {
 			continue
 		}
-		tools[params.Get("name").Str()], step.Options = true, nil
+		params.Delete("_meta")
+		tools[params.Get("name").Str()], step.Options, step.Data = true, nil, params.String()
 		s.calls = append(s.calls, &parentCall{step: step})
 	}
 }
