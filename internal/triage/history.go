@@ -40,7 +40,8 @@ func (s Suspect) histories(c *testcase.Case) []*testcase.Case {
 		return []*testcase.Case{few, repeats, lingering(whole, lateDeath)}
 	}
 	// An error that is thrown late comes of an earlier call far more often than of many repeats.
-	return []*testcase.Case{lingering(few, soonAfter), lingering(after(past.Sessions(lastMany)), soonAfter), lingering(whole, lateDeath), repeats}
+	many := after(past.Sessions(lastMany))
+	return []*testcase.Case{lingering(few, soonAfter), lingering(many, soonAfter), lingering(whole, lateDeath), repeats}
 }
 
 // searchHistory looks for a fault that does not show alone.
